@@ -1,0 +1,215 @@
+"""Settings. Flags win over the environment, then our config.yaml, then Hermes's, then defaults."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import platformdirs
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+
+from session_recall.errors import ConfigError
+
+MAX_REPLY_CHARS = 130_000
+MIN_REPLY_CHARS = 1_000
+
+_AUX_BLOCK = ("auxiliary", "session_search")
+_SHARED_WITH_HERMES = ("default_mode", "timeout", "max_concurrency")
+_HERMES_ENDPOINT = ("base_url", "model", "api_key", "extra_body")
+_ENVIRONMENT = {
+    "SESSION_RECALL_MAX_CHARS": ("max_chars",),
+    "SESSION_RECALL_REDACT": ("redact",),
+    "SESSION_RECALL_KEEP_DELETED": ("keep_deleted",),
+    "SESSION_RECALL_DISCOVER": ("discover",),
+    "SESSION_RECALL_PATHS": ("paths",),
+    "SESSION_RECALL_ALLOWED_HOSTS": ("allowed_hosts",),
+    "SESSION_RECALL_SEMANTIC": ("semantic", "enabled"),
+    "SESSION_RECALL_SEMANTIC_MODEL": ("semantic", "model"),
+    **{
+        f"SESSION_RECALL_{name.upper()}": (*_AUX_BLOCK, name)
+        for name in (
+            *_SHARED_WITH_HERMES,
+            *("provider", "base_url", "model", "api_key", "deadline", "max_concurrency_per_session"),
+        )
+    },
+}
+
+
+def _listed(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Selection(_Settings):
+    """Some of the user's sessions, named as the tool's filters name them."""
+
+    projects: Names = ()
+    profiles: Names = ()
+    sources: Names = ()
+
+
+class SemanticSettings(_Settings):
+    enabled: bool = True
+    model: str = "Xenova/all-MiniLM-L6-v2"
+
+
+class SummarySettings(_Settings):
+    """The `auxiliary.session_search` block."""
+
+    default_mode: Annotated[Literal["fast", "summary"], BeforeValidator(_lowered)] = "fast"
+    provider: Annotated[Literal["openai", "anthropic"] | None, BeforeValidator(_lowered)] = None
+    base_url: str | None = None
+    model: str | None = None
+    api_key: SecretStr | None = None
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    timeout: float = Field(30, gt=0)
+    deadline: float = Field(45, gt=0)
+    max_concurrency: int = Field(3, ge=1)
+    max_concurrency_per_session: int | None = Field(None, ge=1)
+
+
+class Auxiliary(_Settings):
+    session_search: SummarySettings = SummarySettings()
+
+
+def default_home() -> Path:
+    named = os.environ.get("SESSION_RECALL_HOME")
+    return Path(named).expanduser() if named else platformdirs.user_data_path("session-recall", False)
+
+
+class Config(_Settings):
+    """Everything that can be set. `Config.load()` reads it as the command does."""
+
+    home: Path = Field(default_factory=default_home)
+    discover: bool = True
+    paths: Names = ()
+    keep_deleted: bool = True
+    redact: bool = True
+    exclude: Selection = Selection()
+    only: Selection = Selection()
+    max_chars: int | None = Field(None, ge=MIN_REPLY_CHARS, le=MAX_REPLY_CHARS)
+    allowed_hosts: Names = ()
+    semantic: SemanticSettings = SemanticSettings()
+    auxiliary: Auxiliary = Auxiliary()
+
+    @classmethod
+    def load(cls, home: Path | str | None = None, **flags: Any) -> Self:
+        """Read the environment and the settings files; `flags` are fields that win over both."""
+        folder = (Path(home).expanduser() if home else default_home()).absolute()
+        file = folder / "config.yaml"
+        layers = [(str(file), _read_yaml(file)), *_environment_layers(), ("a flag", flags)]
+        layers = _with_hermes(layers)
+        try:
+            return cls.model_validate({**_merged(layers), "home": folder})
+        except ValidationError as error:
+            raise ConfigError(_explain(error, layers)) from None
+
+
+_Layers = list[tuple[str, dict[str, Any]]]
+
+
+def _read_yaml(file: Path) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(file.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise ConfigError(f"{file}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        # The error's own text quotes the line, which may hold a key.
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise ConfigError(f"{file}: not valid UTF-8 YAML: {error}") from None
+    if not isinstance(settings, dict | None):
+        raise ConfigError(f"{file}: expected settings of the form `name: value`")
+    return settings or {}
+
+
+def _nested(path: tuple[str, ...], value: Any) -> dict[str, Any]:
+    return {path[0]: _nested(path[1:], value) if path[1:] else value}
+
+
+def _at(settings: Any, path: tuple[str | int, ...]) -> Any:
+    for name in path:
+        settings = settings.get(name) if isinstance(settings, dict) else None
+    return settings
+
+
+def _environment_layers() -> _Layers:
+    return [
+        (name, _nested(path, os.environ[name])) for name, path in _ENVIRONMENT.items() if os.environ.get(name)
+    ]
+
+
+def _merged(layers: _Layers) -> dict[str, Any]:
+    def merge(below: Any, above: dict[str, Any]) -> dict[str, Any]:
+        merged = dict(below) if isinstance(below, dict) else {}
+        for name, value in above.items():
+            if value not in (None, ""):
+                merged[name] = merge(merged.get(name), value) if isinstance(value, dict) else value
+        return merged
+
+    settings: dict[str, Any] = {}
+    for _, layer in layers:
+        settings = merge(settings, layer)
+    return settings
+
+
+def _hermes_settings_file() -> Path:
+    if named := os.environ.get("HERMES_HOME"):
+        return Path(named).expanduser() / "config.yaml"
+    windows = Path(os.environ.get("LOCALAPPDATA", ""), "hermes", "config.yaml")
+    return windows if windows.is_absolute() and windows.exists() else Path.home() / ".hermes" / "config.yaml"
+
+
+def _with_hermes(layers: _Layers) -> _Layers:
+    """Put Hermes's block under ours. Its endpoint and key are taken only for `provider: hermes`."""
+    file = _hermes_settings_file()
+    borrows_endpoint = _lowered(_at(_merged(layers), (*_AUX_BLOCK, "provider"))) == "hermes"
+    try:
+        hermes = _read_yaml(file)
+        shared = _nested(_AUX_BLOCK, {name: _at(hermes, (*_AUX_BLOCK, name)) for name in _SHARED_WITH_HERMES})
+        Config.model_validate(_merged([("", shared)]))
+    except (ConfigError, ValidationError) as error:
+        cause = _explain(error, [(str(file), shared)]) if isinstance(error, ValidationError) else str(error)
+        if borrows_endpoint:
+            raise ConfigError(cause) from None
+        # Another program's settings must not keep this one from starting.
+        logging.getLogger(__name__).warning("Hermes's settings are ignored: %s", cause)
+        return layers
+    if not borrows_endpoint:
+        return [(str(file), shared), *layers]
+    endpoint = {name: _at(hermes, (*_AUX_BLOCK, name)) for name in _HERMES_ENDPOINT}
+    anthropic = _at(hermes, (*_AUX_BLOCK, "provider")) == "anthropic"
+    if not (endpoint["base_url"] or anthropic):
+        raise ConfigError(f"provider is `hermes`, but {file} has no auxiliary.session_search.base_url")
+    provider = {"provider": "anthropic" if anthropic else "openai"}
+    return [
+        (str(file), shared),
+        (str(file), _nested(_AUX_BLOCK, endpoint)),
+        *layers,
+        (str(file), _nested(_AUX_BLOCK, provider)),
+    ]
+
+
+def _explain(error: ValidationError, layers: _Layers) -> str:
+    """Name each bad setting and where it was set, but never its value, which may be a key."""
+    problems = []
+    for problem in error.errors():
+        path = tuple(name for name in problem["loc"] if isinstance(name, str))
+        origin = next((name for name, layer in reversed(layers) if _at(layer, path) is not None), "settings")
+        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        problems.append(f"{origin}: {'.'.join(path)}: {cause}")
+    return "\n".join(problems)

@@ -1,0 +1,25 @@
+"""The errors whose messages are written for the person or agent that has to mend them."""
+
+
+class RecallError(Exception):
+    """Base of every error that session-recall raises on purpose."""
+
+
+class ConfigError(RecallError):
+    """A setting is unreadable or out of range."""
+
+
+class RequestError(RecallError):
+    """The caller asked for something that cannot be answered; the message says how to mend it."""
+
+
+class SourceError(RecallError):
+    """A transcript file cannot be read as the format it claims to be."""
+
+
+class ArchiveError(RecallError):
+    """The archive cannot be opened, read or written."""
+
+
+class IndexDamagedError(ArchiveError):
+    """A derived index disagrees with the messages, and has to be rebuilt from them."""
