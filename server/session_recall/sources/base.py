@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from session_recall.model import Session
+from session_recall.sources.fields import digest
+from session_recall.sources.places import matches, matching
+from session_recall.sources.probe import Probe
 
 
 @dataclass(slots=True)
@@ -25,6 +28,12 @@ class Reading:
     present: set[str] = field(default_factory=set)
     skipped: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
+    origin: Path | None = None
+    """Where the file really lies, if it is read from a temporary copy."""
+
+    def file_id(self, path: Path) -> str:
+        """An id for a file whose format has none: its name, and a mark of where it lies."""
+        return f"{path.stem.lstrip('.')}-{digest(str(self.origin or path.resolve()))[:6]}"
 
     def unchanged(self, session_id: str, stamp: str) -> bool:
         """Note that the session is still there, and say whether reading it can be spared."""
@@ -45,6 +54,10 @@ class Source(ABC):
     """Unique in the registry, and shown by `status`."""
     rewrites_in_place: ClassVar[bool] = False
     """A quick pass can miss changes, so a thorough one has to follow it."""
+    patterns: ClassVar[tuple[str, ...]] = ()
+    """Globs for the transcripts under a root."""
+    ignored: ClassVar[tuple[str, ...]] = ()
+    """Globs for the names that match `patterns` but are no transcripts."""
 
     def roots(self) -> Sequence[Path]:
         """The folders where this program keeps transcripts on this machine, existing or not."""
@@ -52,10 +65,18 @@ class Source(ABC):
 
     def find(self, root: Path) -> Iterator[Path]:
         """The transcript files under one of `roots`, found by name alone."""
-        return iter(())
+        return matching(root, self.patterns, self.ignored)
 
     def owns(self, root: Path, path: Path) -> bool:
         """Whether `find(root)` would yield this path, decided without listing any folder."""
+        return matches(root, path, self.patterns, self.ignored)
+
+    def in_project(self, folder: Path) -> Sequence[Path]:
+        """The transcripts that exist in a working folder, for programs that keep them there."""
+        return ()
+
+    def recognises(self, probe: Probe) -> bool:
+        """Whether a file's content is in this format."""
         return False
 
     def companions(self, path: Path) -> Sequence[Path]:

@@ -1,0 +1,226 @@
+"""JSON as it lies on disk: one record a line, an array of any size, or pretty-printed values."""
+
+import codecs
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from session_recall.errors import SourceError
+from session_recall.sources import limits
+from session_recall.sources.fields import Record, record
+
+Skip = Callable[[str], None]
+Decode = Callable[[bytes], Any]
+
+BUFFER_BYTES = 64 * 1024
+NOT_JSON = "a record that is not valid JSON"
+NOT_UTF8 = "text that is not UTF-8 (save the file as UTF-8)"
+TOO_DEEP = "a record that is nested too deeply"
+NOT_A_RECORD = "a record that is not a JSON object"
+
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_LIST_WRAPPER = re.compile(r'\{\s*"conversations"\s*:\s*(?=\[\s*\{(?!\s*"(?:from|value|role|content)"))')
+
+
+def loads(data: bytes | str) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except ValueError:
+        # msgspec refuses lone surrogate escapes, NaN and a byte order mark, which real files hold.
+        return json.loads(data)
+
+
+def embedded(value: object) -> Any:
+    """The object or list that a string holds as JSON; any other value as it is."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        try:
+            return loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def read_limited(path: Path) -> bytes:
+    if path.stat().st_size > limits.MAX_DOCUMENT_BYTES:
+        raise SourceError(f"it is over the limit of {limits.in_megabytes(limits.MAX_DOCUMENT_BYTES)}")
+    return path.read_bytes()
+
+
+def document(path: Path) -> Any:
+    """A file that is one JSON value."""
+    try:
+        return loads(read_limited(path))
+    except (ValueError, RecursionError) as error:
+        raise SourceError(_explain(error)) from error
+
+
+def sidecar(path: Path) -> Record:
+    """A small file of details beside a transcript, which is read well enough without it."""
+    try:
+        return record(document(path))
+    except (SourceError, OSError):
+        return {}
+
+
+def open_bytes(path: Path) -> io.BufferedReader:
+    if path.name.endswith(".zst"):
+        from session_recall.sources.zstd import Decompressed
+
+        return io.BufferedReader(Decompressed(path), BUFFER_BYTES)
+    return io.BufferedReader(io.FileIO(path), BUFFER_BYTES)
+
+
+def file_records(path: Path, skip: Skip) -> Iterator[Record]:
+    with open_bytes(path) as stream:
+        yield from stream_records(stream, path.name, skip)
+
+
+def stream_records(stream: io.BufferedReader, name: str, skip: Skip) -> Iterator[Record]:
+    """Each line, each item of an array, or each pretty-printed object, whichever the stream holds."""
+    for value in Lines(stream, skip) if has_lines(stream, name) else streamed(stream):
+        if isinstance(value, dict):
+            yield value
+        else:
+            skip(NOT_A_RECORD)
+
+
+def has_lines(stream: io.BufferedReader, name: str) -> bool:
+    """Whether each value has a line to itself, so that a bad line spoils no other."""
+    head = stream.peek(BUFFER_BYTES)
+    end = head.find(b"\n")
+    if head.startswith(b'{"') and head[end - 1 : end + 2] == b"}\n{":
+        return True
+    first, _, rest = head.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")
+    first, rest = first.rstrip(), rest.lstrip(b"\r\n")
+    if first.startswith(b"["):
+        return first.endswith(b"]") and rest.startswith((b"[", b"{"))
+    if not rest.strip():
+        return not name.endswith(".json")
+    return not (first.endswith((b"{", b"[")) or (first.endswith(b",") and not rest.startswith(b"{")))
+
+
+class Lines:
+    """The values of a JSON Lines stream. `offset` ends up after the last line that is complete."""
+
+    def __init__(self, stream: io.BufferedReader, skip: Skip, decode: Decode = loads) -> None:
+        self._stream, self._skip, self._decode = stream, skip, decode
+        self.offset = 0
+
+    def __iter__(self) -> Iterator[Any]:
+        readline, decode = self._stream.readline, self._decode
+        while line := readline(limits.MEGABYTE):
+            size = len(line)
+            if size == limits.MEGABYTE and not line.endswith(b"\n"):
+                line, size = self._long_line(line)
+            try:
+                if line:
+                    yield decode(line)
+            except (ValueError, RecursionError) as error:
+                if not line.endswith(b"\n"):
+                    return  # Its writer has not finished it yet.
+                if line.removeprefix(codecs.BOM_UTF8).strip():
+                    self._skip(_reason(error))
+            self.offset += size
+
+    def _long_line(self, start: bytes) -> tuple[bytes, int]:
+        """Measure a line before keeping it. One over the limit comes back empty."""
+        seekable, pieces, size = self._stream.seekable(), [start], len(start)
+        piece = start
+        while not piece.endswith(b"\n") and (piece := self._stream.readline(limits.MEGABYTE)):
+            size += len(piece)
+            if not seekable and size <= limits.MAX_LINE_BYTES:
+                pieces.append(piece)
+        if size > limits.MAX_LINE_BYTES:
+            self._skip(f"a line over the limit of {limits.in_megabytes(limits.MAX_LINE_BYTES)}")
+            return b"", size
+        if not seekable:
+            return b"".join(pieces), size
+        self._stream.seek(-size, io.SEEK_CUR)
+        return self._stream.read(size), size
+
+
+def streamed(stream: io.BufferedReader) -> Iterator[Any]:
+    """The items of a top-level array, or the top-level values, holding one at a time."""
+    text = _Window(stream)
+    try:
+        text.next_character()
+        wrapped = text.pass_over(_LIST_WRAPPER)
+        if text.next_character() != "[":
+            while text.next_character():
+                yield text.value()
+            return
+        text.position += 1
+        while text.next_character() != "]":
+            yield text.value()
+        text.position += 1
+        while not wrapped and text.next_character():
+            yield text.value()
+    except (ValueError, RecursionError) as error:
+        raise SourceError(_explain(error, text.lines_passed)) from error
+
+
+class _Window:
+    """The unread part of a stream of JSON text, grown until it holds a whole value.
+
+    The standard parser is used because streaming parsers give up on a whole export at its first
+    lone surrogate escape, and have no bound on the size or depth of an item.
+    """
+
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self._stream = stream
+        self._utf8 = codecs.getincrementaldecoder("utf-8")("surrogatepass")
+        self._parse = json.JSONDecoder(strict=False).raw_decode
+        self._text = ""
+        self.position = self.lines_passed = 0
+
+    def pass_over(self, pattern: re.Pattern[str]) -> bool:
+        if match := pattern.match(self._text, self.position):
+            self.position = match.end()
+        return match is not None
+
+    def next_character(self) -> str:
+        self.pass_over(_BETWEEN_VALUES)
+        while self.position == len(self._text) and self._grow():
+            self.pass_over(_BETWEEN_VALUES)
+        return self._text[self.position : self.position + 1]
+
+    def value(self) -> Any:
+        while True:
+            try:
+                value, self.position = self._parse(self._text, self.position)
+            except json.JSONDecodeError as error:
+                cut_short = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
+                if not (cut_short and self._grow()):
+                    raise
+            else:
+                return value
+
+    def _grow(self) -> bool:
+        held = len(self._text) - self.position
+        if held >= limits.MAX_DOCUMENT_BYTES:
+            limit = limits.in_megabytes(limits.MAX_DOCUMENT_BYTES)
+            raise SourceError(f"it holds a JSON value over the limit of {limit}")
+        data = self._stream.read(min(max(held, limits.MEGABYTE), limits.MAX_DOCUMENT_BYTES - held))
+        if data:
+            self.lines_passed += self._text.count("\n", 0, self.position)
+            self._text, self.position = self._text[self.position :] + self._utf8.decode(data), 0
+        return bool(data)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return TOO_DEEP
+    if isinstance(error, msgspec.ValidationError):
+        return NOT_A_RECORD
+    return NOT_UTF8 if isinstance(error, UnicodeError) else NOT_JSON
+
+
+def _explain(error: Exception, lines_passed: int = 0) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is not valid JSON at line {lines_passed + error.lineno} ({error.msg})"
+    return f"it holds {_reason(error)}"

@@ -1,0 +1,113 @@
+"""Files that grow at the end, read from where the last pass stopped."""
+
+import io
+import os
+import zlib
+from abc import abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from session_recall.model import Session
+from session_recall.sources.base import Reading, Source
+from session_recall.sources.fields import Record
+from session_recall.sources.jsonfiles import (
+    NOT_A_RECORD,
+    Decode,
+    Lines,
+    has_lines,
+    loads,
+    open_bytes,
+    streamed,
+)
+
+_CHECKED_BYTES = 512
+
+
+class StartOver(Exception):
+    """What is new bears on what was read before. Raised before anything is yielded."""
+
+
+class Log:
+    """One pass over the records of a file."""
+
+    def __init__(self, path: Path, stream: io.BufferedReader, reading: Reading) -> None:
+        self.path, self.reading, self._stream = path, reading, stream
+        self._stat = os.fstat(stream.fileno()) if stream.seekable() else None
+        self._start = self._resume_at(reading.cursor)
+        self._lines: Lines | None = None
+        self.resumed = self._start > 0
+        self.state: Record = dict(reading.cursor["state"]) if self.resumed else {}
+        """What the source has to remember between passes: a little JSON."""
+        self.resumable = self._stat is not None
+
+    def values(self, decode: Decode = loads) -> Iterator[Any]:
+        """Each new value. Those of a file that is not one a line come as plain JSON."""
+        if not self.resumed and not has_lines(self._stream, self.path.name):
+            return streamed(self._stream)
+        self._lines = Lines(self._stream, self.reading.skip, decode)
+        return iter(self._lines)
+
+    def __iter__(self) -> Iterator[Record]:
+        for value in self.values():
+            if isinstance(value, dict):
+                yield value
+            else:
+                self.reading.skip(NOT_A_RECORD)
+
+    def cursor(self) -> Record:
+        if not (self.resumable and self._lines and self._stat):
+            return {}
+        offset = self._start + self._lines.offset
+        return {
+            "offset": offset,
+            "check": self._check(offset),
+            "file": [self._stat.st_ino, self._stat.st_size, self._stat.st_mtime_ns],
+            "state": self.state,
+        }
+
+    def _resume_at(self, cursor: Record) -> int:
+        if not self._stat or "offset" not in cursor:
+            return 0
+        inode, size, modified = cursor["file"]
+        grown = self._stat.st_size > size
+        untouched = (self._stat.st_size, self._stat.st_mtime_ns) == (size, modified)
+        same = self._stat.st_ino == inode and (grown or untouched)
+        offset: int = cursor["offset"] if same and self._check(cursor["offset"]) == cursor["check"] else 0
+        self._stream.seek(offset)
+        return offset
+
+    def _check(self, offset: int) -> int:
+        """A checksum of both ends of what has been read."""
+        length = min(offset, _CHECKED_BYTES)
+        self._stream.seek(offset - length)
+        tail = self._stream.read(length)
+        self._stream.seek(0)
+        return zlib.crc32(self._stream.read(length) + tail)
+
+
+class LogSource(Source):
+    """A format of JSON lines that its program appends to."""
+
+    @abstractmethod
+    def sessions(self, log: Log) -> Iterator[Session]:
+        """Yield what the log's records add, with `appended` set if it was resumed."""
+
+    def read(self, path: Path, reading: Reading) -> Iterator[Session]:
+        try:
+            yield from self._pass(path, reading)
+        except StartOver:
+            reading.cursor = {}
+            reading.skipped.clear()
+            reading.unknown.clear()
+            yield from self._pass(path, reading)
+
+    def _pass(self, path: Path, reading: Reading) -> Iterator[Session]:
+        with open_bytes(path) as stream:
+            log = Log(path, stream, reading)
+            # The archive keeps no empty session, so until there is a message there is nothing to add to.
+            begun = reading.resumed = log.resumed
+            for session in self.sessions(log):
+                begun = begun or bool(session.messages)
+                yield session
+            reading.cursor = log.cursor() if begun else {}

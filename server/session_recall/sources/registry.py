@@ -1,0 +1,65 @@
+"""Every source, and telling which of them a file belongs to."""
+
+import codecs
+from pathlib import Path
+
+from session_recall.errors import SourceError
+from session_recall.sources.base import Source
+from session_recall.sources.claude_code import ClaudeCode
+from session_recall.sources.generic import Generic
+from session_recall.sources.hermes import Hermes
+from session_recall.sources.hermes_files import HermesFiles
+from session_recall.sources.own_export import OwnExport
+from session_recall.sources.probe import Probe
+
+# The first to recognise a file reads it, so the particular come before the general.
+SOURCES: dict[str, Source] = {
+    source.name: source
+    for source in (
+        OwnExport(),
+        Hermes(),
+        HermesFiles(),
+        ClaudeCode(),
+        Generic(),
+    )
+}
+
+_EXPECTED = (
+    "expected an assistant's own transcript or database, a ChatGPT or Claude.ai export, "
+    'or JSON messages such as {"messages": [{"role": "user", "content": "..."}]}'
+)
+
+
+def recognise(path: Path) -> Source:
+    """The source that reads this file, judged by its content. Raises SourceError if there is none."""
+    if path.exists() and not path.is_file():
+        raise SourceError(f"it is not a regular file; {_EXPECTED}")
+    probe = Probe(path)
+    for source in SOURCES.values():
+        if source.recognises(probe):
+            return source
+    raise SourceError(_why_not(probe))
+
+
+def _why_not(probe: Probe) -> str:
+    text = probe.head.removeprefix(codecs.BOM_UTF8).strip()
+    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "it is UTF-16 text; save it as UTF-8"
+    if probe.records and (probe.has("data_files") or (probe.path.match("manifest*") and b"http" in text)):
+        return (
+            "it is the manifest of a Claude.ai export, which holds links but no chats; "
+            "download the conversations zip that it links to, and add that"
+        )
+    if not text:
+        found = "it is empty"
+    elif probe.is_database:
+        found = "it is a SQLite database without the tables of any known assistant"
+    elif b"\0" in text:
+        found = "it is a binary file"
+    elif not text.startswith((b"{", b"[")):
+        found = "it is text, but not JSON"
+    else:
+        found = probe.problem or (
+            "it holds no conversation" if probe.records else "it has no complete record"
+        )
+    return f"{found}; {_EXPECTED}"
