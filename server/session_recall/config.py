@@ -73,10 +73,20 @@ class SummarySettings(_Settings):
     model: str | None = None
     api_key: SecretStr | None = None
     extra_body: dict[str, Any] = Field(default_factory=dict)
-    timeout: float = Field(30, gt=0)
-    deadline: float = Field(45, gt=0)
-    max_concurrency: int = Field(3, ge=1)
-    max_concurrency_per_session: int | None = Field(None, ge=1)
+    timeout: float = Field(default=30, gt=0)
+    deadline: float = Field(default=45, gt=0)
+    max_concurrency: int = Field(default=3, ge=1)
+    max_concurrency_per_session: int | None = Field(default=None, ge=1)
+    max_input_tokens: int = Field(default=48_000, ge=1_000)
+    max_output_tokens: int = Field(default=2_000, ge=1)
+    max_calls: int = Field(default=4, ge=1)
+    """For one conversation: its parts, and the call that combines them."""
+    retries: int = Field(default=2, ge=0, le=10)
+    input_price: float | None = Field(default=None, ge=0)
+    """Per million tokens, as is `output_price`."""
+    output_price: float | None = Field(default=None, ge=0)
+    # YAML reads an unquoted version as a date.
+    anthropic_version: Annotated[str, BeforeValidator(lambda version: str(version))] = "2023-06-01"
 
 
 class Auxiliary(_Settings):

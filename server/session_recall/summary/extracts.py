@@ -1,0 +1,84 @@
+"""The recap that needs no model: the opening request, the best passages and the closing outcome."""
+
+from collections.abc import Iterator, Sequence
+
+from session_recall.model import StoredMessage
+from session_recall.summary.jobs import Job, Recap
+from session_recall.summary.passages import passage
+from session_recall.summary.transcript import speaker, spoken
+
+_MOST_PASSAGES = 10
+_SHORTEST_PASSAGE = 120  # Below this, fewer and longer passages tell more.
+_LONGEST_PASSAGE = 1_200
+_WAYPOINTS = 4
+
+_Pick = tuple[str, StoredMessage]
+
+
+def extract(job: Job, reason: str) -> Recap:
+    """Quote the conversation within `job.max_chars`, each passage under its message id."""
+    picks = _distinct(_candidates(job))
+    while len(picks) > 1 and _least_room(picks) > job.max_chars:
+        picks.pop()
+    headings = {message.id: _heading(label, message) for label, message in picks}
+    room = job.max_chars - sum(len(heading) + 1 for heading in headings.values()) + 1
+    if room <= 0:
+        return Recap("", "extract", reason=reason)
+    lines = {}
+    # Shortest first, so that the room they leave goes to the longer ones.
+    for done, (_, message) in enumerate(sorted(picks, key=lambda pick: len(pick[1].text))):
+        share = min(room // (len(picks) - done), _LONGEST_PASSAGE)
+        quoted = passage(message.text, job.terms if message.id in job.matches else (), share)
+        lines[message.id] = headings[message.id] + quoted
+        room -= len(quoted)
+    ids = [message.id for message in job.messages if message.id in lines]
+    return Recap("\n".join(lines[cited] for cited in ids), "extract", ids, reason=reason)
+
+
+def _candidates(job: Job) -> Iterator[_Pick]:
+    """The messages worth quoting, the most telling first."""
+    turns = spoken(job.messages)
+    if not turns:
+        return
+    prompts = [turn for turn in turns if turn.role == "user"] or turns[:1]
+    places = {message.id: place for place, message in enumerate(job.messages)}
+    matched = [job.messages[places[match]] for match in job.matches if match in places]
+    yield from (("Match", message) for message in matched[:1])
+    yield "Closing", next((turn for turn in reversed(turns) if turn.role == "assistant"), turns[-1])
+    yield "Opening", prompts[0]
+    yield "Closing", turns[-1]
+    for message in matched:
+        yield "Match", message
+        if message.role == "user":
+            yield from (("Reply", turn) for turn in _reply(job.messages[places[message.id] + 1 :]))
+    if not matched:
+        for step in range(1, _WAYPOINTS + 1):
+            yield "Later", prompts[step * (len(prompts) - 1) // _WAYPOINTS]
+
+
+def _reply(following: Sequence[StoredMessage]) -> list[StoredMessage]:
+    """The assistant's last words before the user spoke again; its first ones only announce the work."""
+    last: list[StoredMessage] = []
+    for message in following:
+        if message.kind == "turn" and message.role == "user":
+            break
+        if message.kind == "turn" and message.text.strip():
+            last = [message]
+    return last
+
+
+def _distinct(candidates: Iterator[_Pick]) -> list[_Pick]:
+    picks: dict[str, _Pick] = {}
+    for label, message in candidates:
+        picks.setdefault(message.text, (label, message))
+        if len(picks) == _MOST_PASSAGES:
+            break
+    return list(picks.values())
+
+
+def _heading(label: str, message: StoredMessage) -> str:
+    return f"{label} [#{message.id}] {speaker(message)}: "
+
+
+def _least_room(picks: list[_Pick]) -> int:
+    return sum(len(_heading(*pick)) + min(len(pick[1].text), _SHORTEST_PASSAGE) + 1 for pick in picks)

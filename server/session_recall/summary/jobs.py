@@ -1,0 +1,59 @@
+"""What the summariser is given, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from session_recall.model import StoredMessage
+
+
+@dataclass(slots=True)
+class Job:
+    title: str
+    query: str
+    """Empty for a recap of the whole."""
+    messages: Sequence[StoredMessage]
+    """The whole conversation or episode, in order and already redacted."""
+    matches: Sequence[int]
+    """Message ids, best first."""
+    terms: Sequence[str]
+    """The query's words in lower case, as they occur in the text."""
+    weak: bool
+    """Retrieval was thin."""
+    owner: int
+    """Handed to the cache, so that forgetting a conversation can erase its entries."""
+    max_chars: int
+    """Room for an extract. A model's text is not cut to it."""
+
+
+@dataclass(slots=True)
+class Recap:
+    text: str
+    kind: Literal["llm", "extract"]
+    citations: list[int] = field(default_factory=list)
+    cached: bool = False
+    coverage: float | None = None
+    """The share of the rendered transcript that the model read."""
+    reason: str | None = None
+    """Why this is an extract or is incomplete, and the mend."""
+    unverified: list[str] = field(default_factory=list)
+    """Quoted commands, paths and numbers that the transcript does not hold."""
+    off_topic: bool = False
+
+
+@dataclass(slots=True)
+class Usage:
+    model: str | None = None
+    calls: int = 0
+    """HTTP requests, retries included. A shared one counts for the caller that started it."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+class Cache(Protocol):
+    """Where finished replies are kept. Neither method raises."""
+
+    async def get(self, key: str) -> str | None: ...
+
+    async def put(self, key: str, owner: int, value: str) -> None: ...
