@@ -191,6 +191,8 @@ ORDINARY = [
     "The password is incorrect, and the token is expired.",
     "The secret: patience and practice.",
     "first pass: 120ms",
+    "--- PASS: TestE2E_RewindAfterCommit (13.48s)",
+    "**1Password**: 1Password is a manager",
     "task-management-dashboard-component-v2",
     "sk-learn-compatible-estimator-wrapper",
     "docker login --password-stdin",

@@ -27,7 +27,8 @@ _ESCAPE = re.compile(
 )
 # Only JSON's spelling: `\x1b[31m` and `\033[31m` are how people write source code.
 _SPELLED_ESCAPE = re.compile(
-    r"\\(?<!\\\\)\\*+u001[bB](?:\[[0-9;:?]*+[A-Za-z]|\([0B]|\][^\\\n]*+\\++(?:u0007|u001[bB]\\\\))"
+    r"\\(?<!\\\\)\\*+u001[bB](?:\[(?!binary data)[0-9;:?]*+[A-Za-z]"
+    r"|\([0B]|\][^\\\n]*+\\++(?:u0007|u001[bB]\\\\))"
 )
 _DATA_URI = re.compile(r"data:[\w.+/;=-]{0,100}?;base64,(?:[A-Za-z0-9+/]++|\\/){1,}+={0,2}")
 _BASE64 = re.compile(
@@ -55,7 +56,7 @@ def clean(text: str) -> str:
         text = _DATA_URI.sub(BINARY_MARKER, text)
     if has_controls or has_spelled_escapes:
         classes = text.encode().translate(_CLASSES)
-    if _RUN_OF_CLASSES in classes:
+    if classes.find(_RUN_OF_CLASSES) >= 0:
         text = _BASE64.sub(_shortened, text)
     return text.strip()
 

@@ -7,14 +7,26 @@ sits behind a cheap check. No pattern scans the same stretch an unbounded number
 import re
 import string
 from collections.abc import Iterator
+from functools import lru_cache
 
 MARKER = "[REDACTED]"
 
+_MOST_PASSES = 8
 _Span = tuple[int, int]
 
 
 def redact(text: str) -> str:
     """Return the text with each key, token and password replaced by a marker."""
+    # In garbled text a marker can change how its neighbours read, so go on until nothing is left.
+    for _ in range(_MOST_PASSES):
+        masked = _masked(text)
+        if masked is text:
+            break
+        text = masked
+    return text
+
+
+def _masked(text: str) -> str:
     # One byte for each character, so that a position means the same in both.
     folded = text.encode("ascii", "replace").lower()
     spans = list(_secrets(text, folded))
@@ -30,15 +42,17 @@ def redact(text: str) -> str:
 
 def _secrets(text: str, folded: bytes) -> Iterator[_Span]:
     classes = folded.translate(_WORD_CLASSES)
-    if _LONG_WORD in classes:
+    if classes.find(_LONG_WORD) >= 0:
         yield from _vendor_keys(text, classes)
+        yield from _in_context(text, folded, _BEFORE_LONG_WORDS)
     if _EQUALS in folded or _TELLING_COLON.search(folded):
         yield from _assignments(text, folded)
-        yield from _in_context(text, folded, _AFTER_COLON)
+        yield from _in_context(text, folded, _IN_URLS_AND_HEADERS)
     if _DASHES.search(folded):
         yield from _private_keys(text)
         yield from _in_context(text, folded, _IN_COMMANDS)
-    yield from _in_context(text, folded, _IN_PROSE)
+    if _PASSWORD_WORD.search(folded):
+        yield from _in_context(text, folded, _AFTER_PASSWORD_WORD)
 
 
 # Secrets known by their own shape.
@@ -59,8 +73,8 @@ _VENDOR_SHAPES = {
     "xAI, Perplexity, NVIDIA, Tavily": r"(?:xai|pplx|nvapi|tvly)-(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{30,}+",
     "PyPI": r"pypi-Ag[\w-]{40,}+",
     "SendGrid": r"SG\.[\w-]{20,24}\.[\w-]{30,}+",
-    "Shopify, DigitalOcean, Databricks, Supabase": r"(?:shp(?:at|ca|pa|ss)_|do[opr]_v1_|dapi|sbp_)[a-f0-9]{32,}+",
-    "Docker, Linear, Supabase, Vault": r"(?:dckr_pat_|lin_api_|sb_secret_|hv[sb]\.)[\w-]{24,}+",
+    "Shopify, DigitalOcean, Databricks": r"(?:shp(?:at|ca|pa|ss)_|do[opr]_v1_|dapi)[a-f0-9]{32,}+",
+    "Docker, Linear, Supabase, Vault": r"(?:dckr_pat_|lin_api_|sb_secret_|sbp_|hv[sb]\.)[\w-]{24,}+",
     "Atlassian, Sentry, Grafana": r"(?:ATATT3|sntry[su]_|glsa_|glc_)[\w=+/-]{32,}+",
     "LangSmith, Pinecone, Tailscale": r"(?:lsv2_(?:pt|sk)_|pcsk_|tskey-)[\w-]{30,}+",
     "age": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+",
@@ -100,7 +114,8 @@ _KEY_BODY = re.compile(
 )
 _KEY_FOOTER = re.compile(r"END [A-Z0-9 ]{0,30}PRIVATE KEY")
 _REVERSED_TAIL = re.compile(
-    r"-{5}(?:\s|[nr]\\++)*+(?P<body>[A-Za-z0-9+/=]++(?:(?:\s|\\)++[A-Za-z0-9+/=]{60,}+)++)"
+    r"-{5}(?:\s|[nr]\\++)*+(?P<body>[A-Za-z0-9+/=]++(?:(?:\s|\\|(?<=\\)[nr]\\)++[A-Za-z0-9+/=]{60,}+)++"
+    r"(?:[\s\\]++[A-Za-z0-9+/]{16,}+)?)"
 )
 
 
@@ -120,19 +135,22 @@ def _private_keys(text: str) -> Iterator[_Span]:
 # Secrets known by what stands before them. These patterns read the folded text.
 
 _EQUALS = ord("=")
+_NAME_TAILS = rb"(?:key|ord|swd|pwd|ass|ase|ret|ken|ial|als|uth|kie|ata)"
 _TELLING_COLON = re.compile(
-    rb""":(?://|(?<=["' *]:)|(?<=(?:key|ord|swd|pwd|ass|ase|ret|ken|ial|als|uth|kie):)|(?<=zation:))"""
+    rb""":(?://|(?<=["' ]:)|(?<=zation:)|(?<=%b:)|(?<=%b\*\*:))""" % (_NAME_TAILS, _NAME_TAILS)
 )
-_DASHES = re.compile(rb"-(?:-|(?<= -)[pua])")
+_DASHES = re.compile(rb"-(?:-[a-z]|- begin|(?<= -)[pua])")
+_PASSWORD_WORD = re.compile(rb"pass(?:word|phrase|code)")
 _ARGUMENT = rb"""(?:"([^"\n]{1,200}+)"|'([^'\n]{1,200}+)'|(?!-)([^\s"'`\\]++))"""
 _SAME_COMMAND = rb"\b(?:[^\n|;]|\\\n){0,200}? "
 _HAS_DIGIT = rb"(?=[^\s\d]{0,64}+\d)"
 _NOT_A_WORD = rb"(?=[a-z]{0,64}+[\d@#$%^&*+!][^\s]|[a-z]{1,64}+\d)"
 
-_AFTER_COLON = [
+_IN_URLS_AND_HEADERS = [
     re.compile(pattern)
     for pattern in (
-        rb"""://[^\s:/?#"'<>\[]{0,200}+:(?!\d{1,5}[/?#,])((?:[^\s/@"'<>\\]{1,2000}+@){0,3}[^\s/@"'<>\\]{1,2000}+)@""",
+        rb"""://[^\s:/?#"'<>\[]{0,200}+:(?!\d{1,5}[/?#,])"""
+        rb"""((?:[^\s/@"'<>\\]{1,2000}+@){0,3}[^\s/@"'<>\\]{1,2000}+)@""",
         rb"://([0-9a-f]{32,64}+):?@",
         rb"://hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,}+)",
         rb"://discord(?:app)?\.com/api/webhooks/\d++/([\w-]{30,}+)",
@@ -157,10 +175,21 @@ _IN_COMMANDS = [
         rb"redis-cli" + _SAME_COMMAND + rb"-a " + _ARGUMENT,
     )
 ]
-_IN_PROSE = [
+_BEFORE_LONG_WORDS = [
+    re.compile(word + rb"""["'`]?((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{19,}[\w+/-]=*+)""")
+    for word in (
+        rb"bearer ",
+        rb"key(?:(?<=api key)|(?<=secret key)|(?<=access key))(?: is:?|\**:\**) ",
+        rb"token is:? ",
+        rb"secret is:? ",
+    )
+]
+_AFTER_PASSWORD_WORD = [
     re.compile(pattern)
     for pattern in (
-        rb"bearer ((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{15,}[\w+/-]=*+)",
+        rb"password>([^\s<]{4,200}+)</",
+        rb"password(?:(?<=with password)|(?<=encrypted password)|(?<=login password)) '([^'\n]{1,200}+)'",
+        rb"password(?<= password) ([a-z]{0,64}+\d[^\s]{0,200}+)(?<=\S{6})(?=\n|$)",
         rb"pass(?:word|phrase|code)(?: (?:for|to|of|on)(?: [\w.@-]{1,40}+){1,3}?)? (?:is|was)(?: now)?:? "
         rb"""(?:["'`]([^\s"'`]{4,100}+)["'`]|(?!\d++(?:-[a-z]|\+))"""
         + _NOT_A_WORD
@@ -181,7 +210,10 @@ def _in_context(text: str, folded: bytes, patterns: list[re.Pattern[bytes]]) -> 
 
 # Assignments: the name says that a secret belongs here, the value whether this is one.
 
-_SEPARATOR = rb"""(?:\\*+["']\]?|\*\*)?[ \t]{0,20}+(?:: ?(?:str|string) ?=|:=|=>|=(?![=~])|:(?!:)(?:\*\*)?)[ \t]{0,20}+"""
+_SEPARATOR = (
+    rb"""(?:\\*+["']\]?|\*\*)?[ \t]{0,20}+"""
+    rb"(?:: ?(?:str|string) ?=|:=|=>|=(?![=~])|:(?!:)(?:\*\*)?)[ \t]{0,20}+"
+)
 _NAME_ENDINGS = [
     re.compile(ending + b"()" + _SEPARATOR)
     for ending in (
@@ -191,20 +223,23 @@ _NAME_ENDINGS = [
 ]
 _REVERSED_NAME = re.compile(r"[\w-]*", re.ASCII)
 _PASSWORD_NAME = re.compile(
-    r"(?i:passw(?:or)?d|passphrase)$|(?i:[_-]pass|[_-]pwd|secret)$|(?<![A-Z])P(?:ass|wd)$|^pwd$"
+    r"(?i:(?<!\b1)passw(?:or)?d|passphrase)$|(?i:[_-]pass|[_-]pwd|secret)$|(?<=[a-z])P(?:ass|wd)$|^[Pp]wd$"
 )
 _KEY_NAME = re.compile(
     r"(?:(?:api|access|secret|private|auth|account|signing|encryption|master|license|subscription|role|client)"
-    r"[_-]?key(?:_base|-data)?|(?<!page)(?<!page_)(?<!next)(?<!next_)token|credentials?|(?<![a-z])(?:auth|pass))$",
+    r"[_-]?key(?:_base|-data)?|(?<!page)(?<!page_)(?<!next)(?<!next_)token|credentials?"
+    r"|(?<![a-z])auth|^(?-i:pass))$",
     re.IGNORECASE,
 )
 _ANY_KEY_VARIABLE = re.compile(r"[A-Z0-9_]+_KEY(?<!PUBLIC_KEY)(?<!CACHE_KEY)(?<!GPG_KEY)")
 _QUOTED = re.compile(
-    r"""[br]?(?:\\++"((?:[^"\\\n]|\\++[^"\n])*+)\\++"|"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|`([^`\s]*+)`)"""
+    r"""[br]?(?:\\++"((?:[^"\\\n]|\\++[^"\n])*+)\\++"|"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|`([^`\s]*+)`"""
+    r"""|\\*+["']([^\s"'\\]++)$)"""
 )
 _BARE = re.compile(r"""(?:[^\s"'`\\&;,(\[]++|[&;,(\[](?![\w.-]{0,40}+(?: \w{1,20}+)?=|\s))*+""")
 _CALL = re.compile(
-    r"""[A-Za-z_][\w.]*+(?:!?\((?=[\s"'()]|[\w.*]*+[,)(\[=])|\[(?=["'\\]|[\w.:-]*+[\]\[,])|<\w|::|\?\.|->)"""
+    r"""[A-Za-z_][\w.]*+(?:!?\((?=[\s"'()]|[\w.*]*+[,)(\[=])"""
+    r"""|\[(?=["'\\]|[\w.:-]*+[\]\[,])|<\w|::|\?\.|->)"""
 )
 _ATTRIBUTE = re.compile(
     r"[&*!@-]?[A-Za-z_]\w{0,30}(?:\.[A-Za-z_]\w{0,30})+!?|[&*!@]?_*[A-Za-z]+\d?(?:_+[A-Za-z]+\d?)+"
@@ -220,7 +255,7 @@ _STAND_IN = re.compile(
     r"|function|pass|password|passwd|pwd|secret|token|value)"
 )
 _LINE_ENDS = re.compile(r"[ \t]*+(?:$|\n|\\n|#)")
-_RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z]\d\d|\d{6}|(?:[a-z][A-Z]{2}.{0,20}){2}")
+_RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z]\d\d|\d{12}|(?:[a-z][A-Z]{2}.{0,20}){2}")
 
 
 def _assignments(text: str, folded: bytes) -> Iterator[_Span]:
@@ -229,9 +264,7 @@ def _assignments(text: str, folded: bytes) -> Iterator[_Span]:
         while head := ending.search(folded, position):
             position = head.end()
             name = _name_before(text, head.start(1))
-            if not (
-                _PASSWORD_NAME.search(name) or _KEY_NAME.search(name) or _ANY_KEY_VARIABLE.fullmatch(name)
-            ):
+            if not _names_a_secret(name):
                 continue
             if quoted := _QUOTED.match(text, position):
                 start, end = quoted.span(quoted.lastindex or 0)
@@ -250,6 +283,11 @@ def _assignments(text: str, folded: bytes) -> Iterator[_Span]:
 def _name_before(text: str, end: int) -> str:
     before = text[max(0, end - 48) : end]
     return before[len(before) - _end_of(_REVERSED_NAME, before[::-1], 0) :]
+
+
+@lru_cache(maxsize=1024)
+def _names_a_secret(name: str) -> bool:
+    return bool(_PASSWORD_NAME.search(name) or _KEY_NAME.search(name) or _ANY_KEY_VARIABLE.fullmatch(name))
 
 
 def _is_setting(name: str, separator: str, text: str, end: int) -> bool:
