@@ -30,9 +30,10 @@ _SPELLED_ESCAPE = re.compile(
     r"\\(?<!\\\\)\\*+u001[bB](?:\[(?!binary data)[0-9;:?]*+[A-Za-z]"
     r"|\([0B]|\][^\\\n]*+\\++(?:u0007|u001[bB]\\\\))"
 )
-_DATA_URI = re.compile(r"data:[\w.+/;=-]{0,100}?;base64,(?:[A-Za-z0-9+/]++|\\/){1,}+={0,2}")
+# The groups are atomic because Python before 3.11.5 matches possessive ones wrongly.
+_DATA_URI = re.compile(r"data:[\w.+/;=-]{0,100}?;base64,(?>(?:[A-Za-z0-9+/]++|\\/){1,999999})={0,2}")
 _BASE64 = re.compile(
-    r"(?<![A-Za-z0-9+/_-])(?:[A-Za-z0-9+/_-]{60,}+(?:\n|(?:\\r)?\\n)(?=[A-Za-z0-9+/_-]{60}))*+"
+    r"(?<![A-Za-z0-9+/_-])(?>(?:[A-Za-z0-9+/_-]{60,}+(?:\n|(?:\\r)?\\n)(?=[A-Za-z0-9+/_-]{60})){0,999999})"
     r"[A-Za-z0-9+/_-]{60,}+(?:(?:\n|(?:\\r)?\\n)[A-Za-z0-9+/]*+(?==))?={0,2}"
 )
 _MIXED = [re.compile(letters) for letters in ("[G-Z]", "[g-z]", "[0-9]")]

@@ -2,6 +2,7 @@
 
 Every message passes through here, so each pattern starts with a literal, which `re` skips to quickly, or
 sits behind a cheap check. No pattern scans the same stretch an unbounded number of times.
+Groups are atomic, `(?>(?:x)*)`, and not possessive, `(?:x)*+`, which Python before 3.11.5 matches wrongly.
 """
 
 import re
@@ -104,18 +105,18 @@ def _vendor_keys(text: str, classes: bytes) -> Iterator[_Span]:
 
 _KEY_HEADER = re.compile(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}")
 # Between the lines of a key: white space, escapes, the quotes of source code, a diff's signs, line numbers.
-_KEY_GAP = r"""(?:\\++[nrt"]?|\d{1,6}[\t→|:]|[\s"'`,>#|.-]|\+(?=[\s"'])){0,200}+"""
-_KEY_FIELDS = rf"(?:{_KEY_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}+){{0,4}}+"
+_KEY_GAP = r"""(?>(?:\\++[nrt"]?|\d{1,6}[\t→|:]|[\s"'`,>#|.-]|\+(?=[\s"'])){0,200})"""
+_KEY_FIELDS = rf"(?>(?:{_KEY_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}+){{0,4}})"
 _KEY_LINE = r"(?:[A-Za-z0-9+/=]|\\/)"
 _KEY_BODY = re.compile(
-    rf"{_KEY_FIELDS}{_KEY_GAP}(?P<body>(?:{_KEY_LINE}{{16,}}+|\[binary data\])"
-    rf"(?:{_KEY_GAP}{_KEY_LINE}{{16,}}+)*+"
-    rf"(?:(?:{_KEY_GAP}{_KEY_LINE}{{1,15}}+){{1,2}}?(?={_KEY_GAP}(?<=-)\s?END ))?)"
+    rf"{_KEY_FIELDS}{_KEY_GAP}(?P<body>(?:(?>{_KEY_LINE}{{16,9999}})|\[binary data\])"
+    rf"(?>(?:{_KEY_GAP}(?>{_KEY_LINE}{{16,9999}})){{0,9999}})"
+    rf"(?:(?:{_KEY_GAP}(?>{_KEY_LINE}{{1,15}})){{1,2}}?(?={_KEY_GAP}(?<=-)\s?END ))?)"
 )
 _KEY_FOOTER = re.compile(r"END [A-Z0-9 ]{0,30}PRIVATE KEY")
 _REVERSED_TAIL = re.compile(
-    r"-{5}(?:\s|[nr]\\++)*+(?P<body>[A-Za-z0-9+/=]++(?:(?:\s|\\|(?<=\\)[nr]\\)++[A-Za-z0-9+/=]{60,}+)++"
-    r"(?:[\s\\]++[A-Za-z0-9+/]{16,}+)?)"
+    r"-{5}(?>(?:\s|[nr]\\++){0,200})(?P<body>[A-Za-z0-9+/=]++"
+    r"(?>(?:[\s\\]++(?:r\\++)?[A-Za-z0-9+/=]{60,}+){1,999})(?:[\s\\]++(?:r\\++)?[A-Za-z0-9+/]{16,}+)?)"
 )
 
 
@@ -233,26 +234,30 @@ _KEY_NAME = re.compile(
 )
 _ANY_KEY_VARIABLE = re.compile(r"[A-Z0-9_]+_KEY(?<!PUBLIC_KEY)(?<!CACHE_KEY)(?<!GPG_KEY)")
 _QUOTED = re.compile(
-    r"""[br]?(?:\\++"((?:[^"\\\n]|\\++[^"\n])*+)\\++"|"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|`([^`\s]*+)`"""
+    r"""[br]?(?:\\++"((?>(?:[^"\\\n]|\\++[^"\n]){0,9999}))\\++"|"((?>(?:[^"\\\n]|\\.){0,9999}))"|'([^'\n]*+)'|`([^`\s]*+)`"""
     r"""|\\*+["']([^\s"'\\]++)$)"""
 )
-_BARE = re.compile(r"""(?:[^\s"'`\\&;,(\[]++|[&;,(\[](?![\w.-]{0,40}+(?: \w{1,20}+)?=|\s))*+""")
+_BARE = re.compile(r"""(?>(?:[^\s"'`\\&;,(\[]++|[&;,(\[](?![\w.-]{0,40}+(?: \w{1,20}+)?=|\s)){0,9999})""")
 _CALL = re.compile(
     r"""[A-Za-z_][\w.]*+(?:!?\((?=[\s"'()]|[\w.*]*+[,)(\[=])"""
     r"""|\[(?=["'\\]|[\w.:-]*+[\]\[,])|<\w|::|\?\.|->)"""
 )
 _ATTRIBUTE = re.compile(
-    r"[&*!@-]?[A-Za-z_]\w{0,30}(?:\.[A-Za-z_]\w{0,30})+!?|[&*!@]?_*[A-Za-z]+\d?(?:_+[A-Za-z]+\d?)+"
+    r"[&*!@-]?[A-Za-z_]\w{0,30}(?:\.[A-Za-z_]\w{0,30}){1,9}!?"
+    r"|[&*!@]?_*+[A-Za-z]++\d?(?:_++[A-Za-z]++\d?){1,9}"
 )
 _MENTION = re.compile(r"passw|pwd|secret|token|key|credential", re.IGNORECASE)
 _PATH = re.compile(
-    r"(?:~|\.{0,2})(?:/[a-z_.-][\w.-]{0,24}|/Users)+/?|[a-z]+://.*|[A-Z]:\\.*|[\w./-]+\.(?:pem|key|json|txt|p12)"
+    r"(?:~|\.{0,2})(?:/[a-z_.-][\w.-]{0,24}|/Users){1,30}/?"
+    r"|[a-z]+://.*|[A-Z]:\\.*|[\w./-]+\.(?:pem|key|json|txt|p12)"
 )
+# Variables, templates, masks, and the words that stand for a secret or give its type.
 _STAND_IN = re.compile(
-    r"\$(?:[({]|[A-Z_][A-Z0-9_]*$|[a-z_]+$|env:|\d$).*|[<{\[(].*|#\{.*|%(?:\(.*|\w+%?)|[*x.•…_#?-]+|.*(?:\.\.\.|…|\*\*\*)"
-    r"|(?i:(?:your|env)[_ :-].*|none|null|nil|undefined|true|false|yes|no|str|string|bytes|bool|boolean|int|number"
-    r"|text|any|unknown|object|required|optional|redacted|hidden|empty|example|placeholder|inherit|await|lambda"
-    r"|function|pass|password|passwd|pwd|secret|token|value)"
+    r"\$(?:[({]|[A-Z_][A-Z0-9_]*$|[a-z_]+$|env:|\d$).*|#\{.*|%(?:\(.*|\w+%?)"
+    r"|[<{\[(](?:[\w .:{$-]*|.*[>}\])])|[*x.•…_#?-]+|.*(?:\.\.\.|…|\*\*\*)"
+    r"|(?i:(?:your|env)[_ :-].*|none|null|nil|undefined|true|false|yes|no|str|string|bytes|bool|boolean"
+    r"|int|number|text|any|unknown|object|required|optional|redacted|hidden|empty|example|placeholder"
+    r"|inherit|await|lambda|function|pass|password|passwd|pwd|secret|token|value)"
 )
 _LINE_ENDS = re.compile(r"[ \t]*+(?:$|\n|\\n|#)")
 _RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z]\d\d|\d{12}|(?:[a-z][A-Z]{2}.{0,20}){2}")
