@@ -1,0 +1,46 @@
+"""The `install` command."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from session_recall.errors import RequestError
+
+
+def install(
+    client: Annotated[
+        str | None,
+        typer.Argument(
+            help="claude-desktop, claude-code, cursor, vscode, codex, gemini, hermes or zed. "
+            "Leave it out to list those on this machine.",
+            show_default=False,
+        ),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Make the change without asking.")] = False,
+    print_only: Annotated[bool, typer.Option("--print", help="Print the entry and change nothing.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take the entry and the skill out.")] = False,
+    settings: Annotated[
+        Path | None,
+        typer.Option(help="Edit this file, such as a project's or a profile's.", dir_okay=False),
+    ] = None,
+) -> None:
+    """Add the server to an MCP client, and check that it answers."""
+    from session_recall.install import dialogue
+    from session_recall.install.clients import client_named
+
+    if client is None:
+        if print_only or remove or settings:
+            raise RequestError("Name a client. `session-recall install` lists them.")
+        dialogue.list_clients()
+        return
+    chosen = client_named(client)
+    if settings:
+        chosen = replace(chosen, settings=settings.expanduser().absolute())
+    if remove:
+        dialogue.remove(chosen, ask=not yes, only_show=print_only)
+    elif print_only:
+        dialogue.print_snippet(chosen)
+    else:
+        dialogue.add(chosen, ask=not yes)

@@ -1,0 +1,119 @@
+"""What `session-recall install` says, asks and does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from session_recall.install.change import Change
+from session_recall.install.clients import Client, all_clients
+from session_recall.install.entry import NAME, cautions
+from session_recall.install.errors import InstallError, SettingsError
+from session_recall.install.settings import installed_entry, snippet, with_entry, without_entry
+from session_recall.install.skill import prune_skill_folder, with_skill, without_skill
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def list_clients() -> None:
+    clients = all_clients()
+    found = {name: client for name, client in clients.items() if client.is_present}
+    for name, client in found.items():
+        typer.echo(f"{name:<16}{_state(client):<15}{client.settings}")
+    if absent := [name for name in clients if name not in found]:
+        typer.echo(f"Not found on this machine: {', '.join(absent)}")
+    typer.echo(f"\nTo add the server to one: {NAME} install {next(iter(found), 'CLIENT')}")
+
+
+def print_snippet(client: Client) -> None:
+    typer.echo(f"Merge this into {client.settings}:", err=True)
+    typer.echo(snippet(client), nl=False)
+
+
+def add(client: Client, *, ask: bool) -> None:
+    if not client.is_present:
+        typer.echo(
+            f"{client.title} was not found on this machine; it will use the entry once it is installed."
+        )
+    with _explained(client, offers_snippet=True):
+        change, skill = with_entry(client), with_skill(client)
+        if _shown(client, change, skill):
+            _confirm(ask)
+            # The client may have saved its settings while the question was open.
+            _apply(with_entry(client), skill)
+        else:
+            typer.echo(f"Already installed in {client.settings}")
+        entry = installed_entry(client) or {}
+
+    from session_recall.install.proof import prove  # Importing the SDK takes a second.
+
+    proof = prove(entry)
+    progress = " so far; indexing goes on whenever the server runs" if proof.is_indexing else ""
+    typer.secho(
+        f"The server starts and answers. Sessions searched: {proof.sessions:,}{progress}.", fg="green"
+    )
+    for note in filter(None, [*cautions(client, entry), client.advice]):
+        typer.echo(note)
+    typer.echo(f"Restart {client.title}, then ask it about an earlier conversation.")
+
+
+def remove(client: Client, *, ask: bool, only_show: bool) -> None:
+    with _explained(client, offers_snippet=False):
+        change, skill = without_entry(client), without_skill(client)
+        if not _shown(client, change, skill):
+            typer.echo(f"Not installed in {client.settings}")
+        elif not only_show:
+            _confirm(ask)
+            _apply(without_entry(client), skill)
+            prune_skill_folder(client)
+            typer.echo(f"Removed from {client.title}. The archive is untouched.")
+
+
+def _state(client: Client) -> str:
+    try:
+        entry = installed_entry(client)
+    except SettingsError:
+        return "unreadable"
+    if entry is None:
+        return "not installed"
+    command = Path(str(entry.get("command", "")))
+    return "command gone" if command.is_absolute() and not command.exists() else "installed"
+
+
+@contextmanager
+def _explained(client: Client, *, offers_snippet: bool) -> Iterator[None]:
+    try:
+        yield
+    except SettingsError as error:
+        if offers_snippet:
+            print_snippet(client)
+        raise InstallError(f"{client.settings} was left alone: {error}.") from None
+    except OSError as error:
+        raise InstallError(f"Cannot change {error.filename or client.settings}: {error.strerror}.") from None
+
+
+def _shown(client: Client, change: Change | None, skill: list[Change]) -> bool:
+    if change:
+        typer.secho(f"{'Create' if change.before is None else 'Change'} {client.settings}", bold=True)
+        for line in change.diff():
+            typer.secho(line, fg=_DIFF_COLOURS.get(line[:1]))
+    for file in skill:
+        verb = "Delete" if file.after is None else "Create" if file.before is None else "Replace"
+        typer.secho(f"{verb} {file.path}", bold=True)
+    return bool(change or skill)
+
+
+def _confirm(ask: bool) -> None:
+    try:
+        agreed = not ask or typer.confirm("Go ahead?")
+    except typer.Abort:
+        agreed = False
+    if not agreed:
+        raise InstallError("Nothing was changed. --yes goes ahead without asking.")
+
+
+def _apply(change: Change | None, skill: list[Change]) -> None:
+    for file in filter(None, [change, *skill]):
+        if backup := file.apply():
+            typer.echo(f"Saved the old file as {backup}")

@@ -1,0 +1,96 @@
+"""The entry that tells a client how to start the server."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from session_recall.config import Config
+from session_recall.install.clients import Client
+from session_recall.install.errors import InstallError, SettingsError
+
+NAME = "session-recall"
+
+# Clients start servers without the shell's variables, so the server would see another history than the CLI.
+_PATH_VARIABLES = (
+    *("SESSION_RECALL_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
+    *("GEMINI_CLI_HOME", "HERMES_HOME", "CURSOR_CONFIG_DIR", "COPILOT_HOME", "CLINE_DIR", "CLINE_DATA_DIR"),
+    *("CLINE_SESSION_DATA_DIR", "PI_CODING_AGENT_DIR", "OPENCLAW_STATE_DIR", "HF_HOME"),
+)
+_PLAIN_VARIABLES = (
+    *("SESSION_RECALL_DISCOVER", "SESSION_RECALL_KEEP_DELETED", "SESSION_RECALL_REDACT"),
+    *(
+        "SESSION_RECALL_SEMANTIC",
+        "SESSION_RECALL_SEMANTIC_MODEL",
+        "SESSION_RECALL_DEFAULT_MODE",
+        "OPENCODE_DB",
+    ),
+)
+_BUDGET = "SESSION_RECALL_MAX_CHARS"
+
+
+def wanted_entry(client: Client, existing: dict[str, Any]) -> dict[str, Any]:
+    """Bring an entry up to date, keeping the keys, variables and `serve` flags that the user added."""
+    if "url" in existing or "httpUrl" in existing:
+        raise SettingsError(f"its {NAME} entry points at a URL; run with --remove first to replace that")
+    own_env = existing.get("env") or {}
+    if not isinstance(own_env, dict):
+        raise SettingsError(f"the env of its {NAME} entry is not a table of variables")
+    env = {**own_env, **_shell_variables(), **client.env}
+    if _BUDGET not in env and (budget := _budget(client)):
+        env[_BUDGET] = str(budget)
+    args = existing.get("args")
+    args = args[args.index("serve") :] if isinstance(args, list) and "serve" in args else ["serve"]
+    return {**existing, **client.fields, "command": _command(), "args": args, **({"env": env} if env else {})}
+
+
+def cautions(client: Client, entry: dict[str, Any]) -> list[str]:
+    """What may still keep a working entry from doing what the user expects."""
+    checks = {
+        f"The entry is switched off in {client.title}'s settings.": (
+            entry.get("enabled") is False or entry.get("disabled") is True
+        ),
+        "The command lies in uv's cache, which gets cleaned. Use `uv tool install`, then install again.": (
+            "archive-v0" in Path(entry["command"]).parts
+        ),
+        "Summary settings in the environment are not copied. Put them in session-recall's config.yaml.": any(
+            os.environ.get(f"SESSION_RECALL_{name}") for name in ("PROVIDER", "BASE_URL", "API_KEY")
+        ),
+    }
+    return [caution for caution, applies in checks.items() if applies]
+
+
+def _command() -> str:
+    """Our own script's path, since a desktop app has no useful PATH. Links stay: they outlive upgrades."""
+    launched = Path(sys.argv[0])
+    folders = [
+        *([str(launched.absolute().parent)] if launched.stem == NAME else []),
+        sysconfig.get_path("scripts"),
+        sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")),
+    ]
+    if found := shutil.which(NAME, path=os.pathsep.join(folders)):
+        return _absolute(found)
+    raise InstallError(
+        f"The {NAME} command is not in {folders[0]}. Install the package with pip, pipx or uv."
+    )
+
+
+def _shell_variables() -> dict[str, str]:
+    variables = {name: _absolute(os.environ[name]) for name in _PATH_VARIABLES if os.environ.get(name)}
+    if paths := os.environ.get("SESSION_RECALL_PATHS"):
+        variables["SESSION_RECALL_PATHS"] = ",".join(
+            _absolute(path.strip()) for path in paths.split(",") if path.strip()
+        )
+    return variables | {name: os.environ[name] for name in _PLAIN_VARIABLES if os.environ.get(name)}
+
+
+def _budget(client: Client) -> int | None:
+    if not (client.max_chars or os.environ.get(_BUDGET)):
+        return None
+    return min(limit for limit in (client.max_chars, Config.load().max_chars) if limit)
+
+
+def _absolute(path: str) -> str:
+    return os.path.normpath(Path(path).expanduser().absolute())
