@@ -28,11 +28,11 @@ class Writer:
 
     async def write(self, job: Job, caller: Caller, rank: int) -> Recap:
         for _ in range(_MOST_SHRINKS):
-            budget = self._input_tokens
+            budget = self._input_tokens, self._output_tokens
             try:
                 return await self._write(job, caller, rank)
             except TooLongError:
-                if self._input_tokens == budget:
+                if (self._input_tokens, self._output_tokens) == budget:
                     raise
         return await self._write(job, caller, rank)
 
@@ -41,12 +41,11 @@ class Writer:
 
     async def _write(self, job: Job, caller: Caller, rank: int) -> Recap:
         async def ask(prompt: prompting.Prompt) -> Answer:
+            question = Question(prompt, self._output_tokens, job.owner, rank)
             try:
-                return await self._calls.answer(
-                    Question(prompt, self._output_tokens, job.owner, rank), caller
-                )
+                return await self._calls.answer(question, caller)
             except TooLongError as error:
-                self._shrink(prompt, error.window)
+                self._shrink(question, error.window)
                 raise
 
         room = max(prompting.room_for_record(job, self._input_tokens), _SMALLEST_RECORD)
@@ -73,14 +72,17 @@ class Writer:
             off_topic=checked.off_topic,
         )
 
-    def _shrink(self, prompt: prompting.Prompt, window: int | None) -> None:
+    def _shrink(self, question: Question, window: int | None) -> None:
         """Fit a stated window, leaving a quarter for the answer; failing that, halve the prompt."""
-        fitting = window * 3 // 4 if window else prompt.tokens
-        tokens = fitting if fitting < prompt.tokens else prompt.tokens // 2
-        if prompt.tokens > _SMALLEST_INPUT:
-            self._input_tokens = min(self._input_tokens, max(tokens, _SMALLEST_INPUT))
+        sent = question.prompt.tokens
+        tokens = sent // 2
         if window:
-            self._output_tokens = min(self._output_tokens, max(window // 4, 1))
+            answer = max(window // 4, 1)
+            # A prompt that seemed to fit has more tokens than estimated.
+            seemed_to_fit = sent <= window - answer and question.output_tokens <= answer
+            tokens = sent * 3 // 4 if seemed_to_fit else window - answer
+            self._output_tokens = min(self._output_tokens, answer)
+        self._input_tokens = min(self._input_tokens, max(tokens, _SMALLEST_INPUT))
 
     def _shortfalls(self, reading: Reading, answers: list[Answer], checked: Checked) -> Iterator[str]:
         if reading.coverage < 1:
