@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from session_recall.model import Session
 from session_recall.sources.fields import digest
+from session_recall.sources.folders import is_superseded
 from session_recall.sources.places import matches, matching
 from session_recall.sources.probe import Probe
 
@@ -58,6 +59,8 @@ class Source(ABC):
     """Globs for the transcripts under a root."""
     ignored: ClassVar[tuple[str, ...]] = ()
     """Globs for the names that match `patterns` but are no transcripts."""
+    has_twins: ClassVar[bool] = False
+    """A conversation may lie there in two forms, of which only the better is found."""
 
     def roots(self) -> Sequence[Path]:
         """The folders where this program keeps transcripts on this machine, existing or not."""
@@ -65,11 +68,16 @@ class Source(ABC):
 
     def find(self, root: Path) -> Iterator[Path]:
         """The transcript files under one of `roots`, found by name alone."""
-        return matching(root, self.patterns, self.ignored)
+        paths = matching(root, self.patterns, self.ignored)
+        return (
+            (path for path in paths if not is_superseded(path.parent, path.name)) if self.has_twins else paths
+        )
 
     def owns(self, root: Path, path: Path) -> bool:
         """Whether `find(root)` would yield this path, decided without listing any folder."""
-        return matches(root, path, self.patterns, self.ignored)
+        if not matches(root, path, self.patterns, self.ignored):
+            return False
+        return not (self.has_twins and is_superseded(path.parent, path.name))
 
     def in_project(self, folder: Path) -> Sequence[Path]:
         """The transcripts that exist in a working folder, for programs that keep them there."""

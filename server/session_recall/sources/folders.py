@@ -35,6 +35,25 @@ _is_sidecar_or_copy = any_of(
     *("task_metadata.json", "context_history.json", "session-store.db", "store.db", "state_[0-9]*.sqlite"),
     *("local_*-*-*-*-*.json", "audit.jsonl", "package.json", "package-lock.json", "tsconfig.json"),
 )
+_supports = any_of(
+    *(
+        "*.meta.json",
+        "local_*.json",
+        "session_index.jsonl",
+        ".project_root",
+        "workspace.json",
+        "workspace.yaml",
+    ),
+    *(
+        "taskHistory.json",
+        "history_item.json",
+        "task_metadata.json",
+        "sessions.json",
+        "*.db-wal",
+        "*.sqlite-wal",
+    ),
+    "state.vscdb-wal",
+)
 
 
 def candidates(folder: Path) -> Iterator[Path]:
@@ -52,6 +71,15 @@ def candidates(folder: Path) -> Iterator[Path]:
 def is_candidate(path: Path) -> bool:
     folders = path.parts[:-1]
     return _is_wanted(path.parent, path.name) and not any(map(_is_skipped, ("", *folders), folders))
+
+
+def is_supporting(path: Path) -> bool:
+    """Whether a source may want this file for a title, a project or the parts of a message."""
+    return (
+        bool(_supports(path.name))
+        or path.match("storage/message/*/*.json")
+        or path.match("storage/part/*/*.json")
+    )
 
 
 def _is_skipped(parent: str, name: str) -> bool:
@@ -78,6 +106,8 @@ def is_superseded(folder: Path, name: str) -> bool:
         better = ["api_conversation_history.json", *({"claude_messages.json"} - {name})]
     elif name.endswith(".json") and folder.name in ("chats", "chatSessions", "emptyWindowChatSessions"):
         better = [f"{name}l"]
+    elif name == f"{folder.name}.json":
+        better = [f"{folder.name}.messages.json"]
     else:
         return False
     return any(os.path.exists(folder / other) for other in better)  # noqa: PTH110

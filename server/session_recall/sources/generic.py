@@ -44,7 +44,7 @@ class Generic(LogSource):
                 if log.resumed and "loose" in log.state:
                     raise StartOver
                 log.state["count"] = count = log.state.get("count", 0) + 1
-                session_id = label(item.get("session_id"), item.get("id"), item.get("conversation_id"))
+                session_id = label(*map(item.get, ("session_id", "sessionId", "id", "conversation_id")))
                 session = _describe(
                     item, session_id or f"{log.reading.file_id(log.path)}-{count}", log.reading
                 )
@@ -70,7 +70,7 @@ class _LooseMessages:
         log = self.log
         if log.resumed and "loose" not in log.state:
             log.resumable = False
-        named = label(item.get("session_id"), item.get("conversation_id"))
+        named = label(item.get("session_id"), item.get("sessionId"), item.get("conversation_id"))
         if not _speaker(item):
             if self.current and not (named or "title" in item):
                 log.reading.skip("a record that is neither a conversation nor a message")

@@ -71,15 +71,14 @@ def _relation(head: Record, parent: Record) -> Relation | None:
     if markers.get("_delegate_from") == parent_id or head.get("source") == "subagent":
         return "subagent"
     started, ended = moment(head.get("started_at")), moment(parent.get("ended_at"))
-    # Early releases mark no delegate, but only a delegate starts while its parent is running.
-    if started and ended and started < ended - 1:
-        return "subagent"
     reason = parent.get("end_reason")
+    # Early releases mark no delegate, but it has no title, and starts while its parent is running.
+    overlaps = started < ended - 1 if started and ended else bool(parent) and not reason
+    if overlaps and not head.get("title"):
+        return "subagent"
     if reason == "compression":
         return "continuation"
-    if reason == "branched":
-        return "branch"
-    return "subagent" if parent and not ended else None
+    return "branch" if reason == "branched" or overlaps else None
 
 
 @dataclass(slots=True)

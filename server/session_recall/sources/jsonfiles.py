@@ -12,7 +12,7 @@ import msgspec
 
 from session_recall.errors import SourceError
 from session_recall.sources import limits
-from session_recall.sources.fields import Record, record
+from session_recall.sources.fields import Record, record, records
 
 Skip = Callable[[str], None]
 Decode = Callable[[bytes], Any]
@@ -45,9 +45,13 @@ def embedded(value: object) -> Any:
     return value
 
 
-def read_limited(path: Path) -> bytes:
-    if path.stat().st_size > limits.MAX_DOCUMENT_BYTES:
+def check_size(size: int) -> None:
+    if size > limits.MAX_DOCUMENT_BYTES:
         raise SourceError(f"it is over the limit of {limits.in_megabytes(limits.MAX_DOCUMENT_BYTES)}")
+
+
+def read_limited(path: Path) -> bytes:
+    check_size(path.stat().st_size)
     return path.read_bytes()
 
 
@@ -61,10 +65,30 @@ def document(path: Path) -> Any:
 
 def sidecar(path: Path) -> Record:
     """A small file of details beside a transcript, which is read well enough without it."""
+    return record(_optional(path))
+
+
+def sidecar_list(path: Path) -> list[Record]:
+    return records(_optional(path))
+
+
+def _optional(path: Path) -> Any:
     try:
-        return record(document(path))
+        return document(path) if path.is_file() else None
     except (SourceError, OSError):
+        return None
+
+
+def stored_record(value: object, skip: Skip) -> Record:
+    """The object in a database's column; an empty one, counted, if it holds none."""
+    try:
+        decoded = loads(value) if isinstance(value, bytes | str) else None
+    except (ValueError, RecursionError) as error:
+        skip(_reason(error))
         return {}
+    if not isinstance(decoded, dict):
+        skip(NOT_A_RECORD)
+    return record(decoded)
 
 
 def open_bytes(path: Path) -> io.BufferedReader:
@@ -97,6 +121,8 @@ def has_lines(stream: io.BufferedReader, name: str) -> bool:
         return True
     first, _, rest = head.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")
     first, rest = first.rstrip(), rest.lstrip(b"\r\n")
+    if name.endswith(".jsonl") and rest.startswith(b'{"') and first != b"[" and not first.endswith(b"},"):
+        return True
     if first.startswith(b"["):
         return first.endswith(b"]") and rest.startswith((b"[", b"{"))
     if not rest.strip():

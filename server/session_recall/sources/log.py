@@ -15,6 +15,7 @@ from session_recall.sources.jsonfiles import (
     NOT_A_RECORD,
     Decode,
     Lines,
+    check_size,
     has_lines,
     loads,
     open_bytes,
@@ -36,6 +37,7 @@ class Log:
         self._stat = os.fstat(stream.fileno()) if stream.seekable() else None
         self._start = self._resume_at(reading.cursor)
         self._lines: Lines | None = None
+        self._taken: int | None = None
         self.resumed = self._start > 0
         self.state: Record = dict(reading.cursor["state"]) if self.resumed else {}
         """What the source has to remember between passes: a little JSON."""
@@ -55,10 +57,20 @@ class Log:
             else:
                 self.reading.skip(NOT_A_RECORD)
 
+    def rest(self) -> bytes:
+        """What is new, for a format that is not JSON. It says with `come_back_to` how far it got."""
+        if self._stat:
+            check_size(self._stat.st_size - self._start)
+        return self._stream.read()
+
+    def come_back_to(self, offset: int) -> None:
+        self._taken = offset
+
     def cursor(self) -> Record:
-        if not (self.resumable and self._lines and self._stat):
+        taken = self._lines.offset if self._lines else self._taken
+        if taken is None or not (self.resumable and self._stat):
             return {}
-        offset = self._start + self._lines.offset
+        offset = self._start + taken
         return {
             "offset": offset,
             "check": self._check(offset),

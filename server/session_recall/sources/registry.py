@@ -4,25 +4,29 @@ import codecs
 from pathlib import Path
 
 from session_recall.errors import SourceError
+from session_recall.sources.aider import Aider
 from session_recall.sources.base import Source
+from session_recall.sources.chatgpt import ChatGpt
+from session_recall.sources.claude_ai import ClaudeAi
 from session_recall.sources.claude_code import ClaudeCode
+from session_recall.sources.claude_desktop import ClaudeDesktop
+from session_recall.sources.cline import Cline
+from session_recall.sources.cline_tasks import ClineTasks
+from session_recall.sources.codex import Codex
+from session_recall.sources.copilot_cli import CopilotCli
+from session_recall.sources.cursor import Cursor
+from session_recall.sources.cursor_transcripts import CursorTranscripts
+from session_recall.sources.gemini import Gemini
 from session_recall.sources.generic import Generic
 from session_recall.sources.hermes import Hermes
 from session_recall.sources.hermes_files import HermesFiles
+from session_recall.sources.openclaw import OpenClaw, OpenClawFiles
+from session_recall.sources.opencode import OpenCode, OpenCodeFiles
 from session_recall.sources.own_export import OwnExport
+from session_recall.sources.pi import Pi
 from session_recall.sources.probe import Probe
-
-# The first to recognise a file reads it, so the particular come before the general.
-SOURCES: dict[str, Source] = {
-    source.name: source
-    for source in (
-        OwnExport(),
-        Hermes(),
-        HermesFiles(),
-        ClaudeCode(),
-        Generic(),
-    )
-}
+from session_recall.sources.vscode import VSCode
+from session_recall.sources.zips import Zip
 
 _EXPECTED = (
     "expected an assistant's own transcript or database, a ChatGPT or Claude.ai export, "
@@ -63,3 +67,35 @@ def _why_not(probe: Probe) -> str:
             "it holds no conversation" if probe.records else "it has no complete record"
         )
     return f"{found}; {_EXPECTED}"
+
+
+_WEB_EXPORTS = (ChatGpt(), ClaudeAi())
+
+# The first to recognise a file reads it, so the particular come before the general.
+SOURCES: dict[str, Source] = {
+    source.name: source
+    for source in (
+        Zip(recognise, _WEB_EXPORTS),
+        OwnExport(),
+        Hermes(),
+        HermesFiles(),
+        ClaudeDesktop(),
+        ClaudeCode(),
+        Codex(),
+        Gemini(),
+        Cursor(),
+        CursorTranscripts(),
+        VSCode(),
+        CopilotCli(),
+        OpenCode(),
+        OpenCodeFiles(),
+        Cline(),
+        ClineTasks(),
+        OpenClaw(),
+        OpenClawFiles(),
+        Pi(),
+        *_WEB_EXPORTS,
+        Aider(),
+        Generic(),
+    )
+}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from session_recall.model import Message
 from session_recall.sources import limits
-from session_recall.sources.fields import Record, label, local_path
+from session_recall.sources.fields import Record, label, local_path, string
 from session_recall.sources.jsonfiles import embedded
 
 _PATH_KEYS = frozenset(
@@ -33,18 +33,18 @@ class Tools:
 
     def call(self, name: object, arguments: object, at: float | None, call_id: object = None) -> Message:
         tool = label(name) or "tool"
-        if isinstance(call_id, str):
-            self.pending[call_id] = tool
-            if len(self.pending) > _MAX_PENDING:
-                del self.pending[next(iter(self.pending))]
+        self.pending[string(call_id)] = tool
+        if len(self.pending) > _MAX_PENDING:
+            del self.pending[next(iter(self.pending))]
         arguments = embedded(arguments)
         return Message("tool", render(arguments) or tool, at, "call", tool, _files(tool, arguments))
 
     def result(
         self, output: object, at: float | None, call_id: object = None, name: object = None
     ) -> Message:
-        called = self.pending.pop(call_id, None) if isinstance(call_id, str) else None
-        return Message("tool", render(embedded(output)), at, "result", called or label(name))
+        # Without ids, a result answers the last call.
+        called = self.pending.pop(string(call_id), None)
+        return Message("tool", render(embedded(output)), at, "result", label(name, called))
 
 
 def render(value: object, depth: int = 0) -> str:

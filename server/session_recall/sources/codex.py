@@ -1,0 +1,214 @@
+"""Codex rollouts. All three generations hold `response_item`s, the oldest without an envelope."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from session_recall.errors import SourceError
+from session_recall.model import Message, Session
+from session_recall.sources.base import Reading
+from session_recall.sources.content import inside, text_of
+from session_recall.sources.database import Database
+from session_recall.sources.fields import Record, command, dig, digest, label, record, string
+from session_recall.sources.jsonfiles import embedded, file_records
+from session_recall.sources.log import Log, LogSource, StartOver
+from session_recall.sources.places import configured
+from session_recall.sources.probe import Probe
+from session_recall.sources.times import moment
+from session_recall.sources.tools import Tools
+
+_FOLDERS = ("sessions", "archived_sessions")
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_FILE_NAME = re.compile(rf"({_UUID})(?:_({_UUID}))?\.jsonl")
+_INJECTED = (
+    *("# AGENTS.md instructions", "<user_instructions>", "<INSTRUCTIONS>", "<environment_context>"),
+    *("<turn_aborted>", "<user_shell_command>", "<skill>", "<subagent_notification>", "<goal_context>"),
+    *("<recommended_plugins>", "<codex_internal_context", "<image name=", "<image>", "</image>"),
+)
+_REQUEST = "## My request for Codex:"
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
+_IGNORED = ("reasoning", "ghost_snapshot", "compaction", "world_state", "token_count", "tool_search_output")
+
+
+class Codex(LogSource):
+    name = "codex"
+    patterns = ("**/rollout-*.jsonl", "**/rollout-*.jsonl.zst")
+    has_twins = True
+
+    def roots(self) -> Sequence[Path]:
+        return [configured("CODEX_HOME", Path.home() / ".codex") / name for name in _FOLDERS]
+
+    def companions(self, path: Path) -> Sequence[Path]:
+        # A compressed file would be read whole each time that any thread is renamed.
+        home = _home(path)
+        return (home / "session_index.jsonl",) if home and path.suffix != ".zst" else ()
+
+    def recognises(self, probe: Probe) -> bool:
+        return (
+            probe.has("type", "payload")
+            and any(line.get("type") in ("session_meta", "response_item") for line in probe.records)
+        ) or (probe.has("id", "timestamp", "instructions") or probe.has("record_type"))
+
+    def sessions(self, log: Log) -> Iterator[Session]:
+        rollout = _Rollout(log)
+        for line in log:
+            rollout.add(line)
+        yield rollout.finish()
+
+
+class _Rollout:
+    def __init__(self, log: Log) -> None:
+        self.log, self.state = log, log.state
+        self.session = Session(self.state.get("id", ""), "codex", appended=log.resumed)
+        self.tools = Tools(self.state.get("calls"))
+
+    def add(self, line: Record) -> None:
+        kind, payload, at = line.get("type"), record(line.get("payload")), moment(line.get("timestamp"))
+        if kind == "session_meta" or (kind is None and "id" in line):
+            # A fork repeats its parent's header after its own.
+            if not self.session.id:
+                self._identify(payload or line)
+        elif _is_below(line.get("ordinal"), self.state.get("inherited")) or "record_type" in line:
+            return
+        elif kind == "turn_context":
+            self.session.model = label(payload.get("model")) or self.session.model
+        elif kind == "event_msg":
+            self._add_event(payload, at)
+        elif kind == "compacted":
+            self._say(Message("assistant", string(payload.get("message")).strip(), at, "summary"))
+        else:
+            self._add_item(payload if kind == "response_item" else line, at)
+
+    def _identify(self, header: Record) -> None:
+        session, named = self.session, _FILE_NAME.search(self.log.path.name)
+        thread = label(header.get("id"), named and named[1]) or self.log.reading.file_id(self.log.path)
+        session.id, session.project = thread, label(header.get("cwd"))
+        session.started_at = moment(header.get("timestamp"))
+        session.resume = command("codex", "resume", thread)
+        origin, base = header.get("source"), label(dig(header, "history_base", "thread_id"))
+        spawner = dig(origin, "subagent", "thread_spawn", "parent_thread_id")
+        parent = label(spawner, header.get("parent_thread_id"))
+        session.source = "subagent" if parent or "subagent" in record(origin) else label(origin) or "cli"
+        if named and named[2]:
+            # A reverted thread goes on in a further file, under an id of that file's own.
+            session.id, session.parent_id, session.relation = named[2], base or thread, "continuation"
+        elif parent:
+            session.parent_id, session.relation = parent, "subagent"
+        elif forked := label(header.get("forked_from_id"), base):
+            session.parent_id, session.relation = forked, "branch"
+        self.state.update(id=session.id, thread=thread)
+        if isinstance(inherited := header.get("subagent_history_start_ordinal"), int):
+            self.state["inherited"] = inherited
+
+    def _add_item(self, item: Record, at: float | None) -> None:
+        kind, call_id = label(item.get("type")) or "", item.get("call_id")
+        if kind == "message":
+            self._add_message(item, at)
+        elif kind in _CALLS:
+            arguments = item.get("arguments") or item.get("input") or item.get("action")
+            self._say(self.tools.call(item.get("name") or kind.removesuffix("_call"), arguments, at, call_id))
+        elif kind.endswith("_call_output"):
+            output = embedded(item.get("output"))
+            self._say(
+                self.tools.result(
+                    output.get("output") if "metadata" in record(output) else output, at, call_id
+                )
+            )
+        elif kind not in _IGNORED:
+            self.log.reading.meet_unknown(kind or None)
+
+    def _add_message(self, item: Record, at: float | None) -> None:
+        content = item.get("content")
+        if item.get("role") == "user":
+            if not self.session.project and not self.log.resumed:
+                self.session.project = inside(text_of(content), "cwd")
+            self._say(Message("user", text_of(content, _typed), at))
+        elif item.get("role") == "assistant":
+            text = text_of(content)
+            plan = inside(text, "proposed_plan")
+            if plan and self.state.pop("plan", None) == digest(plan):
+                before, _, rest = text.partition("<proposed_plan>")
+                text = (before + rest.partition("</proposed_plan>")[2]).strip()
+            elif plan:
+                self.state["plan"] = digest(plan)
+            self._say(Message("assistant", text, at))
+
+    def _add_event(self, event: Record, at: float | None) -> None:
+        kind = event.get("type")
+        if kind == "item_completed" and dig(event, "item", "type") == "Plan":
+            # The reply may hold the same plan; whichever comes first is kept.
+            plan = string(event["item"].get("text")).strip()
+            if self.state.pop("plan", None) != digest(plan):
+                self.state["plan"] = digest(plan)
+                self._say(Message("assistant", plan, at))
+        elif kind == "thread_name_updated":
+            self.state["name"] = label(event.get("thread_name"))
+        elif kind == "thread_rolled_back":
+            self._roll_back(event.get("num_turns"))
+
+    def _roll_back(self, count: object) -> None:
+        if self.log.resumed:
+            raise StartOver
+        turns = count if isinstance(count, int) else 1
+        for message in reversed(self.session.messages):
+            if turns <= 0:
+                break
+            if not message.undone:
+                message.undone = True
+                turns -= message.role == "user"
+
+    def _say(self, message: Message) -> None:
+        if message.text:
+            self.session.messages.append(message)
+
+    def finish(self) -> Session:
+        if not self.session.id:
+            self._identify({})
+        self.state["calls"] = self.tools.pending
+        self.session.title = _title(self.log.path, self.state["thread"]) or self.state.get("name")
+        return self.session
+
+
+def _is_below(ordinal: object, first: int | None) -> bool:
+    return first is not None and isinstance(ordinal, int) and ordinal < first
+
+
+def _typed(text: str) -> str:
+    text = text.strip()
+    return "" if text.startswith(_INJECTED) else text.split(_REQUEST, 1)[-1].strip()
+
+
+def _home(path: Path) -> Path | None:
+    return next((folder.parent for folder in path.parents[:4] if folder.name in _FOLDERS), None)
+
+
+def _title(path: Path, thread: str) -> str | None:
+    if not (home := _home(path)):
+        return None
+    row, index = _thread_row(home, thread), home / "session_index.jsonl"
+    try:
+        stat = index.stat()
+        indexed = _indexed_names(index, stat.st_size, stat.st_mtime_ns).get(thread)
+    except (OSError, SourceError):
+        indexed = None
+    # Until the thread is named, its title is only its first prompt.
+    title = row.get("title") if row.get("title") != row.get("first_user_message") else None
+    return label(row.get("name"), title, indexed)
+
+
+def _thread_row(home: Path, thread: str) -> Record:
+    if stores := sorted(home.glob("state_*.sqlite"), key=lambda store: (len(store.name), store.name)):
+        try:
+            with Database(stores[-1]) as database:
+                columns = ("name", "title", "first_user_message")
+                return next(iter(database.records("threads", columns, "WHERE id = ?", thread)), {})
+        except (OSError, SourceError):
+            pass  # The transcript is read well enough without its title.
+    return {}
+
+
+@lru_cache(maxsize=2)
+def _indexed_names(index: Path, *_version: int) -> dict[str | None, str | None]:
+    lines = file_records(index, Reading().skip)
+    return {label(line.get("id")): label(line.get("thread_name")) for line in lines}
