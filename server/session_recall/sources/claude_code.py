@@ -89,8 +89,8 @@ class _Transcript:
             self.log.reading.meet_unknown(label(kind))
 
     def _add_messages(self, line: Line) -> None:
-        session, state = self.session, self.state
-        if self.chain.repeats(line):
+        session, state, chain, uuid = self.session, self.state, self.chain, line.uuid
+        if type(uuid) is str and (uuid in chain.nodes or (chain.resumed and _key(uuid) in chain.recent)):
             return
         if not session.id:
             self._identify(line)
@@ -99,7 +99,7 @@ class _Transcript:
         if line.isSidechain is True and "subagent" not in state:
             self._add_to_sidechain(line, messages)
             return
-        self.chain.add(line, messages, at)
+        chain.add(line, messages, at)
         session.messages += messages
         if "placed" not in state and (project := label(line.cwd)):
             state["placed"] = True
@@ -149,11 +149,14 @@ class _Transcript:
 
     def finish(self) -> Iterator[Session]:
         session = self.session
+        awaited = []
         for leaf, summary in self.summaries.items():
             # A summary may describe another file.
             if leaf in self.chain.nodes:
                 self._name(summary, _SUMMARY_TITLE)
-        self.chain.finish(awaited=[leaf for leaf in self.summaries if leaf not in self.chain.nodes])
+            else:
+                awaited.append(leaf)
+        self.chain.finish(awaited)
         self.state["calls"] = self.tools.pending
         if "subagent" in self.state:
             details = sidecar(self.log.path.with_suffix(".meta.json"))
@@ -175,10 +178,6 @@ class _Chain:
         self.undone: set[str] = set()
         self.recent: list[int] = self.state.get("recent", [])
         self.newest: float = self.state.get("newest", 0)
-
-    def repeats(self, line: Line) -> bool:
-        uuid = line.uuid
-        return isinstance(uuid, str) and (uuid in self.nodes or (self.resumed and _key(uuid) in self.recent))
 
     def add(self, line: Line, messages: list[Message], at: float | None) -> None:
         uuid, parent = line.uuid, line.parentUuid or line.logicalParentUuid

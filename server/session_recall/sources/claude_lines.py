@@ -79,7 +79,7 @@ def messages_of(line: Line, at: float | None, tools: Tools, reading: Reading) ->
     if line.type == "attachment":
         return _queued_prompt(line, at)
     content = line.message.content
-    if not isinstance(content, str | list):
+    if type(content) not in (str, list):
         reading.skip("a message without content")
         return []
     if line.type == "assistant":
@@ -88,7 +88,9 @@ def messages_of(line: Line, at: float | None, tools: Tools, reading: Reading) ->
         return block_messages("assistant", content, at, tools)
     if line.isCompactSummary:
         return [Message("user", text_of(content), at, "summary")]
-    if line.isMeta or line.promptSource == "system" or dig(line.origin, "kind") == "task-notification":
+    if line.isMeta or line.promptSource == "system":
+        return []
+    if line.origin and dig(line.origin, "kind") == "task-notification":
         return []
     messages = block_messages("user", content, at, tools, _typed)
     for message in messages:
@@ -109,6 +111,8 @@ def _queued_prompt(line: Line, at: float | None) -> list[Message]:
 
 
 def _typed(text: str) -> str:
+    if "<" not in text:
+        return "" if (text := text.strip()).startswith(_INJECTED) else text
     text = without(text, "system-reminder", "ide_opened_file", "ide_selection")
     if text.startswith(_INJECTED):
         return ""

@@ -35,11 +35,15 @@ def block_messages(
     role: Role, content: object, at: float | None, tools: Tools, clean: Clean = str.strip
 ) -> list[Message]:
     """Anthropic-style content, in order. Text blocks that touch make one message."""
+    if type(content) is str:
+        return [Message(role, text, at)] if (text := clean(content)) else []
     messages: list[Message] = []
-    blocks: list[Any] = content if isinstance(content, list) else [content]
+    blocks: list[Any] = content if type(content) is list else [content]
     for block in blocks:
-        kind = block.get("type") if isinstance(block, dict) else None
-        if kind in _CALL_BLOCKS:
+        kind = block.get("type") if type(block) is dict else None
+        if kind == "text" and not messages and type(words := block.get("text")) is str:
+            messages = [Message(role, text, at)] if (text := clean(words)) else []
+        elif kind in _CALL_BLOCKS:
             arguments = block.get("input", block.get("arguments"))
             messages.append(tools.call(block.get("name"), arguments, at, block.get("id")))
         elif kind in _RESULT_BLOCKS:
@@ -69,7 +73,7 @@ def inside(text: str, tag: str) -> str | None:
 
 def without(text: str, *tags: str) -> str:
     """The text with these elements cut out. A tag that is never closed is only being talked about."""
-    for tag in tags if "</" in text else ():
+    for tag in tags if "<" in text else ():
         *closed, last = text.split(f"</{tag}>")
         if closed:
             cuts = (piece.partition(f"<{tag}>") for piece in closed)

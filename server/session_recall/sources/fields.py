@@ -72,5 +72,5 @@ def local_path(uri: object) -> str | None:
 
 def command(*words: str, folder: str | None = None) -> str:
     """A shell command, run in `folder` if one is given."""
-    line = shlex.join(words)
+    line = " ".join(map(shlex.quote, words))
     return f"cd {shlex.quote(folder)} && {line}" if folder else line

@@ -138,10 +138,10 @@ class Lines:
         self.offset = 0
 
     def __iter__(self) -> Iterator[Any]:
-        readline, decode = self._stream.readline, self._decode
-        while line := readline(limits.MEGABYTE):
+        readline, decode, piece = self._stream.readline, self._decode, limits.MEGABYTE
+        while line := readline(piece):
             size = len(line)
-            if size == limits.MEGABYTE and not line.endswith(b"\n"):
+            if size == piece and not line.endswith(b"\n"):
                 line, size = self._long_line(line)
             try:
                 if line:

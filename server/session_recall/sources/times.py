@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-_YEAR_3000 = 32_503_680_000
+_YEAR_3000 = 32_503_680_000.0
 _NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 # Zone names that dateutil would ignore. CST and IST each name several zones, and stay unread.
@@ -17,10 +17,13 @@ UNREADABLE_DATE = "a date that could not be read (write it as 2026-03-02T10:00:0
 def moment(value: object) -> float | None:
     """ISO 8601, where no zone means local time, or a count of seconds or of a finer unit."""
     if isinstance(value, str):
-        if len(value) > 10 and value[4] == "-":
-            return _iso(value)
-        value = value.strip()
-        return moment(float(value)) if _NUMBER.fullmatch(value) else _iso(value)
+        if value[4:5] != "-" and _NUMBER.fullmatch(value := value.strip()):
+            return moment(float(value))
+        try:
+            seconds = datetime.fromisoformat(value).timestamp()
+        except (ValueError, OverflowError, OSError):
+            return None
+        return seconds if 0.0 < seconds < _YEAR_3000 else None
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1e20:
         return None
     seconds = float(value)
@@ -40,14 +43,6 @@ def written_moment(value: object) -> float | None:
     if len(readings) > 1:
         raise ValueError(AMBIGUOUS_DATE)
     return readings.pop()
-
-
-def _iso(text: str) -> float | None:
-    try:
-        seconds = datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return None
-    return seconds if 0 < seconds < _YEAR_3000 else None
 
 
 def _spelled(text: str, *, day_first: bool) -> float:

@@ -105,7 +105,7 @@ class _Unpacking:
             stream = io.BufferedReader(cast(Any, raw), BUFFER_BYTES)
             chats = stream_records(stream, member.filename, self._reading.skip)
             try:
-                first = list(islice(chats, 3))
+                first = list(islice(chats, 1))
                 if export := next((export for export in self._exports if export.wrote(first)), None):
                     self.recognised = True
                     yield from export.sessions(chain(first, chats), self._reading)
