@@ -1,0 +1,41 @@
+"""Recall past conversations with any assistant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from session_recall.config import Config
+    from session_recall.errors import RecallError
+    from session_recall.modes.call import Caller
+    from session_recall.recall import Recall
+    from session_recall.replies import (
+        BrowseReply,
+        ErrorReply,
+        Forgotten,
+        GuidedReply,
+        SearchReply,
+        Status,
+        SyncReport,
+    )
+
+__all__ = [
+    "BrowseReply",
+    "Caller",
+    "Config",
+    "ErrorReply",
+    "Forgotten",
+    "GuidedReply",
+    "Recall",
+    "RecallError",
+    "SearchReply",
+    "Status",
+    "SyncReport",
+]
+_MODULES = {"Caller": "modes.call", "Config": "config", "Recall": "recall", "RecallError": "errors"}
+
+
+def __getattr__(name: str) -> object:
+    # On first use, so that a worker process or `--help` does not pay for the whole package.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'replies')}"), name)

@@ -1,0 +1,1 @@
+"""The four modes of `session_search`, and the reply budget."""

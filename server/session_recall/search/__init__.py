@@ -1,0 +1,1 @@
+"""From a query to ranked conversations, their anchors, and how far to trust them."""

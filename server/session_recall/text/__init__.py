@@ -1,0 +1,1 @@
+"""How text becomes words: the same for indexing and for queries."""

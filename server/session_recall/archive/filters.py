@@ -1,0 +1,113 @@
+"""Which sessions a request may see, as a condition on `sessions s`."""
+
+import posixpath
+from dataclasses import dataclass, field
+from typing import Any
+
+from session_recall.archive.reader import Snapshot, as_json
+from session_recall.config import Selection
+from session_recall.text import paths
+
+
+@dataclass(slots=True, frozen=True)
+class Filters:
+    only: Selection = field(default_factory=Selection)
+    exclude: Selection = field(default_factory=Selection)
+    project: str | None = None
+    profile: str | None = None
+    source: str | None = None
+    file: str | None = None
+    after: float | None = None
+    before: float | None = None
+    conversation: int | None = None
+
+    def limits(self) -> "Filters":
+        """The part that the settings impose, whatever the request."""
+        return Filters(self.only, self.exclude)
+
+
+@dataclass(slots=True)
+class Condition:
+    clauses: list[str] = field(default_factory=list)
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def sql(self) -> str:
+        return " AND ".join(self.clauses) or "1"
+
+    def bind(self, value: object) -> str:
+        name = f"p{len(self.parameters)}"
+        self.parameters[name] = value
+        return f":{name}"
+
+    def among(self, column: str, values: list[str]) -> str:
+        return f"{column} IN (SELECT value FROM json_each({self.bind(as_json(values))}))"
+
+
+async def projects(archive: Snapshot) -> list[str]:
+    if "projects" not in archive.memos:
+        # Hops along the index from one project to the next, instead of visiting every session.
+        archive.memos["projects"] = await archive.column(
+            "WITH RECURSIVE p(name) AS (SELECT min(project) FROM sessions UNION ALL "
+            "SELECT (SELECT min(project) FROM sessions WHERE project > name) FROM p WHERE name NOTNULL) "
+            "SELECT name FROM p WHERE name NOTNULL"
+        )
+    return list(archive.memos["projects"])
+
+
+async def _selected(archive: Snapshot, selection: Selection, where: Condition) -> list[str]:
+    clauses = []
+    if selection.projects:
+        named = [
+            p for p in await projects(archive) if any(paths.names_project(n, p) for n in selection.projects)
+        ]
+        clauses.append(where.among("s.project", named))
+    if selection.profiles:
+        clauses.append(
+            where.among("lower(coalesce(s.profile, 'default'))", [n.lower() for n in selection.profiles])
+        )
+    if names := [name.lower() for name in selection.sources]:
+        clauses.append(f"({where.among('lower(s.agent)', names)} OR {where.among('lower(s.source)', names)})")
+    return clauses
+
+
+def _touched(file: str, where: Condition) -> str:
+    wanted = paths.comparable(file).removeprefix("~/")
+    ending = where.bind(wanted if paths.is_absolute(wanted) else f"/{wanted}")
+    if file.endswith(("/", "\\")):
+        return f"s.key IN (SELECT session FROM touched WHERE instr('/' || path, {ending} || '/'))"
+    # Either side may be relative: the request, or a call in a session whose folder is unknown.
+    return (
+        f"s.key IN (SELECT session FROM touched WHERE name = {where.bind(posixpath.basename(wanted))} AND "
+        f"(substr('/' || path, -length({ending})) = {ending} OR substr({ending}, -length(path) - 1) = '/' || path))"
+    )
+
+
+async def sessions_where(archive: Snapshot, filters: Filters) -> Condition:
+    """Everything but the dates, which follow messages rather than sessions."""
+    where = Condition()
+    asked = Selection(
+        projects=(filters.project,) if filters.project else (),
+        profiles=(filters.profile,) if filters.profile else (),
+        sources=(filters.source,) if filters.source else (),
+    )
+    for selection in (filters.only, asked):
+        where.clauses += await _selected(archive, selection, where)
+    where.clauses += [
+        f"({clause}) IS NOT TRUE" for clause in await _selected(archive, filters.exclude, where)
+    ]
+    if filters.file:
+        where.clauses.append(_touched(filters.file, where))
+    if filters.conversation:
+        where.clauses.append(f"s.conversation = {where.bind(filters.conversation)}")
+    return where
+
+
+def episodes_overlap(filters: Filters, where: Condition) -> str:
+    """The dates, as a condition on `episodes e`."""
+    clauses = []
+    if filters.after is not None:
+        clauses.append(f"e.ended_at >= {where.bind(filters.after)}")
+    if filters.before is not None:
+        clauses.append(f"e.started_at < {where.bind(filters.before)}")
+    return " AND ".join(clauses) or "1"

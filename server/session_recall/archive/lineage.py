@@ -1,0 +1,111 @@
+"""Joins sessions to their parents, in whatever order they arrive."""
+
+import sqlite3
+from itertools import takewhile
+
+from session_recall.archive import standing
+from session_recall.archive.layout import Layout, read_rows
+
+_KIN = "kin.agent = me.agent AND kin.profile IS me.profile AND kin.key != me.key"
+
+
+class Lineage:
+    def __init__(self, db: sqlite3.Connection, layout: Layout) -> None:
+        self._db = db
+        self._layout = layout
+
+    def dependants(self, session: int) -> list[int]:
+        """The sessions that name this one as their parent, or were forked from the same start."""
+        found = self._db.execute(
+            f"SELECT kin.key FROM sessions me JOIN sessions kin ON kin.parent_id = me.native_id AND {_KIN} "
+            "WHERE me.key = ?1 UNION ALL "
+            f"SELECT kin.key FROM sessions me JOIN sessions kin ON kin.family = me.family AND {_KIN} "
+            "WHERE me.key = ?1",
+            (session,),
+        )
+        return [key for (key,) in found]
+
+    def settle(self, *sessions: int) -> None:
+        """Work out the parent, conversation and standings of these sessions and of all that depend on them."""
+        waiting, seen = list(sessions), set(sessions)
+        for session in waiting:
+            self._settle(session)
+            fresh = [key for key in dict.fromkeys(self.dependants(session)) if key not in seen]
+            seen.update(fresh)
+            waiting.extend(fresh)
+
+    def _settle(self, session: int) -> None:
+        parent_id, relation, family = self._db.execute(
+            "SELECT parent_id, relation, family FROM sessions WHERE key = ?", (session,)
+        ).fetchone()
+        parent = self._named_parent(session) if parent_id else self._fork_parent(session) if family else None
+        ancestors = self._ancestors(parent)
+        if session in ancestors:
+            # Files can name each other as parents; and among forks, the order may just have changed.
+            parent, ancestors = (None, []) if parent_id else (parent, ancestors[: ancestors.index(session)])
+        conversation, depth = session, 0
+        if parent and relation == "continuation":
+            conversation, depth = self._db.execute(
+                "SELECT conversation, depth + 1 FROM sessions WHERE key = ?", (parent,)
+            ).fetchone()
+        inherited = self._mark_standings(session, [] if relation == "subagent" else ancestors)
+        self._db.execute(
+            "UPDATE sessions SET parent = ?, conversation = ?, depth = ?, inherited = ? WHERE key = ?",
+            (parent, conversation, depth, inherited, session),
+        )
+
+    def _named_parent(self, session: int) -> int | None:
+        """Where two sessions have the parent's id, the one from the same project and time is meant."""
+        found = self._db.execute(
+            f"SELECT kin.key FROM sessions me JOIN sessions kin ON kin.native_id = me.parent_id AND {_KIN} "
+            "WHERE me.key = ? ORDER BY kin.project IS NOT me.project, abs(kin.started_at - me.started_at) LIMIT 1",
+            (session,),
+        ).fetchone()
+        return found[0] if found else None
+
+    def _fork_parent(self, session: int) -> int | None:
+        """Of forks with no pointer, the one that carried on first is the original."""
+        members = self._db.execute(
+            "SELECT kin.key, kin.id FROM sessions me JOIN sessions kin ON kin.family = me.family "
+            "AND kin.agent = me.agent AND kin.profile IS me.profile AND kin.opening = me.opening "
+            "AND kin.parent_id IS NULL WHERE me.key = ?",
+            (session,),
+        ).fetchall()
+        if len(members) < 2:
+            return None
+        query = "SELECT at, fingerprint FROM messages WHERE session = ? ORDER BY position"
+        threads = {key: (self._db.execute(query, (key,)).fetchall(), name) for key, name in members}
+        mine = threads[session]
+
+        def shared(key: int) -> int:
+            return len(
+                list(takewhile(lambda two: two[0] == two[1], zip(mine[0], threads[key][0], strict=False)))
+            )
+
+        earlier = sorted((key for key in threads if threads[key] < mine), key=threads.__getitem__)
+        return max(earlier, key=shared, default=None)
+
+    def _ancestors(self, parent: int | None) -> list[int]:
+        chain: list[int] = []
+        while parent and parent not in chain:
+            chain.append(parent)
+            found = self._db.execute("SELECT parent FROM sessions WHERE key = ?", (parent,)).fetchone()
+            parent = found and found[0]
+        return chain
+
+    def _mark_standings(self, session: int, ancestors: list[int]) -> int:
+        # A parent holds its own copies of what it inherited, so the nearest ancestor is enough.
+        query = "SELECT fingerprint FROM messages WHERE session = ?"
+        ancestral = {mark for key in ancestors[:1] for (mark,) in self._db.execute(query, (key,))}
+        rows = read_rows(self._db, session)
+        changed = [
+            (position, row.id, wanted)
+            for position, (row, wanted) in enumerate(
+                zip(rows, standing.standings(rows, ancestral), strict=True), 1
+            )
+            if row.standing != wanted
+        ]
+        if changed:
+            self._db.executemany("UPDATE messages SET standing = ?2 WHERE id = ?1", (c[1:] for c in changed))
+            self._layout.redo(session, changed[0][0])
+        return standing.inherited_count(rows, ancestral)

@@ -1,0 +1,135 @@
+"""What the archive knows of the files that it was filled from."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from session_recall.archive.database import connect
+from session_recall.archive.rows import Origin
+
+ADDED = ""  # the source of a place that the user added, whose files are recognised one by one
+
+
+class Known(NamedTuple):
+    source: str | None
+    stamp: str | None
+    missing: bool
+    unreconciled: bool
+    failed_at: float | None
+
+
+class SessionStamps(Mapping[str, str | None]):
+    """The stamps of a file's sessions, fetched only if its source asks, and in whichever process."""
+
+    def __init__(self, archive: Path, path: str) -> None:
+        self._archive, self._path = archive, path
+
+    @cached_property
+    def _stamps(self) -> dict[str, str | None]:
+        query = "SELECT native_id, s.stamp FROM sightings s JOIN origins ON id = origin WHERE path = ? AND NOT s.missing"
+        with closing(connect(self._archive)) as db:
+            return dict(db.execute(query, (self._path,)))
+
+    def __getitem__(self, session_id: str) -> str | None:
+        return self._stamps[session_id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stamps)
+
+    def __len__(self) -> int:
+        return len(self._stamps)
+
+
+def _json(value: Mapping[str, Any]) -> str | None:
+    return json.dumps(value, separators=(",", ":")) if value else None
+
+
+class Origins:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def places(self) -> list[tuple[str, str]]:
+        return self._db.execute("SELECT path, source FROM places").fetchall()
+
+    def follow(self, places: Iterable[tuple[str, str]]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO places VALUES (?, ?)", places)
+
+    def projects(self) -> list[str]:
+        return [
+            name for (name,) in self._db.execute("SELECT DISTINCT project FROM sessions WHERE project > ''")
+        ]
+
+    def known(self, paths: Collection[str] | None = None) -> dict[str, Known]:
+        query = "SELECT path, source, stamp, missing, unreconciled, iif(error NOTNULL, synced_at, NULL) FROM origins"
+        if paths is None:
+            found = self._db.execute(query)
+        else:
+            found = self._db.execute(
+                f"{query} WHERE path IN (SELECT value FROM json_each(?))", (json.dumps(list(paths)),)
+            )
+        return {row[0]: Known._make(row[1:]) for row in found}
+
+    def unreconciled(self) -> list[str]:
+        return [
+            path
+            for (path,) in self._db.execute("SELECT path FROM origins WHERE unreconciled AND NOT missing")
+        ]
+
+    def load(self, path: str) -> Origin:
+        query = "SELECT source, stamp, cursor, skipped, unknown FROM origins WHERE path = ?"
+        if (found := self._db.execute(query, (path,)).fetchone()) is None:
+            return Origin(path, None)
+        cursor, skipped, unknown = (json.loads(text) if text else {} for text in found[2:])
+        return Origin(path, found[0], found[1], cursor, None, skipped, unknown)
+
+    def claim(self, path: str, expected_stamp: str | None) -> int | None:
+        """The file's id, unless another process has read it since `expected_stamp` was seen."""
+        found = self._db.execute("SELECT id, stamp FROM origins WHERE path = ?", (path,)).fetchone()
+        if found is None:
+            return self._db.execute("INSERT INTO origins (path) VALUES (?)", (path,)).lastrowid
+        return found[0] if found[1] == expected_stamp else None
+
+    def save(self, origin_id: int, origin: Origin) -> None:
+        self._db.execute(
+            "UPDATE origins SET source = ?, stamp = ?, missing = 0, unreconciled = ?, synced_at = ?, error = ?, "
+            "skipped = ?, unknown = ?, cursor = ? WHERE id = ?",
+            (
+                *(origin.source, origin.stamp, origin.unreconciled, time.time(), origin.error),
+                *(_json(origin.skipped), _json(origin.unknown), _json(origin.cursor), origin_id),
+            ),
+        )
+
+    def keep_only(self, origin_id: int, present: Collection[str]) -> None:
+        """Mark the sessions that this file no longer holds."""
+        self._mark_gone(
+            self._db.execute(
+                "UPDATE sightings SET missing = 1 WHERE origin = ? AND NOT missing "
+                "AND native_id NOT IN (SELECT value FROM json_each(?)) RETURNING session",
+                (origin_id, json.dumps(list(present))),
+            ).fetchall()
+        )
+
+    def lose(self, path: str) -> None:
+        """The file was deleted. Should it come back, it is read from the top."""
+        query = "UPDATE origins SET missing = 1, stamp = NULL, cursor = NULL, error = NULL WHERE path = ? RETURNING id"
+        for (origin_id,) in self._db.execute(query, (path,)).fetchall():
+            self.keep_only(origin_id, ())
+
+    def reread_all(self) -> None:
+        self._db.execute("UPDATE origins SET stamp = NULL, cursor = NULL")
+        self._db.execute("UPDATE sightings SET stamp = NULL")
+
+    def gone_sessions(self) -> list[int]:
+        return [key for (key,) in self._db.execute("SELECT key FROM sessions WHERE gone")]
+
+    def _mark_gone(self, sessions: list[tuple[int]]) -> None:
+        self._db.executemany(
+            "UPDATE sessions SET gone = NOT EXISTS (SELECT 1 FROM sightings WHERE session = key AND NOT missing) "
+            "WHERE key = ?",
+            sessions,
+        )

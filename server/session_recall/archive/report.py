@@ -1,0 +1,78 @@
+"""The figures behind `status`."""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from session_recall.archive import catalog
+from session_recall.archive.catalog import StoredSession
+from session_recall.archive.filters import Filters, sessions_where
+from session_recall.archive.reader import Snapshot
+from session_recall.text.dates import DAY
+
+_LONG_DAYS = 3
+_LONG_MESSAGES = 100
+_LISTED = 20
+
+
+@dataclass(slots=True)
+class Tally:
+    files: int = 0
+    sessions: int = 0
+    messages: int = 0
+    synced_at: float | None = None
+    skipped: Counter[str] = field(default_factory=Counter)
+    unknown: Counter[str] = field(default_factory=Counter)
+    problems: dict[str, str] = field(default_factory=dict)
+
+
+async def totals(archive: Snapshot, limits: Filters) -> tuple[int, int, int]:
+    """Sessions, messages, and sessions whose source was deleted."""
+    where = await sessions_where(archive, limits)
+    query = f"SELECT count(*), total(message_count), total(gone) FROM sessions s WHERE {where.sql}"
+    ((sessions, messages, gone),) = await archive.rows(query, where.parameters)
+    return sessions, int(messages), int(gone)
+
+
+async def by_source(archive: Snapshot, limits: Filters) -> dict[str | None, Tally]:
+    """Keyed by the source that read the files; None has the files that no source recognised."""
+    tallies: dict[str | None, Tally] = defaultdict(Tally)
+    query = "SELECT source, total(NOT missing), max(synced_at) FROM origins GROUP BY source"
+    for source, files, synced_at in await archive.rows(query):
+        tallies[source].files, tallies[source].synced_at = int(files), synced_at
+    where = await sessions_where(archive, limits)
+    for source, sessions, messages in await archive.rows(
+        "SELECT reader, count(*), sum(message_count) FROM (SELECT DISTINCT o.source AS reader, s.key, message_count "
+        f"FROM sightings g JOIN origins o ON o.id = g.origin JOIN sessions s ON s.key = g.session WHERE {where.sql}) GROUP BY 1",
+        where.parameters,
+    ):
+        tallies[source].sessions, tallies[source].messages = sessions, messages
+    for source, path, error, skipped, unknown in await archive.rows(
+        "SELECT source, path, error, skipped, unknown FROM origins WHERE coalesce(error, skipped, unknown) NOTNULL AND NOT missing"
+    ):
+        tally, counts = tallies[source], json.loads(skipped or "{}")
+        tally.skipped.update(counts)
+        tally.unknown.update(json.loads(unknown or "{}"))
+        # A path can name a project that a limited server must not reveal.
+        if (error or counts) and len(tally.problems) < _LISTED and limits.only == Filters().only:
+            tally.problems[path] = error or describe_skipped(counts)
+    return tallies
+
+
+def describe_skipped(counts: dict[str, int]) -> str:
+    return "skipped " + ", ".join(f"{why} ({count})" for why, count in counts.items())
+
+
+async def places(archive: Snapshot) -> list[tuple[str, str]]:
+    return await archive.rows("SELECT path, source FROM places")
+
+
+async def long_sessions(archive: Snapshot, limits: Filters) -> list[StoredSession]:
+    where = await sessions_where(archive, limits)
+    keys = await archive.column(
+        f"SELECT key FROM sessions s WHERE {where.sql} AND last_active - started_at >= {_LONG_DAYS * DAY} "
+        f"AND message_count >= {_LONG_MESSAGES} ORDER BY last_active - started_at DESC LIMIT 5",
+        where.parameters,
+    )
+    found = await catalog.by_keys(archive, keys)
+    return [found[key] for key in keys]

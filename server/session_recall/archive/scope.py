@@ -1,0 +1,129 @@
+"""The part of the index that a search may see, in terms of episodes and slots."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from session_recall.archive import slots
+from session_recall.archive.filters import Filters, episodes_overlap, sessions_where
+from session_recall.archive.index import Slots, Span, numbers
+from session_recall.archive.reader import Snapshot
+
+# Past this, asking FTS5 to skip the other shelves costs more than it saves.
+_MOST_SHELVES = 12
+# How long after a prompt the search that it sets off may arrive.
+ASKING_SECONDS = 300
+
+_ENTRIES_OF = f"entries x ON x.slot BETWEEN e.key << {slots.EPISODE_SHIFT} AND ((e.key + 1) << {slots.EPISODE_SHIFT}) - 1"
+
+
+@dataclass(slots=True, frozen=True)
+class Scope:
+    sessions: int
+    episodes: Slots | None = None
+    """None means all of them."""
+    hidden: Slots | None = None
+    shelves: tuple[str, ...] = ()
+    share: float = 1.0
+    """Roughly how much of a term's postings FTS5 will return within `span` and `shelves`."""
+
+    @property
+    def span(self) -> Span:
+        if self.episodes is None:
+            return 0, slots.LAST_SLOT
+        if not len(self.episodes):
+            return 0, 0
+        return slots.span(int(self.episodes[0]))[0], slots.span(int(self.episodes[-1]))[1]
+
+    def admits(self, found: Slots) -> "np.typing.NDArray[np.bool_]":
+        allowed = np.ones(len(found), dtype=bool)
+        if self.episodes is not None:
+            allowed &= _among(found >> slots.EPISODE_SHIFT, self.episodes)
+        if self.hidden is not None:
+            allowed &= ~_among(found, self.hidden)
+        return allowed
+
+    def without(self, hidden: Slots) -> "Scope":
+        if not len(hidden):
+            return self
+        return replace(
+            self, hidden=np.sort(hidden) if self.hidden is None else np.union1d(self.hidden, hidden)
+        )
+
+
+def _among(values: Slots, ordered: Slots) -> "np.typing.NDArray[np.bool_]":
+    if not len(ordered):
+        return np.zeros(len(values), dtype=bool)
+    return np.equal(ordered.take(ordered.searchsorted(values), mode="clip"), values)
+
+
+async def resolve(archive: Snapshot, filters: Filters) -> Scope:
+    if filters not in archive.memos:
+        archive.memos[filters] = await _resolve(archive, filters)
+    scope: Scope = archive.memos[filters]
+    return scope
+
+
+async def _resolve(archive: Snapshot, filters: Filters) -> Scope:
+    if filters == Filters():
+        return Scope(*await archive.column("SELECT count(*) FROM sessions"))
+    where = await sessions_where(archive, filters)
+    dated = episodes_overlap(filters, where)
+    join = "JOIN" if where.clauses else "LEFT JOIN"  # SQLite omits a left join that nothing uses
+    passing = f"episodes e {join} sessions s ON s.key = e.session"
+    ((keys, sessions, shelves, turns),) = await archive.rows(
+        "SELECT group_concat(e.key), count(DISTINCT e.session), group_concat(DISTINCT e.shelf), total(e.turns) "
+        f"FROM {passing} WHERE {where.sql} AND {dated}",
+        where.parameters,
+    )
+    scope = Scope(sessions, np.sort(numbers(keys)))
+    names = tuple(shelves.split(",")) if shelves else ()
+    by_shelf = bool(where.clauses) and len(names) <= _MOST_SHELVES
+    if by_shelf or not where.clauses:
+        scope = replace(
+            scope, shelves=names if by_shelf else (), share=turns / max(1, archive.meta.get("turns", 0))
+        )
+    if dated == "1":
+        return scope
+    after, before = where.bind(filters.after or 0), where.bind(filters.before or float("inf"))
+    (outside,) = await archive.column(
+        f"SELECT group_concat(x.slot) FROM {passing} CROSS JOIN {_ENTRIES_OF} WHERE {where.sql} AND {dated} "
+        f"AND (e.started_at < {after} OR e.ended_at >= {before}) AND (x.at < {after} OR x.at >= {before})",
+        where.parameters,
+    )
+    return scope.without(numbers(outside))
+
+
+async def _slots_from(archive: Snapshot, session: int, position: int) -> Slots:
+    (found,) = await archive.column(
+        f"SELECT group_concat(x.slot) FROM episodes e CROSS JOIN {_ENTRIES_OF} CROSS JOIN messages m ON m.id = x.message "
+        "WHERE e.session = ?1 AND ((e.last_position >= ?2 AND m.position >= ?2) OR (x.slot & ?3 = ?4 AND e.title NOTNULL))",
+        (session, position, slots.VOICE_MASK, slots.VOICES["title"]),
+    )
+    return numbers(found)
+
+
+async def in_context(archive: Snapshot, native_id: str) -> Slots:
+    """What the caller's own session still has in its context: everything since its last compaction."""
+    found = await archive.rows(
+        "SELECT key, coalesce((SELECT max(position) FROM messages WHERE session = key AND kind = 'summary'), 1) "
+        "FROM sessions WHERE native_id = ?",
+        (native_id,),
+    )
+    return np.concatenate([numbers(None), *[await _slots_from(archive, *row) for row in found]])
+
+
+async def being_asked(archive: Snapshot) -> tuple[Slots, Slots]:
+    """Turns that may be the one calling us: those waiting on `session_search`, and prompts just typed."""
+    found = await archive.rows(
+        "SELECT s.key, m.role = 'user', (SELECT max(position) FROM messages WHERE session = s.key AND role = 'user') "
+        "FROM sessions s CROSS JOIN messages m ON m.session = s.key AND m.position = s.message_count "
+        "WHERE s.last_active BETWEEN ?1 - ?2 AND ?1 + ?2 AND (m.role = 'user' OR instr(m.tool, 'session_search')) "
+        "ORDER BY s.last_active DESC LIMIT 10",
+        (time.time(), ASKING_SECONDS),
+    )
+    groups = [numbers(None)], [numbers(None)]
+    for session, only_typed, prompt in found:
+        groups[only_typed].append(await _slots_from(archive, session, prompt or 1))
+    return np.concatenate(groups[0]), np.concatenate(groups[1])

@@ -1,0 +1,81 @@
+"""Where transcripts are looked for: each agent's own folders, and whatever the user added."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from session_recall.archive.origins import ADDED
+from session_recall.archive.writer import Writer
+from session_recall.config import Config
+from session_recall.sources import SOURCES, candidates, is_candidate
+
+
+@dataclass(slots=True, frozen=True)
+class Place:
+    path: Path
+    source: str | None
+    """None for a place that the user added."""
+
+    def files(self) -> Iterator[Path]:
+        if self.source:
+            return SOURCES[self.source].find(self.path)
+        return candidates(self.path) if self.path.is_dir() else iter([self.path] * self.path.exists())
+
+    def holds(self, file: Path) -> bool:
+        if not file.is_relative_to(self.path):
+            return False
+        return (
+            SOURCES[self.source].owns(self.path, file)
+            if self.source
+            else file == self.path or is_candidate(file)
+        )
+
+    def lost(self, file: Path, *, has_others: bool) -> bool:
+        """Whether a file that is not there was deleted. An unmounted folder is missing or empty instead."""
+        if not file.is_relative_to(self.path):
+            return False
+        try:
+            file.lstat()
+        except (FileNotFoundError, NotADirectoryError):
+            is_subfolder = file.parent != self.path and file != self.path
+            return has_others or (file.parent.is_dir() and (is_subfolder or any(file.parent.iterdir())))
+        except OSError:
+            pass
+        return False
+
+
+def default_places(config: Config) -> list[Place]:
+    sources = SOURCES.values() if config.discover else ()
+    return [Place(root, source.name) for source in sources for root in source.roots()]
+
+
+def all_places(config: Config, writer: Writer) -> list[Place]:
+    """Places that exist are remembered, so the one watcher also follows what other clients' settings name."""
+    own = default_places(config) + [Place(Path(path).expanduser().resolve(), None) for path in config.paths]
+    remembered = writer.origins.places()
+    new = {
+        (str(place.path), place.source) for place in own if place.source and os.access(place.path, os.R_OK)
+    }
+    if new := new.difference(remembered):
+        with writer.batch() as batch:
+            batch.origins.follow(new)
+    others = [
+        Place(Path(path), source or None)
+        for path, source in remembered
+        if source == ADDED or (config.discover and source in SOURCES)
+    ]
+    # An agent's own folder comes first: its files need no recognising.
+    return sorted(dict.fromkeys(own + others), key=lambda place: place.source is None)
+
+
+def project_files(config: Config, writer: Writer) -> dict[str, str | None]:
+    """Transcripts that an agent keeps inside the project, looked for in the projects that we know of."""
+    folders = [Path(name) for name in writer.origins.projects()] if config.discover else []
+    return {
+        str(file): source.name
+        for source in SOURCES.values()
+        for folder in folders
+        if folder.is_absolute()
+        for file in source.in_project(folder)
+    }

@@ -1,0 +1,164 @@
+"""Reads files and readies their sessions for the writer. Touches no table, so any process can do it."""
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from session_recall.archive.rows import Arrival, Origin, Row, fingerprint
+from session_recall.errors import SourceError
+from session_recall.ingest.clean import clean
+from session_recall.ingest.redact import redact
+from session_recall.model import Message, Session
+from session_recall.sources import SOURCES, recognise
+from session_recall.sources.base import Reading, Source
+from session_recall.text.tokens import tokenise
+
+# Large enough to spare FTS5 many small segments, small enough to hold the write lock for under a second.
+BATCH_CHARS = 8_000_000
+_ROW_OVERHEAD = 200
+_LABEL_CHARS = 2_000
+_YEAR_2200 = 7_258_118_400
+
+
+@dataclass(slots=True)
+class Job:
+    before: Origin
+    source: str | None
+    """None: recognise the file by its content."""
+    stamps: Mapping[str, str | None]
+    size: int
+    quick: bool
+
+
+@dataclass(slots=True)
+class Delivery:
+    """Sessions from one file. A large file makes several deliveries, and only its last has `origin`."""
+
+    path: str
+    expected_stamp: str | None
+    arrivals: list[Arrival] = field(default_factory=list)
+    chars: int = 0
+    origin: Origin | None = None
+    present: set[str] | None = None
+    """Every session that the file holds, when all of it was seen."""
+
+
+def stamp_of(path: str, source: Source | None) -> tuple[str, os.stat_result]:
+    """What changes when the file or a companion does. The change time also catches mended permissions."""
+    status = os.stat(path)  # noqa: PTH116
+    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    for companion in source.companions(Path(path)) if source else ():
+        try:
+            other = companion.stat()
+        except OSError:
+            continue
+        # Merely reading a database can leave an empty log beside it.
+        if other.st_size:
+            stamp += f"+{other.st_size}:{other.st_mtime_ns}"
+    return stamp, status
+
+
+def batches(jobs: Iterable[Job], redacting: bool) -> Generator[list[Delivery], None, None]:
+    scrub = (lambda text: redact(clean(text))) if redacting else clean
+    batch: list[Delivery] = []
+    chars = 0
+    for job in jobs:
+        for delivery in _deliveries(job, scrub):
+            batch.append(delivery)
+            chars += delivery.chars + _ROW_OVERHEAD
+            if chars >= BATCH_CHARS:
+                yield batch
+                batch, chars = [], 0
+    if batch:
+        yield batch
+
+
+def _deliveries(job: Job, scrub: Callable[[str], str]) -> Iterator[Delivery]:
+    path = job.before.path
+    origin = Origin(path, job.source)
+    delivery = Delivery(path, job.before.stamp)
+    reading = Reading(job.before.cursor, job.stamps, job.quick)
+    try:
+        origin.stamp, status = stamp_of(path, None)
+        source = SOURCES[job.source] if job.source else recognise(Path(path))
+        origin.source, (origin.stamp, _) = source.name, stamp_of(path, source)
+        if job.before.source != source.name:
+            reading.cursor = {}
+        yielded: set[str] = set()
+        for session in source.read(Path(path), reading):
+            arrival = _arrival(session, status.st_mtime, scrub)
+            arrival.namesake = arrival.header.id in yielded
+            arrival.header.snapshot |= bool(reading.skipped) or (arrival.namesake and not session.appended)
+            yielded.add(arrival.header.id)
+            delivery.arrivals.append(arrival)
+            delivery.chars += sum(len(row.text) + _ROW_OVERHEAD for row in arrival.rows)
+            # What was appended has to commit together with the cursor that follows it.
+            if delivery.chars >= BATCH_CHARS and not reading.resumed:
+                yield delivery
+                delivery = Delivery(path, job.before.stamp)
+        origin.cursor, origin.unreconciled = reading.cursor, job.quick and source.rewrites_in_place
+        if not reading.resumed and not reading.skipped and status.st_size:
+            delivery.present = yielded | reading.present
+    except Exception as error:  # one file, however strange, must not stop the rest
+        origin.error = _describe(error, path)
+        if reading.resumed:
+            delivery.arrivals.clear()
+    origin.skipped = dict(reading.skipped + Counter(job.before.skipped if reading.resumed else None))
+    origin.unknown = dict(reading.unknown + Counter(job.before.unknown if reading.resumed else None))
+    delivery.origin = origin
+    yield delivery
+
+
+def _describe(error: Exception, path: str) -> str:
+    if isinstance(error, SourceError):
+        return clean(str(error)).removeprefix(f"{path}: ")
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return f"could not be read ({type(error).__name__}); please report this"
+
+
+def _is_plausible(at: float | None) -> bool:
+    return at is not None and 0 < at < _YEAR_2200
+
+
+def _arrival(session: Session, file_time: float, scrub: Callable[[str], str]) -> Arrival:
+    times = (*(message.at for message in session.messages), session.started_at, file_time)
+    at = next(filter(_is_plausible, times), None) or 1.0
+    arrival = Arrival(_header(session, scrub), [], timed=all(message.at for message in session.messages))
+    for message in session.messages:
+        at = message.at if message.at and _is_plausible(message.at) else at
+        if text := scrub(message.text):
+            (arrival.undone if message.undone else arrival.rows).append(_row(message, text, at, scrub))
+    return arrival
+
+
+def _row(message: Message, text: str, at: float, scrub: Callable[[str], str]) -> Row:
+    tool = scrub(message.tool)[:100] if message.tool else None
+    files = (
+        scrub("\n".join(path for path in message.files if len(path) < _LABEL_CHARS))
+        if message.files
+        else None
+    )
+    return Row(
+        message.role, message.kind, tool, at, files, text, fingerprint(message.role, text), tokenise(text)
+    )
+
+
+def _header(session: Session, scrub: Callable[[str], str]) -> Session:
+    def label(text: str | None, scrub: Callable[[str], str] = clean) -> str | None:
+        return (text and scrub(text).replace("\n", " ")[:_LABEL_CHARS]) or None
+
+    return dataclasses.replace(
+        session,
+        messages=[],
+        id=label(session.id) or "unnamed",
+        agent=label(session.agent) or "generic",
+        title=label(session.title, scrub),
+        **{  # type: ignore[arg-type]
+            name: label(getattr(session, name))
+            for name in ("source", "profile", "project", "model", "parent_id", "family", "resume")
+        },
+    )

@@ -1,0 +1,210 @@
+"""Brings the archive up to date with the files that changed, newest first."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from session_recall.archive.origins import Known, SessionStamps
+from session_recall.archive.report import describe_skipped
+from session_recall.archive.rows import Origin
+from session_recall.archive.writer import Batch, Writer
+from session_recall.config import Config, Selection
+from session_recall.ingest.pipeline import prepared_elsewhere
+from session_recall.ingest.places import Place, all_places, project_files
+from session_recall.ingest.prepare import BATCH_CHARS, Delivery, Job, batches, stamp_of
+from session_recall.model import Session
+from session_recall.sources import SOURCES
+from session_recall.text.paths import names_project
+
+Progress = Callable[[int, int], None]
+Files = Mapping[str, str | None]
+"""Paths, each with its source, or None where the content has to tell."""
+
+_RETRY_SECONDS = 600
+
+
+@dataclass(slots=True)
+class Outcome:
+    read: list[str] = field(default_factory=list)
+    unreconciled: bool = False
+    messages_added: int = 0
+    sessions_removed: int = 0
+    problems: dict[str, str] = field(default_factory=dict)
+    unrecognised: dict[str, str] = field(default_factory=dict)
+
+
+def _is_excluded(session: Session, exclude: Selection) -> bool:
+    return (
+        any(names_project(name, session.project) for name in exclude.projects)
+        or (session.profile or "default").lower() in map(str.lower, exclude.profiles)
+        or any(
+            name.lower() in (session.agent.lower(), (session.source or "").lower())
+            for name in exclude.sources
+        )
+    )
+
+
+class Sync:
+    """One run. `patient` runs leave a file that failed alone for a while, unless it changes."""
+
+    def __init__(
+        self, config: Config, writer: Writer, progress: Progress | None = None, *, patient: bool = False
+    ):
+        self._config = config
+        self._writer = writer
+        self._progress = progress
+        self._retry_before = time.time() - _RETRY_SECONDS * patient
+        # Marks a file whose sessions are being written over several batches.
+        self._underway = f"underway:{uuid.uuid4()}"
+        self.outcome = Outcome()
+
+    def everything(self, *, quick: bool = False) -> Files:
+        self._apply_changed_settings()
+        listings = {place: self._list(place) for place in all_places(self._config, self._writer)}
+        files: dict[str, str | None] = {}
+        for place, paths in reversed(listings.items()):
+            files.update(dict.fromkeys(paths, place.source))
+        known = self._writer.origins.known()
+        self._read(files, known, quick)
+        in_projects = {p: s for p, s in project_files(self._config, self._writer).items() if p not in files}
+        self._read(in_projects, known, quick)
+        files.update(in_projects)
+        self._note_deletions([p for p in known.keys() - files.keys() if not known[p].missing], listings)
+        if self._writer.get("unscrubbed"):
+            self._writer.scrub()
+        return files
+
+    def only(self, files: Files, *, quick: bool = False) -> None:
+        self._read(files, self._writer.origins.known(files), quick)
+
+    def _list(self, place: Place) -> list[str]:
+        try:
+            paths = list(map(str, place.files()))
+        except OSError as error:
+            self.outcome.problems[str(place.path)] = error.strerror or str(error)
+            return []
+        if odd := {
+            path for path in paths if not path.isascii() and path != path.encode(errors="replace").decode()
+        }:
+            self.outcome.problems.update(
+                dict.fromkeys(map(ascii, odd), "its name is not valid Unicode; rename it")
+            )
+        return [path for path in paths if path not in odd]
+
+    def _apply_changed_settings(self) -> None:
+        """Sessions that were excluded, or stored unmasked, need their files read again."""
+        settings = f"{self._config.exclude.model_dump_json()} {self._config.redact}"
+        if self._writer.get("settings") != settings:
+            with self._writer.batch() as batch:
+                batch.origins.reread_all()
+                self._writer.set("settings", settings)
+
+    def _changed(self, files: Files, known: Mapping[str, Known], quick: bool) -> list[Job]:
+        changed = []
+        for path, source in files.items():
+            last = known.get(path)
+            try:
+                stamp, status = stamp_of(path, SOURCES.get(source or (last and last.source) or ""))
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                self.outcome.problems[path] = error.strerror or str(error)
+                continue
+            if last and last.stamp == stamp:
+                failed = last.failed_at and last.source and last.failed_at < self._retry_before
+                if not (failed or (last.unreconciled and not quick)):
+                    continue
+            before = self._writer.origins.load(path) if last else Origin(path, None)
+            stamps = SessionStamps(self._writer.path, path) if last else {}
+            resumes = quick and bool(before.cursor)
+            job = Job(before, source or (before.source if resumes else None), stamps, status.st_size, resumes)
+            changed.append((status.st_mtime, job))
+        return [job for _, job in sorted(changed, key=lambda dated: (-dated[0], dated[1].before.path))]
+
+    def _read(self, files: Files, known: Mapping[str, Known], quick: bool) -> None:
+        while jobs := self._changed(files, known, quick):
+            # Where another process got in first, check that it saw the file as it is now.
+            files = {path: files[path] for path in self._run(jobs)}
+            known = self._writer.origins.known(files)
+
+    def _run(self, jobs: list[Job]) -> set[str]:
+        sizes = {job.before.path: job.size for job in jobs}
+        is_large = sum(job.size for job in jobs if not job.before.cursor) > BATCH_CHARS
+        total, done = sum(sizes.values()) + 1, 0
+        contested: set[str] = set()
+        if is_large:
+            self._writer.report_progress(0, total)
+        prepare = prepared_elsewhere if is_large else batches
+        with closing(prepare(jobs, self._config.redact)) as prepared:
+            for deliveries in prepared:
+                with self._writer.batch() as batch:
+                    for delivery in deliveries:
+                        if delivery.path in contested or not self._store(batch, delivery):
+                            contested.add(delivery.path)
+                        # Until a file ends, its text stands in for the bytes read.
+                        step = (
+                            sizes[delivery.path]
+                            if delivery.origin
+                            else min(delivery.chars, sizes[delivery.path])
+                        )
+                        sizes[delivery.path] -= step
+                        done += step
+                    if is_large:
+                        self._writer.report_progress(done, total)
+                if self._progress:
+                    self._progress(done, total - 1)
+        if is_large:
+            self._writer.report_progress(total, total)
+        return contested
+
+    def _store(self, batch: Batch, delivery: Delivery) -> bool:
+        origins, path = batch.origins, delivery.path
+        origin_id = origins.claim(path, delivery.expected_stamp) or origins.claim(path, self._underway)
+        if origin_id is None:
+            return False
+        for arrival in delivery.arrivals:
+            self.outcome.messages_added += batch.sessions.store(origin_id, arrival, self._admits)
+        # Should we die before the file's last batch, the next sync finds no cursor and starts it again.
+        origins.save(origin_id, delivery.origin or Origin(path, None, self._underway))
+        if delivery.present is not None:
+            origins.keep_only(origin_id, delivery.present)
+        if delivery.origin:
+            self._record(delivery.origin)
+        return True
+
+    def _admits(self, session: Session) -> bool:
+        return not _is_excluded(session, self._config.exclude)
+
+    def _record(self, origin: Origin) -> None:
+        if origin.source is None:
+            self.outcome.unrecognised[origin.path] = origin.error or ""
+            return
+        self.outcome.unreconciled |= origin.unreconciled
+        if origin.error is None:
+            self.outcome.read.append(origin.path)
+        if origin.error:
+            self.outcome.problems[origin.path] = origin.error
+        elif origin.skipped:
+            self.outcome.problems[origin.path] = describe_skipped(origin.skipped)
+
+    def _note_deletions(self, absent: Iterable[str], listings: Mapping[Place, list[str]]) -> None:
+        def was_deleted(file: Path) -> bool:
+            homes = {place: found for place, found in listings.items() if file.is_relative_to(place.path)}
+            return any(
+                p.lost(file, has_others=bool(found))
+                for p, found in (homes or {Place(file, None): []}).items()
+            )
+
+        if deleted := [path for path in absent if was_deleted(Path(path))]:
+            with self._writer.batch() as batch:
+                for path in deleted:
+                    batch.origins.lose(path)
+        if not self._config.keep_deleted and self._writer.origins.gone_sessions():
+            with self._writer.batch() as batch:
+                gone = batch.origins.gone_sessions()
+                batch.sessions.delete(gone)
+                self._writer.set("unscrubbed", 1)
+            self.outcome.sessions_removed += len(gone)

@@ -1,0 +1,104 @@
+"""The writes that a user asks for. Each opens the archive, and blocks until it is done."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock
+
+from session_recall.archive.origins import ADDED
+from session_recall.archive.rebuild import rebuild
+from session_recall.archive.writer import Writer
+from session_recall.config import Config
+from session_recall.errors import IndexDamagedError, RequestError, SourceError
+from session_recall.ingest.places import Place
+from session_recall.ingest.redact import redact
+from session_recall.ingest.sync import Outcome, Progress, Sync
+from session_recall.ingest.vectors import Backfill
+from session_recall.sources import recognise
+
+T = TypeVar("T")
+
+
+def repair(config: Config, cause: IndexDamagedError) -> None:
+    """Rebuild the index, unless another process does so while we wait our turn."""
+    with Writer.open(config.home) as writer:
+        rebuilds = writer.get("rebuilds") or 0
+        with FileLock(config.home / "rebuild.lock", mode=0o600):
+            if (writer.get("rebuilds") or 0) == rebuilds:
+                logging.getLogger(__name__).warning("%s Rebuilding the index from the messages.", cause)
+                rebuild(writer)
+                writer.set("rebuilds", rebuilds + 1)
+
+
+def writing(config: Config, work: Callable[[Writer], T]) -> T:
+    try:
+        with Writer.open(config.home) as writer:
+            return work(writer)
+    except IndexDamagedError as damage:
+        repair(config, damage)
+    with Writer.open(config.home) as writer:
+        return work(writer)
+
+
+def sync(config: Config, progress: Progress | None) -> Outcome:
+    def work(writer: Writer) -> Outcome:
+        run = Sync(config, writer, progress)
+        run.everything()
+        return run.outcome
+
+    return writing(config, work)
+
+
+def add(config: Config, paths: Sequence[Path | str], progress: Progress | None) -> Outcome:
+    """Follow the paths from now on. One that holds no transcript is refused, and the others still count."""
+    places, refusals = [], {}
+    for path in paths:
+        place = Place(Path(path).expanduser().resolve(), None)
+        if refusal := _refusal(place):
+            refusals[str(place.path)] = refusal
+        else:
+            places.append((str(place.path), ADDED))
+    if not places:
+        raise RequestError(
+            "\n".join(f"{path}: {why}" for path, why in refusals.items()) or "name a file or folder"
+        )
+
+    def follow(writer: Writer) -> None:
+        with writer.batch() as batch:
+            batch.origins.follow(places)
+
+    writing(config, follow)
+    outcome = sync(config, progress)
+    outcome.problems.update(refusals)
+    return outcome
+
+
+def _refusal(place: Place) -> str | None:
+    if not place.path.exists():
+        return "no such file or folder"
+    reason = "it holds no file that looks like a transcript"
+    for file in place.files():
+        try:
+            recognise(file)
+        except (SourceError, OSError) as error:
+            cause = (error.strerror if isinstance(error, OSError) else None) or str(error).removeprefix(
+                f"{file}: "
+            )
+            reason = cause if file == place.path else f"no file in it is a transcript; {file.name}: {cause}"
+        else:
+            return None
+    return reason
+
+
+def reindex(config: Config, progress: Progress | None) -> None:
+    with Writer.open(config.home) as writer:
+        rebuild(writer, redact if config.redact else None, progress)
+
+
+def embed(config: Config, progress: Progress | None) -> None:
+    writing(
+        config, lambda writer: Backfill(config, writer, threads=min(4, os.cpu_count() or 1)).run(progress)
+    )

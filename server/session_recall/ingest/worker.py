@@ -1,0 +1,95 @@
+"""The background process of a server. It has its own interpreter, so indexing never stalls a search.
+
+Reads its settings from the first line of stdin, prints a line once it has caught up, and exits when
+stdin closes, which happens however its parent dies. Of all such processes only the lock holder works.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+from filelock import FileLock, Timeout
+
+from session_recall.archive.writer import Writer
+from session_recall.config import Config
+from session_recall.errors import RecallError
+from session_recall.ingest import upkeep
+from session_recall.ingest.sync import Sync
+
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2, 300
+_EMBEDDING_REST_SECONDS = 3
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.buffer.read()
+    os._exit(0)
+
+
+def _say_caught_up() -> None:
+    print(flush=True)
+
+
+def _watch(config: Config) -> None:
+    from session_recall.ingest.watch import Watcher
+
+    leader = FileLock(config.home / "watch.lock", mode=0o600)
+    try:
+        leader.acquire(blocking=False)
+    except Timeout:
+        upkeep.writing(config, lambda writer: _catch_up_beside_leader(config, writer))
+        _say_caught_up()
+        leader.acquire(poll_interval=0.5)
+    try:
+        upkeep.writing(config, lambda writer: Watcher(config, writer).run(_say_caught_up))
+    finally:
+        leader.release()
+
+
+def _catch_up_beside_leader(config: Config, writer: Writer) -> None:
+    """This server's environment may name folders that the leader has not seen."""
+    while writer.is_syncing():
+        time.sleep(0.5)
+    Sync(config, writer, patient=True).everything(quick=True)
+
+
+def _embed(config: Config) -> None:
+    from session_recall.ingest.vectors import Backfill
+
+    if hasattr(os, "nice"):
+        os.nice(19)
+
+    def follow(writer: Writer) -> None:
+        backfill = Backfill(config, writer, threads=1)
+        while True:
+            backfill.run()
+            time.sleep(_EMBEDDING_REST_SECONDS)
+
+    with FileLock(config.home / "embed.lock", mode=0o600).acquire(poll_interval=2):
+        upkeep.writing(config, follow)
+
+
+def _keep_trying(job: Callable[[Config], None], config: Config) -> None:
+    delay = _FIRST_RETRY_SECONDS
+    while True:
+        try:
+            job(config)
+        except RecallError as error:
+            logging.getLogger(__name__).error("%s Trying again in %d s.", error, delay)
+        time.sleep(delay)
+        delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
+
+
+def _main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.basicConfig(format="session-recall: %(message)s")
+    config = Config.model_validate_json(sys.stdin.buffer.readline())
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _keep_trying({"watch": _watch, "embed": _embed}[sys.argv[1]], config)
+
+
+if __name__ == "__main__":
+    _main()

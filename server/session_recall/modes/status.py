@@ -1,0 +1,96 @@
+"""What is in the archive, where it came from, and what was left out."""
+
+import os
+
+from session_recall.archive import report, vectors
+from session_recall.archive.database import archive_path
+from session_recall.archive.origins import ADDED
+from session_recall.modes import describe
+from session_recall.modes.call import Call
+from session_recall.modes.hints import hint
+from session_recall.replies import Location, LongSession, SourceStatus, Status
+from session_recall.text.dates import DAY
+from session_recall.text.embedding import why_unavailable
+
+
+async def status(call: Call) -> Status:
+    archive, limits, path = call.archive, call.limits, archive_path(call.config.home)
+    sessions, messages, gone = await report.totals(archive, limits)
+    tallies, places = await report.by_source(archive, limits), await report.places(archive)
+    added = [*(place for place, source in places if source == ADDED), *call.config.paths]
+    long_sessions = [
+        LongSession(
+            session_id=each.id,
+            title=each.label,
+            days=round((each.last_active - each.started_at) / DAY),
+            message_count=each.message_count,
+        )
+        for each in await report.long_sessions(archive, limits)
+    ]
+    return Status(
+        archive=str(path),
+        archive_bytes=path.stat().st_size,
+        sessions=sessions,
+        messages=messages,
+        source_deleted=gone,
+        indexing=call.indexing,
+        semantic=await _semantic(call),
+        summaries=_summaries(call),
+        added=_locations(added),
+        unrecognised=tallies[None].problems or None,
+        sources=_sources(call, tallies, places),
+        long_sessions=long_sessions or None,
+        advice=hint("long_sessions") if long_sessions else None,
+    )
+
+
+def _locations(paths: list[str]) -> list[Location]:
+    return [
+        Location(path=path, exists=os.path.exists(os.path.expanduser(path))) for path in dict.fromkeys(paths)
+    ]
+
+
+def _sources(
+    call: Call, tallies: dict[str | None, report.Tally], places: list[tuple[str, str]]
+) -> list[SourceStatus]:
+    from session_recall.sources import SOURCES
+
+    listed = []
+    for name, source in SOURCES.items():
+        folders = [*map(str, source.roots()), *(place for place, owner in places if owner == name)]
+        tally = tallies[name]
+        if folders or tally.files or tally.sessions:
+            listed.append(
+                SourceStatus(
+                    name=name,
+                    looked_in=_locations(folders if call.config.discover else []),
+                    files=tally.files,
+                    sessions=tally.sessions,
+                    messages=tally.messages,
+                    last_sync=describe.iso(tally.synced_at) if tally.synced_at else None,
+                    skipped=dict(tally.skipped) or None,
+                    unknown_records=dict(tally.unknown.most_common(20)) or None,
+                    problems=tally.problems or None,
+                )
+            )
+    return listed
+
+
+async def _semantic(call: Call) -> str:
+    settings, meta = call.config.semantic, call.archive.meta
+    if (
+        reason := why_unavailable(settings)
+        or meta.get("vector_error")
+        or (call.meaning and call.meaning.error)
+    ):
+        return f"off, so search is lexical: {reason}"
+    share = await vectors.coverage(call.archive) if meta.get("vector_model") == settings.model else 0
+    rest = "" if share >= 1 else "; a running server or `session-recall sync` fills in the rest"
+    return f"{settings.model} covers {int(share * 100)}% of the messages{rest}"
+
+
+def _summaries(call: Call) -> str:
+    settings = call.config.auxiliary.session_search
+    if settings.model and (settings.base_url or settings.provider):
+        return f"written by {settings.model}"
+    return "verbatim extracts, since no LLM is configured"

@@ -1,0 +1,104 @@
+"""Turns what was typed into terms."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from session_recall.search import weights
+from session_recall.text.english import RECALL_WORDS, STOP_WORDS
+from session_recall.text.tokens import UNSPACED, fold, identifier_parts, is_unspaced, words
+
+# Longer runs of an unspaced script are taken for several words, and searched by pairs of characters.
+_LONGEST_UNSPACED_WORD = 4
+_LABEL_CHARS = 60
+
+_script_run = re.compile(f"[{UNSPACED}]+|[^{UNSPACED}]+")
+_code_joint = re.compile(r"\w[./\\@:=]+\w|[^\W_]_+[^\W_]|\+\+\w")
+_sentence_punctuation = re.compile(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s)?[\"'`”’»)\]}>*?!.,;:…，。？！、]*$")
+_hiragana = re.compile("[\u3040-\u309f]+")
+
+
+@dataclass(slots=True, frozen=True)
+class Term:
+    label: str
+    words: tuple[str, ...]
+    """One word, or a phrase."""
+    kind: Literal["word", "exact", "prefix"] = "word"
+    """A `word` matches its inflections, and may be corrected."""
+    need: Literal["required", "part", "framing"] = "required"
+    """A `part` is a piece of a required term; `framing` says how the user asks, not what about."""
+    spelling: tuple[str, ...] = ()
+    """The same name written with other joints: `retry_delay` for `retryDelay`."""
+    near: int | None = None
+    """The words come in any order, with at most this many others between them."""
+
+    @property
+    def weight(self) -> float:
+        return weights.TERM_NEEDS[self.need]
+
+
+def bare(chunk: str) -> str:
+    return _sentence_punctuation.sub("", chunk)
+
+
+def literal(chunk: str) -> str | None:
+    """`#482` and `.env` lose their symbols in the index, so the text itself is checked for them."""
+    typed = fold(bare(chunk))
+    return typed if words(typed) and not (typed[0].isalnum() and typed[-1].isalnum()) else None
+
+
+def whole(chunk: str, kind: Literal["word", "exact", "prefix"]) -> Term | None:
+    """The chunk as a single term, as strict syntax takes it."""
+    tokens = tuple(words(chunk))
+    if not tokens:
+        return None
+    label = (bare(chunk) or chunk)[:_LABEL_CHARS] + "*" * (kind == "prefix")
+    if kind != "word":
+        return Term(label, tokens, kind)
+    if len(tokens) > 1:
+        return Term(label, tokens, "exact", spelling=() if is_unspaced(tokens[0]) else ("".join(tokens),))
+    return Term(label, tokens, spelling=tuple(identifier_parts(chunk)))
+
+
+def loose(chunk: str, *, keep_stop_words: bool = False) -> list[Term]:
+    """The terms of one white-space-delimited piece of a plain query."""
+    terms: list[Term] = []
+    for run in _script_run.findall(chunk):
+        if is_unspaced(run):
+            terms += _unspaced(run)
+        elif run := bare(run):
+            terms += _spaced(run, keep_stop_words)
+    return terms
+
+
+def _unspaced(run: str) -> list[Term]:
+    letters = tuple(words(run))
+    pairs = [letters[n : n + 2] for n in range(len(letters) - 1)] if len(letters) > 2 else []
+    # In Japanese, hiragana mostly spell particles and endings.
+    pairs = [pair for pair in pairs if not _hiragana.search("".join(pair))] or pairs
+    is_word = len(letters) <= _LONGEST_UNSPACED_WORD
+    return [
+        *([Term(run[:_LABEL_CHARS], letters, "exact", "required" if is_word else "part")] if letters else []),
+        *(Term("".join(pair), pair, "exact", "part" if is_word else "required") for pair in pairs),
+    ]
+
+
+def _spaced(chunk: str, keep_stop_words: bool) -> list[Term]:
+    compound = whole(chunk, "word")
+    if compound is None:
+        return []
+    # IT, US and WHO are names when shouted.
+    is_acronym = len(chunk) > 1 and chunk.isupper() and chunk.isalpha() and chunk not in ("AND", "OR", "NOT")
+    telling = [word for word in compound.words if keep_stop_words or is_acronym or word not in STOP_WORDS]
+    if len(compound.words) == 1:
+        if telling and telling[0] in RECALL_WORDS:
+            return [Term(compound.label, compound.words, need="framing")]
+        return [compound] if telling else []
+    if _code_joint.search(chunk):
+        if all(len(word) == 1 and word.isalpha() for word in telling):
+            return []  # "e.g.", "and/or"
+        return [compound, *(Term(word, (word,), need="part") for word in telling)]
+    parts = [Term(word[:_LABEL_CHARS], (word,)) for word in telling]
+    if parts and "-" in chunk:
+        parts.append(Term(compound.label, compound.words, "exact", "part", compound.spelling))
+    return parts

@@ -1,0 +1,132 @@
+"""Dates as callers type them: in a filter, or in the middle of a question. All in the local zone."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from session_recall.errors import RequestError
+
+DAY = 86_400
+_UNIT_SECONDS = {"hour": 3_600, "day": DAY, "week": 7 * DAY, "month": 30.4 * DAY, "year": 365.25 * DAY}
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, **{name: n for n, name in enumerate(_NUMBERS, 1)}}
+# A month named without its year may be any recent one.
+_YEARS_BACK = 5
+
+Span = tuple[float, float]
+
+
+def _midnight(now: datetime, days_back: int = 0) -> datetime:
+    return now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days_back)
+
+
+def parse_moment(text: str, now: datetime | None = None) -> float:
+    """Read `after` or `before`: an ISO date or time, an age such as `7d`, `today` or `yesterday`."""
+    now, typed = now or datetime.now(), text.strip().lower()
+    if typed in ("today", "yesterday"):
+        return _midnight(now, typed == "yesterday").timestamp()
+    if age := re.fullmatch(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?|mo|months?|y|years?)( ago)?", typed):
+        unit = next(seconds for name, seconds in _UNIT_SECONDS.items() if name[0] == age[2][0])
+        return now.timestamp() - int(age[1]) * unit
+    if re.fullmatch(r"\d{4}(-\d\d)?", typed):
+        typed = (typed + "-01-01")[:10]
+    try:
+        return datetime.fromisoformat(typed.upper()).timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise RequestError(
+            f"cannot read the date {text[:40]!r}: use 2026-03-14, 2026-03-14T09:30, 7d, 12h or yesterday"
+        ) from None
+
+
+@dataclass(slots=True, frozen=True)
+class Period:
+    """The time that a question points at, and the words that name it."""
+
+    phrase: str
+    spans: list[Span]
+
+
+def _days(first: datetime, count: int = 1) -> list[Span]:
+    return [(first.timestamp(), (first + timedelta(days=count)).timestamp())]
+
+
+def _month(year: int, month: int) -> list[Span]:
+    return [
+        (datetime(year, month, 1).timestamp(), datetime(year + month // 12, month % 12 + 1, 1).timestamp())
+    ]
+
+
+def _ago(found: re.Match[str], now: datetime) -> list[Span]:
+    count, unit = _COUNTS.get(found[1]) or int(found[1]), _UNIT_SECONDS[found[2]]
+    centre, blur = now.timestamp() - count * unit, unit * max(0.6, count / 5)
+    return [(centre - blur, centre + blur)]
+
+
+def _this_or_last(found: re.Match[str], now: datetime) -> list[Span]:
+    back, unit = found[1] != "this", found[2]
+    if found[1] == "past" and unit in _UNIT_SECONDS:
+        return [(now.timestamp() - _UNIT_SECONDS[unit], now.timestamp())]
+    if unit in _WEEKDAYS:
+        return _days(_midnight(now, (now.weekday() - _WEEKDAYS.index(unit) - back) % 7 + back))
+    if unit == "week":
+        return _days(_midnight(now, now.weekday() + 7 * back), 7)
+    if unit == "month":
+        year, month = divmod(now.year * 12 + now.month - 1 - back, 12)
+        return _month(year, month + 1)
+    return _days(datetime(now.year - back, 1, 1), 366)
+
+
+def _calendar(found: re.Match[str], now: datetime) -> list[Span]:
+    lead, day, year = found["lead"], found["day"] or found["day_after"], found["year"]
+    if not (lead or day or year):
+        return []  # "may" and "march" are verbs too
+    month = _MONTHS.index(found["month"]) + 1
+    latest = now.year - (month > now.month or (lead == "last" and month == now.month))
+    years = (
+        [int(year)] if year else range(latest, latest - (1 if lead in ("last", "this") else _YEARS_BACK), -1)
+    )
+    return [
+        span for y in years for span in (_days(datetime(y, month, int(day))) if day else _month(y, month))
+    ]
+
+
+_ORDINAL = r"\d{1,2})(?:st|nd|rd|th)?\b"
+_PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
+    (r"\d{4}-\d\d-\d\d", lambda found, _: _days(datetime.fromisoformat(found[0]))),
+    (
+        rf"(?:(?P<lead>last|this|in|during|early|late|mid|of)[ -])?(?:(?P<day>{_ORDINAL} (?:of )?)?"
+        rf"(?P<month>{'|'.join(_MONTHS)})(?: (?P<day_after>{_ORDINAL})?(?:,? (?P<year>(?:19|20)\d\d))?",
+        _calendar,
+    ),
+    (rf"(\d{{1,3}}|{'|'.join(_COUNTS)}) ({'|'.join(_UNIT_SECONDS)})s? ago", _ago),
+    (rf"(this|last|past) (week|month|year|{'|'.join(_WEEKDAYS)})", _this_or_last),
+    (r"yesterday|last night", lambda _, now: _days(_midnight(now, 1))),
+    (r"today|this morning", lambda _, now: _days(_midnight(now))),
+    (r"(?:in|during) (20\d\d)", lambda found, _: _days(datetime(int(found[1]), 1, 1), 366)),
+]
+_PATTERNS = [(re.compile(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PHRASES]
+
+
+def named_period(question: str, now: datetime | None = None) -> Period | None:
+    lowered = question.lower()
+    for pattern, resolve in _PATTERNS:
+        for found in pattern.finditer(lowered):
+            try:
+                spans = resolve(found, now or datetime.now())
+            except (ValueError, OverflowError, OSError):
+                continue  # shaped like a date, but none: February 31
+            if spans:
+                return Period(found[0], spans)
+    return None
+
+
+def local_time(at: float) -> datetime:
+    return datetime.fromtimestamp(at).astimezone()
+
+
+def date_group(at: float, now: datetime | None = None) -> str:
+    days = ((now or datetime.now()).date() - datetime.fromtimestamp(at).date()).days
+    return "Today" if days <= 0 else "Yesterday" if days == 1 else "This Week" if days < 7 else "Earlier"

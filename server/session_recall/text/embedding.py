@@ -1,0 +1,98 @@
+"""A small local sentence-embedding model, run by ONNX Runtime. Needs the `semantic` extra."""
+
+import textwrap
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from session_recall.config import SemanticSettings
+from session_recall.errors import RecallError
+
+# About a paragraph: longer passages blur into their average, shorter ones lose their subject.
+PASSAGE_CHARS = 500
+MOST_PASSAGES = 24
+_MOST_TOKENS = 192
+_WEIGHT_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_SCALE = 127
+
+
+class ModelError(RecallError):
+    """The embedding model cannot be loaded."""
+
+
+def why_unavailable(settings: SemanticSettings) -> str | None:
+    if not settings.enabled:
+        return "switched off by the setting semantic.enabled"
+    if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
+        return "the [semantic] extra is not installed"
+    return None
+
+
+def passages(text: str) -> list[str]:
+    """Even pieces of the message; of a very long one, its start."""
+    text = " ".join(text[: MOST_PASSAGES * PASSAGE_CHARS].split())
+    count = -(-len(text) // PASSAGE_CHARS) or 1
+    if count == 1:
+        return [text]
+    return textwrap.wrap(text, len(text) // count + 30, break_on_hyphens=False)
+
+
+def _file(model: str, names: Sequence[str], *, download: bool) -> str:
+    if (folder := Path(model).expanduser()).is_dir():
+        if found := next((folder / name for name in names if (folder / name).is_file()), None):
+            return str(found)
+        raise ModelError(f"the model folder {folder} has no {names[0]}")
+    import huggingface_hub
+
+    for name in names:
+        if isinstance(cached := huggingface_hub.try_to_load_from_cache(model, name), str):
+            return cached
+    if not download:
+        raise ModelError(f"the model {model} is not downloaded yet; `session-recall sync` fetches it")
+    for name in names:
+        try:
+            return str(huggingface_hub.hf_hub_download(model, name))
+        except huggingface_hub.errors.RemoteEntryNotFoundError:
+            continue
+    raise ModelError(f"the model {model} has no {names[0]}")
+
+
+class Embedder:
+    def __init__(self, model: str, *, threads: int, download: bool) -> None:
+        import onnxruntime
+        import tokenizers
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._tokenizer = tokenizers.Tokenizer.from_file(
+                _file(model, ["tokenizer.json"], download=download)
+            )
+            weights = _file(model, _WEIGHT_FILES, download=download)
+            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        except ModelError:
+            raise
+        except Exception as error:  # three libraries, whose errors share no base
+            raise ModelError(
+                f"cannot load the model {model}: {str(error).strip().splitlines()[0][:200]}"
+            ) from error
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._inputs = [declared.name for declared in self._session.get_inputs()]
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """A unit vector. One text at a time: in a quantised model, a batch's texts alter each other's result."""
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        vector = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(axis=0)
+        return np.asarray(vector / np.linalg.norm(vector), dtype=np.float32)
+
+    def encode(self, text: str) -> tuple[bytes, bytes]:
+        """A message's passages at a bit a dimension, and at a byte. Only their directions are kept."""
+        vectors = np.array([self.embed(passage) for passage in passages(text)])
+        scaled = vectors * (_SCALE / np.abs(vectors).max(axis=1, keepdims=True))
+        return np.packbits(vectors > 0, axis=1).tobytes(), np.round(scaled).astype(np.int8).tobytes()

@@ -1,0 +1,60 @@
+"""What ranking knows of English: stems, and the words that say nothing of a topic."""
+
+import threading
+from collections.abc import Sequence
+
+import Stemmer
+
+
+def _set(listing: str) -> frozenset[str]:
+    return frozenset(listing.split())
+
+
+STOP_WORDS = _set(
+    """a about above after again against all also am an and any are aren as at be because been before being
+    below between both but by can could couldn d did didn do does doesn doing don down during each else ever
+    few for from further had hadn has hasn have haven having he her here hers herself him himself his how i
+    if in into is isn it its itself just ll m many me might more most much must my myself no nor not now of
+    off on once only or other our ours ourselves out over own re s same shall she should shouldn so some such
+    t than that the their theirs them themselves then there these they this those through to too under until
+    up us ve very was wasn we were weren what when where whether which while who whom whose why will with
+    would wouldn you your yours yourself"""
+)
+
+# How people phrase a request to recall. The conversation that they are after need not hold these words.
+RECALL_WORDS = _set(
+    """ago ask asked back chat chatted conversation conversations decide decided discuss discussed discussing
+    discussion earlier exactly happened kind last mention mentioned please previous previously recall recently
+    remember remind said say something talk talked talking tell thing things think told wonder wondering"""
+)
+
+# Verbs and nouns whose forms no suffix rule connects. "Did we buy" has to find "I bought".
+_IRREGULAR = """become became|begin began begun|break broke broken|bring brought|build built|buy bought
+    |catch caught|choose chose chosen|come came|draw drew drawn|drink drank|drive drove driven|eat ate eaten
+    |fall fell fallen|feel felt|fight fought|find found|fly flew flown|forget forgot forgotten
+    |freeze froze frozen|get got gotten|give gave given|go went gone|grow grew grown|hang hung|hear heard
+    |hide hid hidden|hold held|keep kept|know knew known|lose lost|make made|mean meant|meet met|pay paid
+    |rebuild rebuilt|rewrite rewrote rewritten|override overrode overridden|overwrite overwrote overwritten
+    |ride rode ridden|run ran|see saw seen|sell sold|send sent|sing sang sung|sleep slept|speak spoke spoken
+    |spend spent|steal stole stolen|stick stuck|swim swam|take took taken|teach taught|throw threw thrown
+    |understand understood|wake woke|wear wore worn|win won|write wrote written|child children|man men
+    |woman women|foot feet|tooth teeth|mouse mice|index indices"""
+_BASE_FORMS = {form: forms.split()[0] for forms in _IRREGULAR.split("|") for form in forms.split()[1:]}
+
+
+class _Stemmers(threading.local):
+    """A Snowball stemmer keeps state, so each thread needs its own."""
+
+    def __init__(self) -> None:
+        self.english = Stemmer.Stemmer("english", 0)
+
+
+_stemmers = _Stemmers()
+
+
+def stems(words: Sequence[str]) -> list[str]:
+    return list(_stemmers.english.stemWords([_BASE_FORMS.get(word, word) for word in words]))
+
+
+def stem(word: str) -> str:
+    return stems([word])[0]
