@@ -50,7 +50,7 @@ class Tools:
 def render(value: object, depth: int = 0) -> str:
     """JSON as `key: value` lines, without quotes, escapes, empty fields or encoded media."""
     if isinstance(value, str):
-        return "" if len(value) >= 400 and _BASE64.match(value) else value
+        return "" if len(value) >= 400 and " " not in value and _BASE64.match(value) else value
     if value is None or depth > limits.MAX_NESTING:
         return ""
     if isinstance(value, list):

@@ -1,5 +1,6 @@
 """A zip: ChatGPT and Claude.ai exports are streamed from it, other transcripts read from a private copy."""
 
+import errno
 import io
 import os
 import re
@@ -30,7 +31,7 @@ _DAMAGED = (
     struct.error,
     EOFError,
     NotImplementedError,
-    UnicodeError,
+    ValueError,
     OverflowError,
 )
 _NO_TRANSCRIPT = (
@@ -138,7 +139,10 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
-    except _DAMAGED as error:
+    except (*_DAMAGED, OSError) as error:
+        # An offset that points before the start of the file shows as an invalid argument.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise
         raise SourceError(f"the zip is damaged or was not fully downloaded ({error})") from error
 
 
