@@ -1,0 +1,61 @@
+"""A browser gives the token once, and gets a cookie that opens the page."""
+
+import hmac
+import re
+import secrets
+from urllib.parse import parse_qs, quote
+
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+
+from session_recall.web.templating import HEADERS, render
+
+PATH = "/sign-in"
+_MOST_FORM_BYTES = 64_000
+_COOKIE_SECONDS = 90 * 24 * 3600
+_CHALLENGE = {"WWW-Authenticate": 'Bearer realm="session-recall"'}
+_local_path = re.compile(r"/(?![/\\])[!-~]*")
+
+
+def _cookie(token: str) -> tuple[str, str]:
+    """Cookies ignore ports, so each token has a name of its own, and the value does not reveal it."""
+    name, value = (hmac.new(token.encode(), use, "sha256").hexdigest() for use in (b"name", b"page"))
+    return f"session_recall_{name[:8]}", value
+
+
+def is_signed_in(connection: HTTPConnection, token: str) -> bool:
+    name, value = _cookie(token)
+    return hmac.compare_digest(connection.cookies.get(name, "").encode(), value.encode())
+
+
+def challenge(connection: HTTPConnection) -> Response:
+    scope = connection.scope
+    if scope.get("method") == "GET" and "text/html" in connection.headers.get("accept", ""):
+        query = scope["query_string"].decode("latin-1")
+        return _form(quote(scope["path"]) + f"?{query}" * bool(query), was_wrong=False)
+    advice = "Send the header `Authorization: Bearer <SESSION_RECALL_TOKEN>`.\n"
+    return PlainTextResponse(advice, 401, _CHALLENGE)
+
+
+async def attempt(request: Request, token: str) -> Response:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > _MOST_FORM_BYTES:
+            return PlainTextResponse("That is too long for a token.\n", 413)
+    fields = {name: values[0] for name, values in parse_qs(body.decode("latin-1")).items()}
+    target = fields["next"] if _local_path.fullmatch(fields.get("next", "")) else "/"
+    if not hmac.compare_digest(fields.get("token", "").strip().encode(), token.encode()):
+        return _form(target, was_wrong=True)
+    response = RedirectResponse(target, 303)
+    is_secure = request.headers.get("origin", "").startswith("https:")
+    # Lax, not Strict, so that a link to a message opens from another program's page.
+    response.set_cookie(*_cookie(token), _COOKIE_SECONDS, httponly=True, samesite="lax", secure=is_secure)
+    return response
+
+
+def _form(target: str, *, was_wrong: bool) -> Response:
+    # The style sheet is behind the token too, so the form carries its own.
+    nonce = secrets.token_urlsafe()
+    policy = HEADERS["Content-Security-Policy"].replace("style-src 'self'", f"style-src 'nonce-{nonce}'")
+    page = render("sign_in.html", action=PATH, target=target, was_wrong=was_wrong, nonce=nonce)
+    return HTMLResponse(page, 401, {**HEADERS, **_CHALLENGE, "Content-Security-Policy": policy})
