@@ -1,0 +1,4 @@
+from session_recall.cli import main
+
+if __name__ == "__main__":
+    main()

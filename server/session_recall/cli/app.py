@@ -1,0 +1,69 @@
+"""The list of commands, and how any of them ends."""
+
+import logging
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from session_recall.cli import reading, serving, syncing, terminal
+from session_recall.cli.install import install
+from session_recall.errors import RecallError
+
+app = typer.Typer(
+    name="session-recall",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    # Plain help: rich would read the brackets in a help text or a mistyped argument as markup.
+    rich_markup_mode=None,
+)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print("session-recall", version("session-recall-mcp"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Recall past conversations with any assistant. Try `session-recall demo` first."""
+
+
+def _register(command: Callable[..., None], *, takes_query: bool = False) -> None:
+    @wraps(command)
+    def explaining_errors(**options: Any) -> None:
+        try:
+            command(**options)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            raise  # Typer ends quietly.
+        except (RecallError, OSError) as error:
+            terminal.print_error(error, as_json=options.get("as_json", False))
+            raise typer.Exit(1) from None
+
+    # People search for flags, such as `--force`. These commands have no short options to clash with one.
+    app.command(context_settings={"ignore_unknown_options": takes_query})(explaining_errors)
+
+
+_register(reading.search, takes_query=True)
+for _command in (syncing.sync, syncing.add, install, serving.serve, serving.web):
+    _register(_command)
+
+
+def run() -> None:
+    terminal.prepare_streams()
+    logging.basicConfig(handlers=[terminal.log_handler()])
+    try:
+        app(prog_name="session-recall", windows_expand_args=False)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,42 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print the reply as JSON, and nothing else.")]
+NoSync = Annotated[bool, Option("--no-sync", help="Do not look for new messages first.")]
+NoVectors = Annotated[bool, Option("--no-vectors", help="Skip the vectors for search by meaning.")]
+
+Limit = Annotated[int | None, Option(metavar="N", help="How many conversations.")]
+Offset = Annotated[int | None, Option(metavar="N", help="Start here: the next page.")]
+Sort = Annotated[str | None, Option(metavar="ORDER", help="relevance, newest or oldest.")]
+Roles = Annotated[
+    str | None,
+    Option(
+        "--role-filter",
+        "--roles",
+        metavar="ROLES",
+        help="Any of user,assistant,tool. Default: user,assistant.",
+    ),
+]
+Around = Annotated[
+    str | None, Option("--around", "--around-message-id", metavar="ID", help="The message to read around.")
+]
+Window = Annotated[int | None, Option(metavar="N", help="Messages on each side, 0 to 20. Default: 5.")]
+MaxChars = Annotated[int | None, Option(metavar="N", help="The size of the reply, at most 130000.")]
+
+After = Annotated[str | None, Option(metavar="DATE", help="From this date: 2026-05-01, 7d, yesterday.")]
+Before = Annotated[str | None, Option(metavar="DATE", help="Before this date.")]
+Project = Annotated[str | None, Option(metavar="NAME", help="Only this working folder, by name or path.")]
+Profile = Annotated[str | None, Option(metavar="NAME", help="Only this profile.")]
+Source = Annotated[str | None, Option(metavar="NAME", help="Only this agent or platform: codex, telegram.")]
+File = Annotated[str | None, Option(metavar="PATH", help="Only sessions whose tools touched this path.")]
+
+MCP_PORT, PAGE_PORT = 8765, 8766
+LOOPBACK = "127.0.0.1"
+Http = Annotated[bool, Option("--http", help="Serve Streamable HTTP instead of stdio.")]
+Host = Annotated[
+    str | None, Option(metavar="ADDRESS", help=f"The address to listen on. Default: {LOOPBACK}.")
+]
+NoOpen = Annotated[bool, Option("--no-open", help="Do not open a browser.")]
