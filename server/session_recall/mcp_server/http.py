@@ -1,0 +1,57 @@
+"""Serving any number of clients over streamable HTTP, beside the web page."""
+
+import asyncio
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.routing import Mount, Route
+
+from session_recall.config import Config
+from session_recall.mcp_server.logs import log_to_stderr
+from session_recall.mcp_server.server import RecallServer
+
+if TYPE_CHECKING:
+    from session_recall.recall import Recall
+
+
+def serve_http(config: Config, host: str, port: int) -> None:
+    """Serve /mcp, /healthz and the page until a signal stops it."""
+    log_to_stderr()
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_serve(config, host, port))
+
+
+async def _serve(config: Config, host: str, port: int) -> None:
+    from session_recall.recall import Recall
+    from session_recall.web.guard import guarded
+    from session_recall.web.server import run
+
+    recall = Recall(config, watch=True)
+    token = os.environ.get("SESSION_RECALL_TOKEN")
+    app = guarded(_application(recall), host=host, token=token, allowed_hosts=config.allowed_hosts)
+    async with recall:
+        await run(app, host, port)
+
+
+def _application(recall: "Recall") -> Starlette:
+    from session_recall.web.app import build_app
+
+    async def opened() -> "Recall":
+        return recall
+
+    # The guard checks Host and Origin for every path, and on every address, which the SDK does not.
+    unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    app = RecallServer(recall.config, opened).streamable_http_app(transport_security=unchecked)
+    (endpoint,) = (route.endpoint for route in app.routes if isinstance(route, Route))
+    app.routes.extend(
+        [
+            Route("/mcp/", endpoint),
+            Route("/healthz", JSONResponse({"status": "ok"}), methods=["GET"]),
+            Mount("/", build_app(recall)),
+        ]
+    )
+    return app
