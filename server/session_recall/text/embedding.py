@@ -71,7 +71,7 @@ class Embedder:
         try:
             self._tokenizer = tokenizers.Tokenizer.from_file(
                 _file(model, ["tokenizer.json"], download=download)
-            )
+            ).compile()
             weights = _file(model, _WEIGHT_FILES, download=download)
             self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         except ModelError:
@@ -80,13 +80,13 @@ class Embedder:
             raise ModelError(
                 f"cannot load the model {model}: {str(error).strip().splitlines()[0][:200]}"
             ) from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._truncation = tokenizers.Truncation(_MOST_TOKENS)
         self._inputs = [declared.name for declared in self._session.get_inputs()]
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """A unit vector. One text at a time: in a quantised model, a batch's texts alter each other's result."""
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        encoded = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
+        ids = np.array([encoded.ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         vector = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(axis=0)
         return np.asarray(vector / np.linalg.norm(vector), dtype=np.float32)
