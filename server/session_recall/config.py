@@ -2,12 +2,14 @@
 
 import logging
 import os
+import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from session_recall.errors import ConfigError
 
@@ -17,6 +19,7 @@ MIN_REPLY_CHARS = 1_000
 _AUX_BLOCK = ("auxiliary", "session_search")
 _SHARED_WITH_HERMES = ("default_mode", "timeout", "max_concurrency")
 _HERMES_ENDPOINT = ("base_url", "model", "api_key", "extra_body")
+_API_KEY = (*_AUX_BLOCK, "api_key")
 _ENVIRONMENT = {
     "SESSION_RECALL_MAX_CHARS": ("max_chars",),
     "SESSION_RECALL_REDACT": ("redact",),
@@ -35,13 +38,25 @@ _ENVIRONMENT = {
     },
 }
 
+_variable = re.compile(r"\$\{(\w+)\}")
+_log = logging.getLogger(__name__)
+
 
 def _listed(value: object) -> object:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    if isinstance(value, list | tuple):
+        return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in value]
+    return value
 
 
 def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _provider(value: object) -> object:
+    # A block copied from Hermes names these two; both leave the choice to `base_url`.
+    return None if _lowered(value) in ("auto", "custom") else _lowered(value)
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
@@ -68,7 +83,7 @@ class SummarySettings(_Settings):
     """The `auxiliary.session_search` block."""
 
     default_mode: Annotated[Literal["fast", "summary"], BeforeValidator(_lowered)] = "fast"
-    provider: Annotated[Literal["openai", "anthropic"] | None, BeforeValidator(_lowered)] = None
+    provider: Annotated[Literal["openai", "anthropic"] | None, BeforeValidator(_provider)] = None
     base_url: str | None = None
     model: str | None = None
     api_key: SecretStr | None = None
@@ -101,14 +116,14 @@ def default_home() -> Path:
 class Config(_Settings):
     """Everything that can be set. `Config.load()` reads it as the command does."""
 
-    home: Path = Field(default_factory=default_home)
+    home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=default_home)
     discover: bool = True
     paths: Names = ()
     keep_deleted: bool = True
     redact: bool = True
     exclude: Selection = Selection()
     only: Selection = Selection()
-    max_chars: int | None = Field(None, ge=MIN_REPLY_CHARS, le=MAX_REPLY_CHARS)
+    max_chars: int | None = Field(default=None, ge=MIN_REPLY_CHARS, le=MAX_REPLY_CHARS)
     allowed_hosts: Names = ()
     semantic: SemanticSettings = SemanticSettings()
     auxiliary: Auxiliary = Auxiliary()
@@ -118,8 +133,8 @@ class Config(_Settings):
         """Read the environment and the settings files; `flags` are fields that win over both."""
         folder = (Path(home).expanduser() if home else default_home()).absolute()
         file = folder / "config.yaml"
-        layers = [(str(file), _read_yaml(file)), *_environment_layers(), ("a flag", flags)]
-        layers = _with_hermes(layers)
+        layers = [(str(file), _own_settings(file)), *_environment_layers(), ("a flag", flags)]
+        layers = _with_key_expanded(_with_hermes(layers))
         try:
             return cls.model_validate({**_merged(layers), "home": folder})
         except ValidationError as error:
@@ -129,9 +144,40 @@ class Config(_Settings):
 _Layers = list[tuple[str, dict[str, Any]]]
 
 
-def _read_yaml(file: Path) -> dict[str, Any]:
+class _NoRepeats(yaml.SafeLoader):
+    """Of two `exclude:` blocks, PyYAML would silently drop the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for name, _ in node.value:
+            if (text := str(name.value)) in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"`{text}` is set twice; join the two", name.start_mark
+                )
+            seen.add(text)
+        return super().construct_mapping(node, deep)
+
+
+def _own_settings(file: Path) -> dict[str, Any]:
+    settings = _read_yaml(file, _NoRepeats)
+    if not settings and (misnamed := file.with_suffix(".yml")).exists():
+        _log.warning("%s is not read: rename it to %s.", misnamed, file.name)
+    if "home" in settings:
+        raise ConfigError(f"{file}: home: the data folder is chosen by SESSION_RECALL_HOME, not in this file")
+    if isinstance(settings.get("semantic"), bool):
+        settings["semantic"] = {"enabled": settings["semantic"]}
+    if isinstance(paths := _listed(settings.get("paths")), list):
+        # Each client starts its server in another folder, so a relative path is taken from this file's.
+        settings["paths"] = [
+            str(file.parent / path) if isinstance(path, str) and path and path[0] != "~" else path
+            for path in paths
+        ]
+    return settings
+
+
+def _read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> dict[str, Any]:
     try:
-        settings = yaml.safe_load(file.read_bytes())
+        settings = yaml.load(file.read_bytes(), loader)
     except FileNotFoundError:
         return {}
     except OSError as error:
@@ -139,12 +185,23 @@ def _read_yaml(file: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         # The error's own text quotes the line, which may hold a key.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}") from None
+        raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}{_likely_mend(error)}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"{file}: not valid UTF-8 YAML: {error}") from None
     if not isinstance(settings, dict | None):
         raise ConfigError(f"{file}: expected settings of the form `name: value`")
     return settings or {}
+
+
+def _likely_mend(error: yaml.MarkedYAMLError) -> str:
+    problem = error.problem or ""
+    if "escape" in problem:
+        return ". Put a Windows path in single quotes"
+    if "got '{'" in problem:
+        return ". Between braces, put ${VARIABLE} in quotes"
+    if "mapping values" in problem or r"'\t'" in problem:
+        return ". Use plain spaces, not tabs or no-break spaces, to indent and after each colon"
+    return ""
 
 
 def _nested(path: tuple[str, ...], value: Any) -> dict[str, Any]:
@@ -164,8 +221,10 @@ def _environment_layers() -> _Layers:
 
 
 def _merged(layers: _Layers) -> dict[str, Any]:
-    def merge(below: Any, above: dict[str, Any]) -> dict[str, Any]:
-        merged = dict(below) if isinstance(below, dict) else {}
+    def merge(below: Any, above: dict[str, Any]) -> Any:
+        if not isinstance(below, dict | None):
+            return below  # A malformed block is reported, not covered up.
+        merged = dict(below or {})
         for name, value in above.items():
             if value not in (None, ""):
                 merged[name] = merge(merged.get(name), value) if isinstance(value, dict) else value
@@ -197,7 +256,7 @@ def _with_hermes(layers: _Layers) -> _Layers:
         if borrows_endpoint:
             raise ConfigError(cause) from None
         # Another program's settings must not keep this one from starting.
-        logging.getLogger(__name__).warning("Hermes's settings are ignored: %s", cause)
+        _log.warning("Hermes's settings are ignored: %s", cause)
         return layers
     if not borrows_endpoint:
         return [(str(file), shared), *layers]
@@ -205,6 +264,8 @@ def _with_hermes(layers: _Layers) -> _Layers:
     anthropic = _at(hermes, (*_AUX_BLOCK, "provider")) == "anthropic"
     if not (endpoint["base_url"] or anthropic):
         raise ConfigError(f"provider is `hermes`, but {file} has no auxiliary.session_search.base_url")
+    if _at(_merged(layers), (*_AUX_BLOCK, "base_url")) not in (None, endpoint["base_url"]):
+        del endpoint["api_key"]  # Hermes's key is for Hermes's endpoint.
     provider = {"provider": "anthropic" if anthropic else "openai"}
     return [
         (str(file), shared),
@@ -214,12 +275,56 @@ def _with_hermes(layers: _Layers) -> _Layers:
     ]
 
 
+def _with_key_expanded(layers: _Layers) -> _Layers:
+    key = _at(_merged(layers), _API_KEY)
+    if not isinstance(key, str) or not (names := _variable.findall(key)):
+        return layers
+    origin = _origin(layers, _API_KEY)
+    if unset := [name for name in names if not os.environ.get(name)]:
+        # Clients start servers without the shell's variables, and search needs no key.
+        _log.warning("%s: api_key names ${%s}, which is not set here, so there is no key.", origin, unset[0])
+    expanded = "" if unset else _variable.sub(lambda name: os.environ[name[1]], key)
+    return [*layers, (origin, _nested(_API_KEY, SecretStr(expanded)))]
+
+
+def _origin(layers: _Layers, path: tuple[str, ...]) -> str:
+    return next((name for name, layer in reversed(layers) if _at(layer, path) is not None), "settings")
+
+
+def _names(model: type[BaseModel], above: str = "") -> list[str]:
+    """Every setting and block, by its dotted name."""
+    names = []
+    for name, field in model.model_fields.items():
+        names.append(above + name)
+        if isinstance(field.default, BaseModel):
+            names += _names(type(field.default), f"{above}{name}.")
+    return names
+
+
+def _cause(problem: Any, path: tuple[str, ...]) -> str:
+    if problem["type"] == "extra_forbidden":
+        known = _names(Config)
+        misplaced = [name for name in known if name.endswith(f".{path[-1]}")]
+        likely = get_close_matches(".".join(path), misplaced or known, 1, 0 if misplaced else 0.8)
+        return "no such setting" + (f"; did you mean {likely[0]}?" if likely else "")
+    if problem["type"] == "model_type":
+        inner = [name.rpartition(".")[2] for name in _names(Config) if name.split(".")[:-1] == list(path)]
+        return f"expected indented settings under it: {', '.join(inner)}"
+    if path[-1:] == ("provider",):
+        return "should be openai (any compatible server, with base_url), anthropic or hermes"
+    return str(problem["msg"]).replace("valid tuple", "list").replace("a valid string", "text; quote it")
+
+
 def _explain(error: ValidationError, layers: _Layers) -> str:
     """Name each bad setting and where it was set, but never its value, which may be a key."""
     problems = []
     for problem in error.errors():
         path = tuple(name for name in problem["loc"] if isinstance(name, str))
-        origin = next((name for name, layer in reversed(layers) if _at(layer, path) is not None), "settings")
-        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-        problems.append(f"{origin}: {'.'.join(path)}: {cause}")
+        # A block that is malformed in a lower layer is that layer's fault.
+        blamed = [
+            each
+            for each in layers
+            if problem["type"] != "model_type" or _at(each[1], path) == problem["input"]
+        ]
+        problems.append(f"{_origin(blamed, path)}: {'.'.join(path)}: {_cause(problem, path)}")
     return "\n".join(problems)

@@ -9,6 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from session_recall.cli import reading, serving, syncing, terminal
+from session_recall.cli.demo import demo
+from session_recall.cli.export import export
+from session_recall.cli.forget import forget
 from session_recall.cli.install import install
 from session_recall.errors import RecallError
 
@@ -39,7 +42,7 @@ def _root(
     """Recall past conversations with any assistant. Try `session-recall demo` first."""
 
 
-def _register(command: Callable[..., None], *, takes_query: bool = False) -> None:
+def _register(command: Callable[..., None], *, takes_query: bool) -> None:
     @wraps(command)
     def explaining_errors(**options: Any) -> None:
         try:
@@ -55,9 +58,12 @@ def _register(command: Callable[..., None], *, takes_query: bool = False) -> Non
     app.command(context_settings={"ignore_unknown_options": takes_query})(explaining_errors)
 
 
-_register(reading.search, takes_query=True)
-for _command in (syncing.sync, syncing.add, install, serving.serve, serving.web):
-    _register(_command)
+for _command in (
+    *(demo, reading.search, reading.show, reading.browse),
+    *(install, serving.serve, serving.web),
+    *(syncing.sync, syncing.add, syncing.status, export, forget, syncing.reindex),
+):
+    _register(_command, takes_query=_command in (demo, reading.search))
 
 
 def run() -> None:

@@ -2,9 +2,9 @@
 - id: 7c1e4b52-93ad-4f06-b8e1-2d5a60c7f913
   agent: claude-code
   title: Fix duplicate charges from retried webhooks
-  project: /work/shop-api
+  project: /code/shop-api
   model: claude-sonnet-4-5
-  resume: cd /work/shop-api && claude --resume 7c1e4b52-93ad-4f06-b8e1-2d5a60c7f913
+  resume: cd /code/shop-api && claude --resume 7c1e4b52-93ad-4f06-b8e1-2d5a60c7f913
   sittings:
     - days_ago: 3
       at: "10:05"
@@ -15,7 +15,7 @@
         - result: |
             02:14:07 event=evt_81 order=48213 capture ok 11.4s
             02:14:17 event=evt_81 order=48213 capture ok 0.9s
-        - {tool: Read, call: shop/webhooks.py, files: [/work/shop-api/shop/webhooks.py]}
+        - {tool: Read, call: shop/webhooks.py, files: [/code/shop-api/shop/webhooks.py]}
         - result: |
             async def on_payment(event):
                 await capture(event.order_id)
@@ -41,7 +41,7 @@
         - user: Agreed, go with the table. Check whether the other handlers have the same hole.
         - {tool: Task, call: Audit every webhook handler for side effects that run twice}
         - result: on_refund is unsafe too. on_shipment only sets a status, which is harmless.
-        - {tool: Edit, call: "shop/webhooks.py: wrap on_payment and on_refund in claim_event", files: [/work/shop-api/shop/webhooks.py]}
+        - {tool: Edit, call: "shop/webhooks.py: wrap on_payment and on_refund in claim_event", files: [/code/shop-api/shop/webhooks.py]}
         - result: Updated shop/webhooks.py
         - assistant: Payments and refunds now claim the event first. Receipts are still sent inside the request.
 
@@ -50,7 +50,7 @@
   source: subagent
   parent_id: 7c1e4b52-93ad-4f06-b8e1-2d5a60c7f913
   relation: subagent
-  project: /work/shop-api
+  project: /code/shop-api
   model: claude-haiku-4-5
   sittings:
     - days_ago: 3
@@ -66,16 +66,16 @@
   title: Fix duplicate charges from retried webhooks
   parent_id: 7c1e4b52-93ad-4f06-b8e1-2d5a60c7f913
   relation: continuation
-  project: /work/shop-api
+  project: /code/shop-api
   model: claude-sonnet-4-5
-  resume: cd /work/shop-api && claude --resume e5d08a36-1b7f-4c29-a4d3-96f0b2c8e471
+  resume: cd /code/shop-api && claude --resume e5d08a36-1b7f-4c29-a4d3-96f0b2c8e471
   sittings:
     - days_ago: 3
       at: "10:40"
       turns:
         - summary: "So far: retried events captured orders twice. A processed_events table now guards payments and refunds. Open: receipts."
         - user: Move the receipts out of the request and add a regression test.
-        - {tool: Write, call: tests/test_webhooks.py, files: [/work/shop-api/tests/test_webhooks.py]}
+        - {tool: Write, call: tests/test_webhooks.py, files: [/code/shop-api/tests/test_webhooks.py]}
         - result: Created tests/test_webhooks.py
         - {tool: Bash, call: pytest tests/test_webhooks.py -q}
         - result: 4 passed in 1.82s
@@ -88,7 +88,7 @@
 - id: 019a3f6e-52c4-7d10-8b3a-c47e91d05f28
   agent: codex
   title: Flaky checkout test in CI
-  project: /work/shop-api
+  project: /code/shop-api
   model: gpt-5-codex
   resume: codex resume 019a3f6e-52c4-7d10-8b3a-c47e91d05f28
   sittings:
@@ -106,21 +106,21 @@
             + return self.expires_at < datetime.now(UTC)
             ```
         - user: Apply it, and freeze the clock in that test.
-        - {tool: apply_patch, call: "shop/coupons.py, tests/test_checkout.py", files: [/work/shop-api/shop/coupons.py, /work/shop-api/tests/test_checkout.py]}
+        - {tool: apply_patch, call: "shop/coupons.py, tests/test_checkout.py", files: [/code/shop-api/shop/coupons.py, /code/shop-api/tests/test_checkout.py]}
         - result: Updated 2 files
         - assistant: Done. The test pins the clock to 23:30 UTC and passes in every timezone I tried.
 
 - id: 3b9d27f0-6e15-48ca-9f72-08a1d4e6b5c3
   agent: cursor
   title: Dark mode flashes white on load
-  project: /work/storefront
+  project: /code/storefront
   model: claude-sonnet-4-5
   sittings:
     - days_ago: 1
       at: "15:20"
       turns:
         - user: In dark mode the page flashes white for a moment on every reload.
-        - {tool: read_file, call: src/useTheme.ts, files: [/work/storefront/src/useTheme.ts]}
+        - {tool: read_file, call: src/useTheme.ts, files: [/code/storefront/src/useTheme.ts]}
         - result: "useEffect(() => { root.dataset.theme = localStorage.theme }, [])"
         - assistant: |
             `useTheme` sets the theme in an effect, which runs after the first paint. Set it in the head instead:
@@ -134,7 +134,7 @@
 - id: 52f8c1ad-0d47-4e93-b6a5-7c3e19f4d820
   agent: gemini
   title: Slow order history query
-  project: /work/shop-api
+  project: /code/shop-api
   model: gemini-2.5-pro
   sittings:
     - days_ago: 12
@@ -155,7 +155,7 @@
 - id: a80c5e19-f2b6-4371-8d4e-5b97c3a1e06d
   agent: vscode
   title: Shrink the Docker image
-  project: /work/shop-api
+  project: /code/shop-api
   model: gpt-5
   sittings:
     - days_ago: 26
@@ -207,7 +207,7 @@
   source: cli
   profile: work
   title: Nightly database backups
-  project: /work/infra
+  project: /code/infra
   model: claude-sonnet-4-5
   resume: hermes -p work --resume ops_b3f06a58
   sittings:
@@ -215,7 +215,7 @@
       at: "16:10"
       turns:
         - user: Set up nightly Postgres backups. I want to know that they restore, not just that they ran.
-        - {tool: write_file, call: backup.sh, files: [/work/infra/backup.sh]}
+        - {tool: write_file, call: backup.sh, files: [/code/infra/backup.sh]}
         - result: Wrote 31 lines
         - assistant: "`backup.sh` pipes `pg_dump` into restic at 02:30. How long should we keep the snapshots?"
         - user: Two weeks of dailies and a year of monthlies.
@@ -233,7 +233,7 @@
   source: cron
   profile: work
   title: Restore check
-  project: /work/infra
+  project: /code/infra
   model: claude-haiku-4-5
   sittings:
     - days_ago: 0

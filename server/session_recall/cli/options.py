@@ -4,10 +4,13 @@ from typing import Annotated
 
 from typer import Option
 
+from session_recall.errors import RequestError
+
 Json = Annotated[bool, Option("--json", help="Print the reply as JSON, and nothing else.")]
 NoSync = Annotated[bool, Option("--no-sync", help="Do not look for new messages first.")]
 NoVectors = Annotated[bool, Option("--no-vectors", help="Skip the vectors for search by meaning.")]
 
+Mode = Annotated[str | None, Option("--mode", metavar="MODE", help="fast, guided, summary or browse.")]
 Limit = Annotated[int | None, Option(metavar="N", help="How many conversations.")]
 Offset = Annotated[int | None, Option(metavar="N", help="Start here: the next page.")]
 Sort = Annotated[str | None, Option(metavar="ORDER", help="relevance, newest or oldest.")]
@@ -40,3 +43,10 @@ Host = Annotated[
     str | None, Option(metavar="ADDRESS", help=f"The address to listen on. Default: {LOOPBACK}.")
 ]
 NoOpen = Annotated[bool, Option("--no-open", help="Do not open a browser.")]
+
+
+def refuse_blank(**given: str | None) -> None:
+    """The tool reads these as "not given". From an unset shell variable, that would widen the command."""
+    for name, value in given.items():
+        if value is not None and value.strip().lower() in ("", "null", "undefined"):
+            raise RequestError(f"{name if name.isupper() else '--' + name} needs a value, not {value!r}.")

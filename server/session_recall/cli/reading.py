@@ -1,21 +1,161 @@
-from typing import Annotated
+"""The commands that answer from the archive. Each is a call of `session_search`."""
 
-from typer import Argument
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Context, Option
 
 from session_recall.cli import options, terminal
 from session_recall.cli.archive import catch_up, with_recall
+from session_recall.errors import RequestError
+
+if TYPE_CHECKING:
+    from session_recall import Recall
 
 
 def search(
-    words: Annotated[list[str], Argument(metavar="QUERY")],
-    mode: str | None = None,
+    context: Context,
+    words: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="QUERY...",
+            help='Words, a question, or AND, OR, NOT, "a phrase" and prefix*. '
+            "To search for one of the options below, put -- before it.",
+        ),
+    ] = None,
+    mode: options.Mode = None,
+    limit: options.Limit = None,
+    sort: options.Sort = None,
+    role_filter: options.Roles = None,
+    after: options.After = None,
+    before: options.Before = None,
+    project: options.Project = None,
+    profile: options.Profile = None,
+    source: options.Source = None,
+    file: options.File = None,
+    session_id: Annotated[
+        str | None, Option("--session", "--session-id", metavar="ID", help="Look inside this session.")
+    ] = None,
+    around: options.Around = None,
+    anchors: Annotated[
+        list[str] | None,
+        Option("--anchor", "--anchors", metavar="SESSION:ID", help="A message to read around. Repeatable."),
+    ] = None,
+    window: options.Window = None,
+    offset: options.Offset = None,
+    max_chars: options.MaxChars = None,
+    no_sync: options.NoSync = False,
     as_json: options.Json = False,
 ) -> None:
     """Search past conversations."""
-    from session_recall import Recall
+    _notice_mistyped_options(words or (), context)
+    arguments = {
+        "query": " ".join(words or ()),
+        "mode": mode,
+        "limit": limit,
+        "sort": sort,
+        "role_filter": role_filter,
+        "after": after,
+        "before": before,
+        "project": project,
+        "profile": profile,
+        "source": source,
+        "file": file,
+        "session_id": session_id,
+        "around_message_id": around,
+        "anchors": _anchors(anchors),
+        "window": window,
+        "offset": offset,
+        "max_chars": max_chars,
+    }
+    _answer(arguments, no_sync, as_json)
 
-    async def ask(recall: Recall) -> None:
-        await catch_up(recall)
-        terminal.print_json((await recall.call({"query": " ".join(words), "mode": mode})).to_json())
 
-    with_recall(ask)
+def show(
+    session_id: Annotated[str, Argument(metavar="SESSION", help="A session id, or a unique start of one.")],
+    around: options.Around = None,
+    window: options.Window = None,
+    role_filter: options.Roles = None,
+    offset: options.Offset = None,
+    max_chars: options.MaxChars = None,
+    no_sync: options.NoSync = False,
+    as_json: options.Json = False,
+) -> None:
+    """Read a whole session, or the messages around one."""
+    arguments = {
+        "mode": "guided",
+        "session_id": session_id,
+        "around_message_id": around,
+        "window": window,
+        "role_filter": role_filter,
+        "offset": offset,
+        "max_chars": max_chars,
+    }
+    _answer(arguments, no_sync, as_json)
+
+
+def browse(
+    limit: options.Limit = None,
+    sort: Annotated[str | None, Option(metavar="ORDER", help="newest or oldest.")] = None,
+    after: options.After = None,
+    before: options.Before = None,
+    project: options.Project = None,
+    profile: options.Profile = None,
+    source: options.Source = None,
+    file: options.File = None,
+    offset: options.Offset = None,
+    max_chars: options.MaxChars = None,
+    no_sync: options.NoSync = False,
+    as_json: options.Json = False,
+) -> None:
+    """List recent conversations."""
+    arguments = {
+        "mode": "browse",
+        "limit": limit,
+        "sort": sort,
+        "after": after,
+        "before": before,
+        "project": project,
+        "profile": profile,
+        "source": source,
+        "file": file,
+        "offset": offset,
+        "max_chars": max_chars,
+    }
+    _answer(arguments, no_sync, as_json)
+
+
+def _answer(arguments: dict[str, Any], no_sync: bool, as_json: bool) -> None:
+    from session_recall.cli import answers
+    from session_recall.config import Config
+    from session_recall.modes.request import parse_request
+
+    async def ask(recall: "Recall") -> None:
+        if not no_sync:
+            await catch_up(recall)
+        await answers.answer(recall, arguments, as_json=as_json)
+
+    # A mistake is refused before what may be a long first sync.
+    parse_request(arguments)
+    config = Config.load()
+    # That setting is the size at which an MCP client cuts replies. A terminal cuts none.
+    with_recall(ask, config if as_json else config.model_copy(update={"max_chars": None}))
+
+
+def _anchors(given: list[str] | None) -> object:
+    if not given:
+        return None
+    if len(given) == 1 and given[0].lstrip().startswith(("[", "{")):
+        return given[0]
+    pairs = [anchor.rpartition(":") for anchor in given]
+    if not all(message.strip("[#]").isdecimal() for _, _, message in pairs):
+        raise RequestError("--anchor takes SESSION:ID, where ID is the number of a message")
+    return [{"session_id": session or None, "around_message_id": message} for session, _, message in pairs]
+
+
+def _notice_mistyped_options(words: Sequence[str], context: Context) -> None:
+    known = [name for parameter in context.command.params for name in parameter.opts]
+    for word in words:
+        if word.startswith("--") and word not in known and (near := get_close_matches(word, known, 1, 0.82)):
+            terminal.note(f"Searching for {word} as a word. If you meant the option, it is {near[0]}.")

@@ -51,9 +51,12 @@ def run_server(config: "Config", http: bool, host: str | None, port: int | None)
 
 
 def run_page(config: "Config", host: str | None, port: int | None, no_open: bool) -> None:
+    import asyncio
+
     from session_recall.web.server import serve_page
 
-    serve_page(config, host or options.LOOPBACK, options.PAGE_PORT if port is None else port, not no_open)
+    port = options.PAGE_PORT if port is None else port
+    asyncio.run(serve_page(config, host or options.LOOPBACK, port, not no_open))
 
 
 def _limited(**only: list[str] | None) -> "Config":

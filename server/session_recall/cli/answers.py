@@ -1,0 +1,82 @@
+"""Calls `session_search`, and prints its reply: as it is, or for a person."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from session_recall.cli import status_view, terminal, transcript_view
+from session_recall.cli.results_view import Followups, show_recent, show_results, show_retrieval
+from session_recall.config import MAX_REPLY_CHARS
+from session_recall.errors import RequestError
+from session_recall.recall import Recall
+from session_recall.replies import BrowseReply, ErrorReply, GuidedReply, SearchReply, Turn, Window
+
+Arguments = Mapping[str, Any]
+
+
+async def answer(
+    recall: Recall, arguments: Arguments, *, as_json: bool = False, offers_commands: bool = True
+) -> None:
+    if as_json:
+        terminal.print_json((await _call(recall, arguments)).to_json())
+        return
+    is_bounded = arguments.get("max_chars") is not None
+    asked = arguments if is_bounded else {**arguments, "max_chars": MAX_REPLY_CHARS}
+    reply = await _call(recall, asked)
+    is_empty = not (reply.windows if isinstance(reply, GuidedReply) else reply.results)
+    if is_empty and not (status := await recall.status()).sessions and not status.indexing:
+        status_view.show_empty(status)
+    elif isinstance(reply, SearchReply):
+        show_results(reply, Followups(arguments, offers_commands))
+    elif isinstance(reply, BrowseReply):
+        show_recent(reply, Followups(arguments, offers_commands))
+    else:
+        show_retrieval(reply.retrieval, reply.indexing)
+        for index, window in enumerate(reply.windows):
+            if index:
+                terminal.say()
+            transcript_view.show_opening(window)
+            window = await _show_messages(recall, window, None if is_bounded else asked)
+            transcript_view.show_closing(window, Followups(arguments, offers_commands))
+
+
+async def _call(recall: Recall, arguments: Arguments) -> SearchReply | GuidedReply | BrowseReply:
+    with terminal.progress_bar("Writing summaries") as advance:
+
+        async def progress(done: int, total: int) -> None:
+            advance(done, total)
+
+        reply = await recall.call(arguments, progress=progress)
+    if isinstance(reply, ErrorReply):
+        raise RequestError(reply.error)
+    return reply
+
+
+async def _show_messages(recall: Recall, window: Window, unbounded: Arguments | None) -> Window:
+    """Unless the user set a size, follow the paging and fetch what was cut. Returns the last page."""
+    while True:
+        for turn in window.messages or ():
+            is_whole_wanted = unbounded and not (turn.anchor and unbounded.get("offset"))
+            transcript_view.show_turn(await _whole(recall, turn) if is_whole_wanted else turn)
+        if unbounded is None or window.next_offset is None:
+            return window
+        page = {"session_id": window.session_id, "role_filter": unbounded.get("role_filter")}
+        window = await _window(recall, {**page, "offset": window.next_offset})
+
+
+async def _whole(recall: Recall, turn: Turn) -> Turn:
+    if not turn.truncated:
+        return turn
+    pieces: list[str] = []
+    offset: int | None = 0
+    while offset is not None:
+        window = await _window(recall, {"around_message_id": turn.id, "window": 0, "offset": offset})
+        (piece,) = window.messages or []
+        pieces.append(piece.content)
+        offset = piece.next_offset
+    return turn.model_copy(update={"content": "".join(pieces), "truncated": None})
+
+
+async def _window(recall: Recall, arguments: Arguments) -> Window:
+    reply = await _call(recall, {**arguments, "mode": "guided", "max_chars": MAX_REPLY_CHARS})
+    assert isinstance(reply, GuidedReply)
+    return reply.windows[0]

@@ -1,0 +1,162 @@
+"""Search results and recent conversations, for a person."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from session_recall.cli import terminal
+from session_recall.cli.terminal import Span, counted, say
+from session_recall.replies import AuxUsage, BrowseReply, Recent, Result, Retrieval, SearchReply, SessionMeta
+
+ROLE_STYLES = {"user": "cyan", "assistant": "green", "tool": "magenta"}
+
+_marked = re.compile(r">>>(?!>)((?:(?!>>>).)+?)<<<", re.DOTALL)
+# Hints are written for a model that calls the tool.
+_FOR_A_PERSON = {
+    r"(, or|; if that fails too,| before) say(ing)? that no record was found": "",
+    r"^Nothing in the history matches\. ": "",
+    r"other words once": "other words",
+    r'role_filter="([\w,]+)"': r"--roles \1",
+    r"Check (it )?in guided mode": "Read it",
+    r"session_id and query but no around_message_id": "--session and no --around",
+}
+
+
+@dataclass(slots=True, frozen=True)
+class Followups:
+    """The commands to offer under an answer. The demo has none, as its archive is gone by then."""
+
+    asked: Mapping[str, Any]
+    are_offered: bool
+
+    def offer(self, label: str, command: str) -> None:
+        if self.are_offered:
+            say((f"{label + ':':<11}", "dim"), command, wrap=False)
+
+    def read(self, label: str, session_id: str, *flags: object) -> None:
+        if self.asked.get("role_filter"):
+            flags = (*flags, "--roles", self.asked["role_filter"])
+        words = (*flags, "--", session_id) if session_id.startswith("-") else (session_id, *flags)
+        self.offer(label, terminal.command("show", *words))
+
+    def more(self, offset: int | None) -> None:
+        if offset is not None:
+            self.offer("More", f"repeat with --offset {offset}")
+
+
+def plainly(hint: str) -> str:
+    for pattern, replacement in _FOR_A_PERSON.items():
+        hint = re.sub(pattern, replacement, hint)
+    return hint
+
+
+def show_retrieval(retrieval: Retrieval | None, indexing: str | None = None) -> None:
+    if indexing := indexing or (retrieval.indexing if retrieval else None):
+        say(("Still indexing: ", "yellow"), indexing)
+    if retrieval is None:
+        return
+    for typed, used in (retrieval.corrected or {}).items():
+        say(("Corrected: ", "yellow"), f'searched for "{used}" instead of "{typed}".')
+    verdict = {"none": "No match. ", "weak": "Weak match. ", "strong": ""}[retrieval.strength]
+    if verdict or retrieval.hint:
+        say((verdict, "bold yellow"), plainly(retrieval.hint or ""))
+    if retrieval.missing_terms:
+        say(("Not found: ", "yellow"), ", ".join(retrieval.missing_terms))
+
+
+def show_results(reply: SearchReply, followups: Followups) -> None:
+    show_retrieval(reply.retrieval)
+    say((f"{counted(reply.count, 'result')} from {counted(reply.sessions_searched, 'session')}", "dim"))
+    for number, result in enumerate(reply.results, 1 + max(0, followups.asked.get("offset") or 0)):
+        _result(number, result)
+    if reply.aux_usage and reply.aux_usage.calls:
+        say(("\n" + _usage(reply.aux_usage), "dim"))
+    if reply.results and followups.are_offered:
+        say()
+        followups.read("Read on", reply.results[0].session_id, "--around", reply.results[0].match_message_id)
+        followups.more(reply.next_offset)
+
+
+def show_recent(reply: BrowseReply, followups: Followups) -> None:
+    show_retrieval(None, reply.indexing)
+    if not reply.results:
+        say(plainly(reply.hint or "No more conversations."))
+        return
+    for group, members in groupby(reply.results, lambda recent: recent.group):
+        say((group, "bold underline"))
+        for recent in members:
+            show_session(recent)
+            if recent.preview and not recent.preview.startswith(recent.title.rstrip("…")):
+                say(recent.preview, indent=4)
+        say()
+    followups.read("Read one", reply.results[0].session_id)
+    followups.more(reply.next_offset)
+
+
+def show_session(recent: Recent) -> None:
+    say((recent.title, "bold"), indent=2)
+    say((dotted(minute(recent.last_active), *origin(recent)), "dim"), indent=4)
+    say((dotted(recent.session_id, counted(recent.message_count, "message")), "dim"), indent=4, wrap=False)
+
+
+def dotted(*facts: str | None) -> str:
+    return " | ".join(filter(None, facts))
+
+
+def minute(iso: str) -> str:
+    return iso[:16].replace("T", " ")
+
+
+def origin(session: Result | Recent | SessionMeta) -> tuple[str | None, ...]:
+    return (
+        session.agent,
+        session.source,
+        session.profile and f"profile {session.profile}",
+        session.project,
+        "deleted from its app" if session.source_deleted else None,
+    )
+
+
+def _result(number: int, result: Result) -> None:
+    say((f"\n{number}. {result.title or result.session_id}", "bold"))
+    say((dotted(minute(result.at), *origin(result)), "dim"), indent=3)
+    place = f"{result.session_id} --around {result.match_message_id}"
+    matches = f"{result.match_count:,} matching messages" if (result.match_count or 0) > 1 else None
+    say((dotted(place, matches), "dim"), indent=3, wrap=False)
+    role = (f"{result.matched_role}: ", ROLE_STYLES[result.matched_role])
+    say(role, *_highlighted(" ".join(result.snippet.split())), indent=3)
+    for remark in filter(None, (_shortfall(result), result.note)):
+        say((plainly(remark), "yellow"), indent=3)
+    if result.summary is not None:
+        _summary(result)
+
+
+def _shortfall(result: Result) -> str | None:
+    if result.match == "meaning":
+        return "Matched by meaning, not by these words."
+    return f"Lacks: {', '.join(result.missing_terms)}" if result.missing_terms else None
+
+
+def _summary(result: Result) -> None:
+    kind = "Summary" if result.summary_kind == "llm" else "Verbatim extract"
+    say((f"\n{kind}", "bold"), (f" ({result.summary_note})" if result.summary_note else "", "dim"), indent=3)
+    say(result.summary or "", indent=3)
+    if result.unverified:
+        say(("Not in the transcript: ", "yellow"), ", ".join(result.unverified), indent=3)
+
+
+def _usage(usage: AuxUsage) -> str:
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    cost = None if usage.cost is None else f"cost {usage.cost:.4f}"
+    return dotted(usage.model, counted(usage.calls, "call"), tokens, cost)
+
+
+def _highlighted(snippet: str) -> Iterator[Span]:
+    """Where there is no colour, the marks stay."""
+    if not terminal.has_colour():
+        yield snippet
+        return
+    for index, piece in enumerate(_marked.split(snippet)):
+        yield (piece, "bold reverse") if index % 2 else piece
