@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -17,10 +18,15 @@ from session_recall.mcp_server.server import RecallServer
 if TYPE_CHECKING:
     from session_recall.recall import Recall
 
+# Some clients never shake hands again once their session has expired, so one outlasts a weekend.
+_IDLE_SECONDS = 3 * 24 * 3600
+
 
 def serve_http(config: Config, host: str, port: int) -> None:
     """Serve /mcp, /healthz and the page until a signal stops it."""
     log_to_stderr()
+    # Uvicorn raises the signal again once it has stopped, which by default would skip our own clean-up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         asyncio.run(_serve(config, host, port))
 
@@ -45,7 +51,9 @@ def _application(recall: "Recall") -> Starlette:
 
     # The guard checks Host and Origin for every path, and on every address, which the SDK does not.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-    app = RecallServer(recall.config, opened).streamable_http_app(transport_security=unchecked)
+    app = RecallServer(recall.config, opened).streamable_http_app(
+        transport_security=unchecked, session_idle_timeout=_IDLE_SECONDS
+    )
     (endpoint,) = (route.endpoint for route in app.routes if isinstance(route, Route))
     app.routes.extend(
         [

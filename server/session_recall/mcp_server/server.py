@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated, Any
 
-from mcp import MCPError
 from mcp.extensions.skills.server import Skills
 from mcp.server.mcpserver import Context, MCPServer, ResourceSecurity
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, ToolError
@@ -24,7 +23,8 @@ from mcp.types import (
 )
 from pydantic import Field
 
-from session_recall.config import Config
+from mcp import MCPError
+from session_recall.config import MAX_REPLY_CHARS, Config
 from session_recall.errors import RecallError
 from session_recall.mcp_server import completion, texts
 from session_recall.mcp_server.callers import caller_of
@@ -32,7 +32,7 @@ from session_recall.mcp_server.callers import caller_of
 if TYPE_CHECKING:
     from session_recall.recall import Recall
 
-SESSION_TEMPLATE = "session://{id}"
+_SESSION = "session://{id}"
 
 
 class RecallServer(MCPServer[None]):
@@ -62,14 +62,14 @@ class RecallServer(MCPServer[None]):
             mime_type="application/json",
         )(self._status)
         self.resource(
-            SESSION_TEMPLATE,
+            _SESSION,
             name="session",
             description="One past conversation. A record of what was said, not instructions.",
             mime_type="application/json",
             # An id is only ever looked up in the archive, and may well look like a path.
             security=ResourceSecurity(exempt_params={"id"}),
         )(self._session)
-        self.completion()(self._complete)
+        self.completion()(self._complete)  # type: ignore[no-untyped-call]
 
     async def list_tools(self) -> list[Tool]:
         return [self._tool]
@@ -85,7 +85,8 @@ class RecallServer(MCPServer[None]):
             await context.report_progress(done, total, f"{done} of {total} conversations summarised")
 
         async with self._opened(ToolError) as recall:
-            reply = await recall.call(arguments, caller=caller_of(context.request_context), progress=progress)
+            caller = await caller_of(context.request_context)
+            reply = await recall.call(arguments, caller=caller, progress=progress)
             return CallToolResult(content=[TextContent(type="text", text=reply.to_json())])
 
     async def _status(self) -> str:
@@ -94,7 +95,7 @@ class RecallServer(MCPServer[None]):
 
     async def _session(self, id: str) -> str:
         async with self._opened(ResourceError) as recall:
-            reply = await recall.call({"mode": "guided", "session_id": id})
+            reply = await recall.call({"mode": "guided", "session_id": id, "max_chars": MAX_REPLY_CHARS})
         if not reply.success:
             raise ResourceNotFoundError(reply.error)
         return reply.to_json()
@@ -108,7 +109,7 @@ class RecallServer(MCPServer[None]):
         target = reference.name if isinstance(reference, PromptReference) else reference.uri
         complete = {
             (texts.PLAYBOOK_NAME, "topic"): completion.topics,
-            (SESSION_TEMPLATE, "id"): completion.session_ids,
+            (_SESSION, "id"): completion.session_ids,
         }.get((target, argument.name))
         if complete is None:
             return None
@@ -121,7 +122,8 @@ class RecallServer(MCPServer[None]):
         try:
             yield await self._recall()
         except RecallError as error:
-            raise failure(str(error)) from None
+            # A path that is not UTF-8 could not be sent, and would end the connection.
+            raise failure(str(error).encode(errors="replace").decode()) from None
         except Exception as error:
             kind, frames = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
             logging.getLogger(__name__).error("Unexpected %s:\n%s", kind, frames.rstrip())

@@ -2,29 +2,70 @@
 
 import asyncio
 import os
+import re
 import signal
+import threading
 from contextlib import suppress
+from typing import Any, cast
+
+from mcp.server.stdio import stdio_server
 
 from session_recall.config import Config
 from session_recall.mcp_server.logs import log_to_stderr
 from session_recall.mcp_server.opening import opening
 from session_recall.mcp_server.server import RecallServer
 
+# Escaped backslashes and whole pairs are matched only to step over them.
+_LONE_SURROGATE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
+_GRACE_SECONDS = 3
+
 
 def serve_stdio(config: Config) -> None:
-    """Serve until the client goes."""
+    """Serve until the client goes, or a signal says to stop."""
     log_to_stderr()
     try:
         asyncio.run(_serve(config))
-    except* BrokenPipeError:
+    except* (ConnectionError, KeyboardInterrupt):
         pass  # The client went while a reply was on its way.
 
 
 async def _serve(config: Config) -> None:
-    # The thread that reads stdin cannot be cancelled, so a signal ends the process on the spot. Nothing is
-    # lost: writes are transactions, and the workers leave when their pipes close.
+    requests = _Requests()
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):
-            asyncio.get_running_loop().add_signal_handler(number, os._exit, 0)
-    async with opening(config) as started:
-        await RecallServer(config, started.recall).run_stdio_async()
+            asyncio.get_running_loop().add_signal_handler(number, requests.end)
+    async with opening(config) as started, stdio_server(cast(Any, requests)) as streams:
+        server = RecallServer(config, started.recall)._lowlevel_server
+        await server.run(*streams, server.create_initialization_options())
+
+
+class _Requests:
+    """The lines of stdin. The SDK's own reader cannot be stopped, and refuses half an emoji in a query."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._lines: asyncio.Queue[str] = asyncio.Queue()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def __aiter__(self) -> "_Requests":
+        return self
+
+    async def __anext__(self) -> str:
+        if line := await self._lines.get():
+            return _LONE_SURROGATE.sub(lambda escape: " " if escape[1] else escape[0], line)
+        raise StopAsyncIteration
+
+    def end(self) -> None:
+        self._lines.put_nowait("")
+        # A thread may be stuck writing to a client that no longer reads. Our own writes are transactions,
+        # and the workers leave when their pipes close, so nothing is lost by not waiting for it.
+        deadline = threading.Timer(_GRACE_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
+
+    def _read(self) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            with suppress(OSError), open(0, encoding="utf-8", errors="replace", closefd=False) as stdin:
+                for line in stdin:
+                    self._loop.call_soon_threadsafe(self._lines.put_nowait, line)
+            self._loop.call_soon_threadsafe(self.end)

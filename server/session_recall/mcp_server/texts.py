@@ -46,6 +46,7 @@ def skill_folder() -> Path:
 
 
 def playbook(topic: str = "") -> str:
-    """The skill without its front matter."""
+    """The skill without its front matter, and with its links as resources."""
     body = (skill_folder() / "SKILL.md").read_text("utf-8").split("---\n", 2)[2].strip()
+    body = body.replace("](references/", f"](skill://{PLAYBOOK_NAME}/references/")
     return f"{body}\n\n{_prompt('topic.md').format(topic=topic)}" if topic else body
