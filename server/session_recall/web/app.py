@@ -1,15 +1,134 @@
-"""The page's routes."""
+"""The page's routes. `/` renders any state whole; `/parts/…` render what the script swaps in."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 
+from session_recall.errors import RecallError, RequestError
+from session_recall.modes import reading
+from session_recall.modes.call import Call
+from session_recall.modes.status import status
 from session_recall.recall import Recall
+from session_recall.web import display, markup
+from session_recall.web.state import State
+from session_recall.web.templating import HEADERS, render
+
+Values = dict[str, Any]
+Loader = Callable[[Recall, State], Awaitable[Values]]
 
 
 def build_app(recall: Recall) -> Starlette:
-    async def page(request: Request) -> Response:
-        return JSONResponse((await recall.search(request.query_params.get("q", ""))).to_dict())
+    """The page, over an open `Recall`. It trusts its callers: serve it behind `guarded`."""
+    app = Starlette(
+        routes=[
+            _view("/", "page.html", _sidebar, _reader),
+            _view("/summary", "page.html", _sidebar, _reader, _summary, method="POST"),
+            _view("/parts/list", "list.html", _sidebar),
+            _view("/parts/filters", "filters.html", _facets),
+            _view("/parts/reader", "reader.html", _reader),
+            _view("/parts/earlier", "messages.html", _earlier),
+            _view("/parts/later", "messages.html", _later),
+            _view("/parts/summary", "summary.html", _summary, method="POST"),
+            Route("/export", _export),
+            Route("/text", _text),
+            Mount("/static", _Assets(packages=[("session_recall.web", "static")])),
+        ],
+        exception_handlers={RecallError: _explain},
+    )
+    app.state.recall = recall
+    return app
 
-    return Starlette(routes=[Route("/", page)])
+
+class _Assets(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        # Revalidated each time, so that an upgrade never meets an old script.
+        response = super().file_response(*arguments, **options)
+        response.headers.update({**HEADERS, "Cache-Control": "no-cache"})
+        return response
+
+
+def _view(path: str, template: str, *loaders: Loader, method: str = "GET") -> Route:
+    async def endpoint(request: Request) -> Response:
+        state = State.read(request.query_params)
+        values: Values = {"state": state, "display": display, "markup": markup}
+        for load in loaders:
+            values |= await load(request.app.state.recall, state)
+        # Markdown takes long enough to hold up the MCP calls that share this loop.
+        page = await asyncio.to_thread(lambda: render(template, **values))
+        return HTMLResponse(page, 404 if "missing" in values else 200, HEADERS)
+
+    return Route(path, endpoint, methods=[method])
+
+
+async def _sidebar(recall: Recall, state: State) -> Values:
+    return {"listing": await recall._read(reading.listing, state.list_request())}
+
+
+async def _facets(recall: Recall, state: State) -> Values:
+    return await _sidebar(recall, State())
+
+
+async def _reader(recall: Recall, state: State) -> Values:
+    async def overview(call: Call) -> Values:
+        return {"status": await status(call), "indexed": reading.indexed_share(call)}
+
+    try:
+        request = state.reading_request()
+        if not request.all_anchors:
+            return await recall._read(overview)
+        return {"conversation": await recall._read(reading.conversation, request)}
+    except RequestError as error:
+        # The rest of the message tells a model how to mend its call.
+        return {"missing": str(error).partition("; ")[0]}
+
+
+async def _earlier(recall: Recall, state: State) -> Values:
+    return {"page": await recall._read(reading.page_before, state.reading_request()), "focus": None}
+
+
+async def _later(recall: Recall, state: State) -> Values:
+    return {"page": await recall._read(reading.page_after, state.reading_request()), "focus": None}
+
+
+async def _summary(recall: Recall, state: State) -> Values:
+    reply = await recall.search(mode="summary", session_id=_session(state))
+    if not reply.success:
+        raise RequestError(reply.error)
+    return {"summary": reply}
+
+
+async def _export(request: Request) -> Response:
+    recall: Recall = request.app.state.recall
+    session = _session(State.read(request.query_params))
+    text = "".join([piece async for piece in recall.export(session, format="markdown")])
+    name = "-".join(re.findall(r"\w+", text.partition("\n")[0].lower()))[:60].rstrip("-") or "conversation"
+    attachment = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.md"}
+    return Response(text, headers={**HEADERS, **attachment}, media_type="text/markdown")
+
+
+async def _text(request: Request) -> Response:
+    recall: Recall = request.app.state.recall
+    message = await recall._read(reading.message, State.read(request.query_params).reading_request())
+    return PlainTextResponse(message.text, headers=HEADERS)
+
+
+def _session(state: State) -> str:
+    """Without one, the facade would take the call to mean every session."""
+    if not (session := state.reading_request().session_id):
+        raise RequestError("the address names no session")
+    return session
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    code = 400 if isinstance(error, RequestError) else 503
+    if request.url.path.startswith("/parts/"):
+        return PlainTextResponse(str(error), code, HEADERS)
+    return HTMLResponse(render("error.html", problem=str(error)), code, HEADERS)
