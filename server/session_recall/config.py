@@ -184,7 +184,9 @@ def _read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> d
         raise ConfigError(f"{file}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         # The error's own text quotes the line, which may hold a key.
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        # A missing colon is noticed only on the next line.
+        mark = error.context_mark if "expected ':'" in (error.problem or "") else error.problem_mark
+        line = f", line {mark.line + 1}" if mark else ""
         raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}{_likely_mend(error)}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"{file}: not valid UTF-8 YAML: {error}") from None
@@ -199,7 +201,7 @@ def _likely_mend(error: yaml.MarkedYAMLError) -> str:
         return ". Put a Windows path in single quotes"
     if "got '{'" in problem:
         return ". Between braces, put ${VARIABLE} in quotes"
-    if "mapping values" in problem or r"'\t'" in problem:
+    if "mapping values" in problem or "expected ':'" in problem or r"'\t'" in problem:
         return ". Use plain spaces, not tabs or no-break spaces, to indent and after each colon"
     return ""
 

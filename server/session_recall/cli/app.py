@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable
 from functools import wraps
+from itertools import takewhile
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +14,7 @@ from session_recall.cli.demo import demo
 from session_recall.cli.export import export
 from session_recall.cli.forget import forget
 from session_recall.cli.install import install
-from session_recall.errors import RecallError
+from session_recall.errors import RecallError, RequestError
 
 app = typer.Typer(
     name="session-recall",
@@ -69,7 +70,12 @@ for _command in (
 def run() -> None:
     terminal.prepare_streams()
     logging.basicConfig(handlers=[terminal.log_handler()])
+    as_json = "--json" in takewhile(lambda word: word != "--", sys.argv)
     try:
-        app(prog_name="session-recall", windows_expand_args=False)
+        # Standing alone, Typer explains a usage error itself, in plain text.
+        sys.exit(app(prog_name="session-recall", windows_expand_args=False, standalone_mode=not as_json))
+    except typer.TyperException as error:
+        terminal.print_error(RequestError(error.format_message()), as_json=True)
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,7 +1,10 @@
 """The `demo` command."""
 
-import signal
+import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -20,7 +23,7 @@ _NEVER_DISCUSSED = "kubernetes ingress certificate"
 
 def demo(
     words: Annotated[
-        list[str] | None, Argument(metavar="[QUERY]...", help="Search the demo history. Default: a tour.")
+        list[str] | None, Argument(metavar="QUERY", help="Search the demo history. Default: a tour.")
     ] = None,
     mode: options.Mode = None,
     serve: Annotated[bool, Option("--serve", help="Serve the demo history over MCP.")] = False,
@@ -38,9 +41,7 @@ def demo(
     is_asking = bool(words or mode or as_json)
     if is_asking + (serve or http) + web > 1:
         raise RequestError("Choose one of a query, --serve and --web.")
-    # Leaving by an exception removes the temporary archive.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    with demo_config() as config:
+    with demo_config() as config, _swept(config.home.parent) if serve or http or web else nullcontext():
         if serve or http:
             serving.run_server(config, http, host, port)
         elif web:
@@ -52,6 +53,20 @@ def demo(
             )
         else:
             with_recall(_tour, config)
+
+
+@contextmanager
+def _swept(folder: Path) -> Iterator[None]:
+    """A signal ends a server on the spot, so another process removes the folder once this one is gone."""
+    sweep = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", sweep, folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ):
+        yield
 
 
 async def _tour(recall: "Recall") -> None:

@@ -26,7 +26,7 @@ class Format(StrEnum):
 def export(
     session_id: Annotated[
         str | None,
-        Argument(metavar="[SESSION]", help="One conversation. Default: all that pass the filters."),
+        Argument(metavar="SESSION", help="One conversation. Default: all that pass the filters."),
     ] = None,
     format: Annotated[
         Format | None,

@@ -18,7 +18,7 @@ _SESSIONS_LISTED = 20
 
 def forget(
     session_id: Annotated[
-        str | None, Argument(metavar="[SESSION]", help="A session id, or a unique start of one.")
+        str | None, Argument(metavar="SESSION", help="A session id, or a unique start of one.")
     ] = None,
     project: Annotated[str | None, Option(metavar="NAME", help="The sessions of this project.")] = None,
     before: Annotated[str | None, Option(metavar="DATE", help="The sessions that ended before this.")] = None,

@@ -19,7 +19,7 @@ def search(
     words: Annotated[
         list[str] | None,
         Argument(
-            metavar="QUERY...",
+            metavar="QUERY",
             help='Words, a question, or AND, OR, NOT, "a phrase" and prefix*. '
             "To search for one of the options below, put -- before it.",
         ),

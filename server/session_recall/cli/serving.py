@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from session_recall.cli import options
+from session_recall.cli import options, terminal
+from session_recall.cli.archive import KEEPS_DELETED
 from session_recall.errors import RequestError
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def serve(
     source: Served = None,
 ) -> None:
     """Run the MCP server, and keep the archive current."""
-    run_server(_limited(projects=project, profiles=profile, sources=source), http, host, port)
+    run_server(_served(projects=project, profiles=profile, sources=source), http, host, port)
 
 
 def web(
@@ -36,7 +37,7 @@ def web(
     source: Served = None,
 ) -> None:
     """Search and read the history in a browser."""
-    run_page(_limited(projects=project, profiles=profile, sources=source), host, port, no_open)
+    run_page(_served(projects=project, profiles=profile, sources=source), host, port, no_open)
 
 
 def run_server(config: "Config", http: bool, host: str | None, port: int | None) -> None:
@@ -59,10 +60,14 @@ def run_page(config: "Config", host: str | None, port: int | None, no_open: bool
     asyncio.run(serve_page(config, host or options.LOOPBACK, port, not no_open))
 
 
-def _limited(**only: list[str] | None) -> "Config":
+def _served(**only: list[str] | None) -> "Config":
     from session_recall.config import Config
 
     # An unset shell variable must not widen what is served.
     if any(not name.strip() for names in only.values() for name in names or ()):
         raise RequestError("--project, --profile and --source each need a name.")
-    return Config.load(only={kind: names for kind, names in only.items() if names})
+    config = Config.load(only={kind: names for kind, names in only.items() if names})
+    # The first sync happens in the background, where it can tell nobody.
+    if config.keep_deleted and not (config.home / "archive.db").exists():
+        terminal.note(KEEPS_DELETED)
+    return config

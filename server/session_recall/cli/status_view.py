@@ -8,6 +8,7 @@ from session_recall.cli.terminal import counted, say
 if TYPE_CHECKING:
     from session_recall.replies import Location, SourceStatus, Status
 
+_ABSENT_PLACES_LISTED = 3
 _HOW_TO_ADD = (
     "Chats on Claude.ai, Claude Desktop and ChatGPT live on a server: export them in that app's settings, "
     "then run `session-recall add EXPORT.zip`. `add` also takes transcripts kept elsewhere. "
@@ -73,8 +74,8 @@ def _source(source: "SourceStatus") -> None:
     )
     synced = f"; last sync {source.last_sync[:16].replace('T', ' ')}" if source.last_sync else ""
     _heading(source.name, f"  {', '.join(sizes)}{synced}")
-    for location in source.looked_in:
-        _location(location)
+    for place in _listed(source.looked_in):
+        say((place, "dim"), indent=2, wrap=False)
     for label, counts in (("skipped", source.skipped), ("unknown records", source.unknown_records)):
         if counts:
             say((f"{label}: ", "yellow"), ", ".join(f"{why} ({n:,})" for why, n in counts.items()), indent=2)
@@ -84,12 +85,25 @@ def _source(source: "SourceStatus") -> None:
 def _places(sources: "list[SourceStatus]") -> None:
     width = max((len(source.name) for source in sources), default=0) + 2
     for source in sources:
-        for index, location in enumerate(source.looked_in):
-            say(("" if index else source.name).ljust(width), (location.path, "dim"), indent=2, wrap=False)
+        for index, place in enumerate(_listed(source.looked_in)):
+            say(("" if index else source.name).ljust(width), (place, "dim"), indent=2, wrap=False)
+
+
+def _listed(locations: "list[Location]") -> list[str]:
+    """Some sources have a place in each of a dozen editors. Those that exist are what matters."""
+    present = [_place(location) for location in locations if location.exists]
+    absent = [_place(location) for location in locations if not location.exists]
+    if len(absent) > _ABSENT_PLACES_LISTED:
+        absent[1:] = [f"and {len(absent) - 1} more that are not there, which `status --json` lists"]
+    return present + absent
+
+
+def _place(location: "Location") -> str:
+    return location.path + ("" if location.exists else " (not there)")
 
 
 def _location(location: "Location") -> None:
-    say((location.path + ("" if location.exists else " (not there)"), "dim"), indent=2, wrap=False)
+    say((_place(location), "dim"), indent=2, wrap=False)
 
 
 def _problems(label: str, causes: dict[str, str] | None) -> None:

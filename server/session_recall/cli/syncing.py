@@ -22,7 +22,7 @@ def sync(no_vectors: options.NoVectors = False, as_json: options.Json = False) -
 def add(
     paths: Annotated[
         list[Path],
-        Argument(metavar="PATH...", help="Transcripts or exports: files, folders or zips.", readable=False),
+        Argument(metavar="PATH", help="Transcripts or exports: files, folders or zips.", readable=False),
     ],
     no_vectors: options.NoVectors = False,
     as_json: options.Json = False,
