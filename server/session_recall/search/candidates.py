@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from session_recall.archive import index, slots
 from session_recall.archive.index import Episode, Slots
 from session_recall.archive.reader import Snapshot
 from session_recall.archive.scope import Scope
-from session_recall.search import weights
-from session_recall.search.evidence import Evidence, Floats
+from session_recall.search import importance, weights
+from session_recall.search.evidence import Evidence, Flags, Floats, Weighting, in_all, in_any
 from session_recall.search.forms import Sought, seek
 from session_recall.search.gather import Gatherer, Postings
 from session_recall.search.meaning import Meaning, Nearness
@@ -37,21 +36,20 @@ class Search:
     sort: Sort
     gatherer: Gatherer
     postings: list[Postings]
-    idf: Floats
+    weighting: Weighting
     near: Nearness | None
 
     @property
     def terms(self) -> list[Sought]:
         return [postings.sought for postings in self.postings]
 
-    def needs(self, *needs: str) -> NDArray[np.bool_]:
-        return np.array([sought.term.need in needs for sought in self.terms])
+    @property
+    def idf(self) -> Floats:
+        """Each term's share of the query: its inverse document frequency, adjusted and normalised."""
+        return self.weighting.terms
 
-    def evidence(self, lists: list[Slots], extra: list[Slots] | None = None) -> Evidence:
-        meta = self.archive.meta
-        return Evidence(
-            lists, self.idf, max(1, meta.get("size", 0) / max(1, meta.get("turns", 0))), extra or ()
-        )
+    def needs(self, *needs: str) -> Flags:
+        return np.array([postings.sought.term.need in needs for postings in self.postings])
 
 
 async def look_up(
@@ -70,21 +68,13 @@ async def look_up(
         ]
         terms = [sought for sought in terms if any(sought is kept for kept in telling)]
     postings = await gatherer.rarest_first(terms)
-    idf = np.array([_idf(gatherer, each) * each.sought.term.weight * each.sought.trust for each in postings])
+    usual_size = max(1, archive.meta.get("size", 0) / max(1, archive.meta.get("turns", 0)))
+    shares = importance.shares(query, gatherer, postings)
+    weighting = Weighting.of(shares, usual_size, about_the_user=importance.is_about_the_user(query))
     near = None
     if meaning and not query.condition and set(roles) != {"tool"}:
         near = await meaning.nearest(archive, query.text, scope)
-    return Search(archive, query, sort, gatherer, postings, idf, near and _admitted(near, gatherer))
-
-
-def _idf(gatherer: Gatherer, postings: Postings) -> float:
-    meta = gatherer.archive.meta
-    total = meta.get("turns", 0) + meta.get("tool_rows", 0) * ("tool" in gatherer.roles)
-    holders: float = gatherer.size(postings.sought)
-    if postings.is_whole and not postings.sought.is_counted:
-        holders = min(holders or math.inf, len(postings.found) / (gatherer.scope.share or 1))
-    holders = min(holders, total)
-    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
+    return Search(archive, query, sort, gatherer, postings, weighting, near and _admitted(near, gatherer))
 
 
 def _admitted(near: Nearness, gatherer: Gatherer) -> Nearness | None:
@@ -105,29 +95,42 @@ def date_boost(period: Period | None, starts: Floats, ends: Floats) -> Floats | 
     return np.asarray(1 + weights.NAMED_DATE * np.exp(-away / (weights.NAMED_DATE_FADE_DAYS * DAY)))
 
 
-def promising(search: Search) -> list[int]:
-    """Episode keys, best first, judged without what only the episodes' own rows can tell."""
-    evidence = search.evidence([postings.found for postings in search.postings])
+def luck(turns: Slots) -> Floats:
+    return np.asarray(np.maximum(1, turns / weights.SHORT_SESSION_TURNS) ** weights.LUCK)
+
+
+def promising(search: Search) -> Slots:
+    """Episode keys, best first, judged without what only their rows and their text can tell."""
+    evidence = Evidence([postings.found for postings in search.postings], search.weighting)
     if not len(evidence.slots):
-        return []
-    held = evidence.terms_by_episode()
-    scores = (weights.BEST_MESSAGE + weights.BEST_NEIGHBOURHOOD) * evidence.best(evidence.message)
-    scores += weights.WHOLE_EPISODE * evidence.episode()
+        return evidence.slots
+    held, turns, is_own = (
+        evidence.anywhere(evidence.holds),
+        evidence.fewest_turns(),
+        ~evidence.is_background(),
+    )
+    scores = evidence.best(evidence.message + weights.PASSAGE * evidence.coverage * evidence.credit)
+    scores += weights.WHOLE_EPISODE * evidence.episode() + weights.OPENING * evidence.opening()
     day = (evidence.episodes >> slots.DAY_SHIFT) * float(DAY)
-    scores *= date_boost(search.query.period, day, day + DAY)
-    is_own = ~evidence.is_background()
-    scores *= np.where(is_own, 1, weights.BACKGROUND)
-    seen = search.needs("required") & held.any(axis=1)
-    has_all = held[seen].all(axis=0)
-    tier = has_all * (1 + 2 * is_own + evidence.title_terms()[seen].all(axis=0))
+    scores *= (
+        date_boost(search.query.period, day, day + DAY)
+        * np.where(is_own, 1, weights.BACKGROUND)
+        / luck(turns)
+    )
+    required = search.needs("required")
+    is_known = np.array([each.is_whole or len(each.found) > 0 for each in search.postings]) & required
+    # With a term unread, holding the rest is no promise of a full match, and the scores choose better.
+    has_all = in_all(held[required]) if is_known[required].all() else np.zeros(len(scores), dtype=bool)
+    has_title = evidence.title_has(is_known) & is_known.any()
+    tier = (has_all | has_title) * (1 + 2 * is_own + has_title)
     if search.sort != "relevance":
-        is_good = (tier >> 1 == tier.max() >> 1) & (has_all == has_all.any())
+        is_good = (tier + 1) // 2 == (tier.max() + 1) // 2
         is_good &= scores >= weights.GOOD_MATCH * scores[is_good].max()
         tier = is_good.astype(int)
         scores = np.where(is_good, evidence.episodes * (1 if search.sort == "newest" else -1), scores)
-    order = np.lexsort((-evidence.episodes, -scores, -tier))
-    keys: list[int] = evidence.episodes[order[held[~search.needs("framing")].any(axis=0)[order]]].tolist()
-    return keys
+    # Reversed, so that among equals the newest leads.
+    order = np.lexsort((scores, tier))[::-1]
+    return evidence.episodes[order[in_any(held[~search.needs("framing")])[order]]]
 
 
 async def shortlist(search: Search, wanted: int) -> tuple[list[int], dict[int, Episode], bool]:
@@ -138,9 +141,10 @@ async def shortlist(search: Search, wanted: int) -> tuple[list[int], dict[int, E
         by_meaning = list(dict.fromkeys(keys.tolist()))[: max(_BY_MEANING, wanted)]
     count = weights.CANDIDATE_EPISODES
     while True:
-        chosen = list(dict.fromkeys(ordered[:count] + by_meaning))
+        by_words = ordered[:count].tolist()
+        chosen = list(dict.fromkeys(by_words + by_meaning))
         episodes = await index.episodes(search.archive, chosen, with_siblings=True)
-        if count >= len(ordered) or len({episodes[key].conversation for key in ordered[:count]}) > wanted:
+        if count >= len(ordered) or len({episodes[key].conversation for key in by_words}) > wanted:
             return chosen, episodes, count < len(ordered)
         count *= 2
 
@@ -152,6 +156,6 @@ async def evidence_within(search: Search, chosen: list[int], episodes: Collectio
     looked_up = iter(await search.gatherer.within(common, probed))
     inside = Scope(0, np.sort(np.fromiter(episodes, dtype=np.int64)))
     lists = [p.found[inside.admits(p.found)] if p.is_whole else next(looked_up) for p in search.postings]
-    return search.evidence(
-        lists, [search.near.slots[inside.admits(search.near.slots)]] if search.near else None
+    return Evidence(
+        lists, search.weighting, [search.near.slots[inside.admits(search.near.slots)]] if search.near else ()
     )

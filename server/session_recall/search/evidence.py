@@ -1,6 +1,7 @@
 """Scores messages, their neighbourhoods and their episodes from posting lists alone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,73 +12,117 @@ from session_recall.search import weights
 from session_recall.search.gather import union
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
-_SIZES = np.array(slots.SIZES)
-_FLAGS = np.arange(1 << slots.ORDINAL_SHIFT)
+# Every value that the bits of a slot below its ordinal can take.
+_LOW_BITS = np.arange(1 << slots.ORDINAL_SHIFT)
+_SIZES = np.array(slots.SIZES)[_LOW_BITS >> slots.SIZE_SHIFT]
 
 
-def _credit_by_flags() -> Floats:
-    credit = np.array(weights.VOICES)[_FLAGS & slots.VOICE_MASK]
-    return np.where(_FLAGS & slots.SECONDHAND, credit * weights.SECONDHAND, credit)
+def in_all(table: Flags) -> Flags:
+    """For each column, whether every row is set."""
+    return np.asarray(table.all(axis=0))
+
+
+def in_any(table: Flags) -> Flags:
+    return np.asarray(table.any(axis=0))
+
+
+@dataclass(slots=True, frozen=True)
+class Weighting:
+    terms: Floats
+    credit: Floats
+    """How far a message is believed, by the low bits of its slot."""
+    length: Floats
+    """BM25's length norm, likewise."""
+
+    @classmethod
+    def of(cls, terms: Floats, usual_size: float, *, about_the_user: bool) -> "Weighting":
+        voices = np.array(weights.VOICES)
+        voices[slots.VOICES["assistant"]] *= weights.ASSISTANT_WHEN_ABOUT_THE_USER if about_the_user else 1
+        credit = voices[_LOW_BITS & slots.VOICE_MASK] * np.where(
+            _LOW_BITS & slots.SECONDHAND, weights.SECONDHAND, 1
+        )
+        length = weights.SATURATION * (
+            1 - weights.LENGTH_PENALTY + weights.LENGTH_PENALTY * _SIZES / usual_size
+        )
+        return cls(terms, credit, length)
 
 
 class Evidence:
     """A table with a row for each term and a column for each message that holds any, in slot order."""
 
-    def __init__(
-        self, lists: Sequence[Slots], idf: Floats, usual_size: float, extra: Sequence[Slots] = ()
-    ) -> None:
-        self.idf = idf
+    def __init__(self, lists: Sequence[Slots], weighting: Weighting, extra: Sequence[Slots] = ()) -> None:
+        self.shares = weighting.terms
         self.slots = union(*lists, *extra)
-        self.holds = np.zeros((len(lists), len(self.slots)), dtype=bool)
+        self.holds: Flags = np.zeros((len(lists), len(self.slots)), dtype=bool)
         for row, found in zip(self.holds, lists, strict=True):
             row[self.slots.searchsorted(found)] = True
         keys = self.slots >> slots.EPISODE_SHIFT
-        self.starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        self.starts: Slots = np.flatnonzero(np.diff(keys, prepend=-1))
         """The first column of each episode."""
         self.episodes: Slots = keys[self.starts]
-        flags = self.slots & (len(_FLAGS) - 1)
-        credit = _credit_by_flags()
-        sizes = _SIZES[_FLAGS >> slots.SIZE_SHIFT]
-        brevity = 2 / (2 - weights.LENGTH_PENALTY + weights.LENGTH_PENALTY * sizes / usual_size)
-        self.credit: Floats = credit[flags]
-        self._presence = self.holds * (credit * brevity)[flags]
-        self.message: Floats = idf @ self._presence
+        self.places: Slots = self.slots >> slots.ORDINAL_SHIFT
+        """Consecutive turns have consecutive places."""
+        low_bits = self.slots & (len(_LOW_BITS) - 1)
+        self.credit: Floats = weighting.credit[low_bits]
+        self.length: Floats = weighting.length[low_bits]
+        self._once = self.credit * (weights.SATURATION + 1) / (1 + self.length)
+        self.coverage: Floats = np.einsum("t,tm->m", self.shares, self.holds)
+        self.message: Floats = self.coverage * self._once
+        """BM25, supposing that each term occurs once."""
 
     def columns(self, episode_number: int) -> slice:
         is_last = episode_number + 1 == len(self.starts)
-        return slice(self.starts[episode_number], None if is_last else self.starts[episode_number + 1])
+        return slice(
+            int(self.starts[episode_number]),
+            len(self.slots) if is_last else int(self.starts[episode_number + 1]),
+        )
 
     def best(self, scores: Floats) -> Floats:
+        """By episode."""
         return np.maximum.reduceat(scores, self.starts)
 
-    def nearby(self, presence: Floats) -> Floats:
+    def anywhere(self, flags: Flags) -> Flags:
+        """By episode, along the last axis."""
+        return np.asarray(np.logical_or.reduceat(flags, self.starts, axis=-1))
+
+    def neighbourhood(self) -> Floats:
         """Each term at its best among the message and the turns around it."""
-        places = self.slots >> slots.ORDINAL_SHIFT
+        presence = self.holds * self._once
         fade = np.array([1.0, *weights.NEIGHBOURS, 0.0])
         spread = presence.copy()
         for step in range(1, len(weights.NEIGHBOURS) + 1):
-            closeness = fade.take(places[step:] - places[:-step], mode="clip")
+            closeness = fade.take(self.places[step:] - self.places[:-step], mode="clip")
             np.maximum(spread[:, step:], presence[:, :-step] * closeness, out=spread[:, step:])
             np.maximum(spread[:, :-step], presence[:, step:] * closeness, out=spread[:, :-step])
-        return spread
-
-    def neighbourhood(self) -> Floats:
-        return self.idf @ self.nearby(self._presence)
+        return np.asarray(np.einsum("t,tm->m", self.shares, spread))
 
     def episode(self, relative_sizes: Floats | float = 1.0) -> Floats:
-        mentions = np.add.reduceat(self._presence, self.starts, axis=1)
+        mentions = np.add.reduceat(self.holds * self._once, self.starts, axis=1)
         b, k = weights.EPISODE_LENGTH_PENALTY, weights.EPISODE_SATURATION
-        return self.idf @ (mentions * (k + 1) / (mentions + k * (1 - b + b * relative_sizes)))
+        saturated = mentions * (k + 1) / (mentions + k * (1 - b + b * relative_sizes))
+        return np.asarray(np.einsum("t,te->e", self.shares, saturated))
 
-    def terms_by_episode(self) -> NDArray[np.bool_]:
-        return np.logical_or.reduceat(self.holds, self.starts, axis=1)
+    def opening(self) -> Floats:
+        return self.best(self.message * (self.places & slots.ORDINAL_MASK <= 1))
 
-    def is_background(self) -> NDArray[np.bool_]:
-        return np.not_equal(self.slots[self.starts] & slots.BACKGROUND, 0)
+    def together(self, terms: Flags) -> Flags:
+        """By episode, whether some few consecutive turns hold all these terms."""
+        last_seen = np.maximum.accumulate(self.holds[terms] * self.places, axis=1)
+        return self.anywhere(in_all(self.places - last_seen <= weights.TOGETHER_TURNS))
 
-    def title_terms(self) -> NDArray[np.bool_]:
-        """A title is the first column of its episode."""
-        return self.holds[:, self.starts] & np.equal(
-            self.slots[self.starts] & slots.VOICE_MASK, slots.VOICES["title"]
-        )
+    def fewest_turns(self) -> Slots:
+        """By episode, the ordinal of its last matching turn: it is at least that long."""
+        ordinals = self.places & slots.ORDINAL_MASK
+        return np.maximum.reduceat(ordinals * (ordinals < slots.FIRST_TOOL_ORDINAL), self.starts)
+
+    def is_background(self) -> Flags:
+        return np.asarray(self.slots[self.starts] & slots.BACKGROUND != 0)
+
+    def is_title(self) -> Flags:
+        return np.asarray(self.slots & slots.VOICE_MASK == slots.VOICES["title"])
+
+    def title_has(self, terms: Flags) -> Flags:
+        """By episode. A title is the first column of its episode."""
+        return in_all(self.holds[terms][:, self.starts]) & self.is_title()[self.starts]

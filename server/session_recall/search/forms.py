@@ -96,7 +96,12 @@ async def seek(archive: Snapshot, terms: Sequence[Term], *, repair: bool) -> lis
             repairs += 1
             if not has_spelling:
                 await _repair(archive, sought)
-        found.append(sought)
+        # "plant" after "plants" would count one word twice.
+        if (
+            not (term.kind == "word" and family and any({*sought.forms} == {*other.forms} for other in found))
+            or not repair
+        ):
+            found.append(sought)
     return found
 
 

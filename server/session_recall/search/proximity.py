@@ -1,69 +1,103 @@
-"""Reads a message's text for what posting lists do not show: how close together the terms stand."""
+"""Reads a message's text for what posting lists do not show: how often the terms occur, and how close."""
 
-from collections import defaultdict
+import re
 from collections.abc import Sequence
 from itertools import pairwise
+from os.path import commonprefix
 from typing import NamedTuple
 
 from session_recall.search import weights
 from session_recall.search.forms import Sought
 from session_recall.text.tokens import fold, tokenise
 
-# Past this a message is a pasted file or log, and scores on its posting lists alone.
+# Past this a message is a pasted file or log, and the rest of it counts only through its posting lists.
 _MOST_CHARS = 12_000
-# "reconnect of the socket" is as adjacent as "socket reconnect".
-_ADJACENT_WORDS = 3
+_MOST_MENTIONS = 12
+# Room for a short word or two: "reconnect of the socket" is as adjacent as "socket reconnect".
+_ADJACENT_CHARS = 11
+
+_Mention = tuple[int, int, int]
+"""Start, end, and the number of the term."""
 
 
 class Closeness(NamedTuple):
-    passage: float = 0.0
-    adjacent: float = 0.0
-    literal: float = 0.0
+    frequency: float
+    passage: float
+    adjacent: float
+    literal: float
+
+
+class _Finder:
+    """Finds one term in tokenised text. Searching for the start that its forms share is the fast way."""
+
+    def __init__(self, sought: Sought) -> None:
+        self._is_prefix = sought.is_prefix
+        self._words = {form[0].encode() for form in sought.spellings if len(form) == 1}
+        shared = commonprefix(list(self._words)) if self._words else b""
+        self._starts = [b" " + start for start in ([shared] if len(shared) > 2 else self._words)]
+        phrases = [" +".join(form) for form in sought.spellings if len(form) > 1]
+        self._phrases = (
+            f" (?:{'|'.join(phrases)}){'' if sought.is_prefix else '(?= )'}".encode() if phrases else None
+        )
+
+    def spans(self, tokens: bytes) -> list[tuple[int, int]]:
+        found = (
+            [each.span() for each in re.finditer(self._phrases, tokens)][:_MOST_MENTIONS]
+            if self._phrases
+            else []
+        )
+        for start in self._starts:
+            at = tokens.find(start)
+            while at >= 0 and len(found) < _MOST_MENTIONS:
+                end = tokens.find(b" ", at + 1)
+                if self._is_prefix or tokens[at + 1 : end] in self._words:
+                    found.append((at, end))
+                at = tokens.find(start, end)
+        return found
 
 
 class Proximity:
-    def __init__(self, terms: Sequence[Sought], idf: Sequence[float], literals: Sequence[str]) -> None:
-        self._idf = idf
+    def __init__(self, terms: Sequence[Sought], shares: Sequence[float], literals: Sequence[str]) -> None:
+        self._shares = shares
         self._literals = literals
-        self._by_first_word: dict[bytes, list[tuple[int, list[bytes]]]] = defaultdict(list)
-        for number, sought in enumerate(terms):
-            for form in sought.spellings:
-                self._by_first_word[form[0].encode()].append((number, [word.encode() for word in form]))
+        self._finders = [_Finder(sought) for sought in terms]
 
-    def measure(self, text: str) -> Closeness:
-        tokens = tokenise(text[:_MOST_CHARS]).split()
-        starts = self._by_first_word
-        found = [
-            (at, number)
-            for at in [at for at, token in enumerate(tokens) if token in starts]
-            for number, form in starts[tokens[at]]
-            if len(form) == 1 or tokens[at : at + len(form)] == form
-        ]
+    def measure(self, text: str, held: Sequence[bool], length_norm: float) -> Closeness:
+        tokens = tokenise(text[:_MOST_CHARS])
+        mentions: list[_Mention] = []
+        frequency = 0.0
+        for number, is_held in enumerate(held):
+            if is_held:
+                spans = self._finders[number].spans(tokens)
+                mentions += [(start, end, number) for start, end in spans]
+                count = len(spans) or 1
+                frequency += self._shares[number] * count * (weights.SATURATION + 1) / (count + length_norm)
+        mentions.sort()
         literal = 0.0
         if self._literals:
             folded = fold(text)
             literal = sum(typed in folded for typed in self._literals) / len(self._literals)
-        return Closeness(self._best_passage(found), self._adjacent(found), literal)
+        return Closeness(frequency, self._best_passage(mentions), self._adjacent(mentions), literal)
 
-    def _best_passage(self, found: list[tuple[int, int]]) -> float:
-        inside = [0] * len(self._idf)
+    def _best_passage(self, mentions: list[_Mention]) -> float:
+        inside = [0] * len(self._shares)
         best = score = 0.0
         first = 0
-        for at, number in found:
-            score += self._idf[number] * (not inside[number])
+        for start, _, number in mentions:
+            score += self._shares[number] * (not inside[number])
             inside[number] += 1
-            while at - found[first][0] > weights.PASSAGE_WORDS:
-                leaving = found[first][1]
+            while start - mentions[first][0] > weights.PASSAGE_CHARS:
+                leaving = mentions[first][2]
                 inside[leaving] -= 1
-                score -= self._idf[leaving] * (not inside[leaving])
+                score -= self._shares[leaving] * (not inside[leaving])
                 first += 1
             best = max(best, score)
         return best
 
-    def _adjacent(self, found: list[tuple[int, int]]) -> float:
-        pairs = {
-            (min(one, other), max(one, other))
-            for (at, one), (later, other) in pairwise(found)
-            if abs(one - other) == 1 and 0 < later - at <= _ADJACENT_WORDS
+    def _adjacent(self, mentions: list[_Mention]) -> float:
+        firsts = {
+            min(one, other)
+            for (_, end, one), (start, _, other) in pairwise(mentions)
+            if abs(one - other) == 1 and 0 <= start - end <= _ADJACENT_CHARS
         }
-        return sum(min(self._idf[one], self._idf[other]) for one, other in pairs)
+        return sum(min(self._shares[first : first + 2]) for first in firsts)

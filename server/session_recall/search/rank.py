@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from session_recall.archive import index, slots
 from session_recall.archive.index import Episode
 from session_recall.archive.layout import EPISODE_GAP
 from session_recall.model import StoredMessage
 from session_recall.search import weights
-from session_recall.search.candidates import Search, date_boost, evidence_within, shortlist
-from session_recall.search.evidence import Evidence, Floats
-from session_recall.search.proximity import Proximity
+from session_recall.search.candidates import Search, date_boost, evidence_within, luck, shortlist
+from session_recall.search.evidence import Flags, Floats, in_all
+from session_recall.search.scoring import Scorer
 
 Match = Literal["title", "all", "partial", "meaning"]
 
@@ -25,11 +24,12 @@ class Hit:
     episode: Episode
     message: StoredMessage
     match: Match
-    score: float
-    held: NDArray[np.bool_]
-    """Which terms the conversation has."""
-    together: Floats
-    """How near each term stands to the best place in it: 1 in that message, 0 if not close."""
+    held: Flags
+    """Which terms it has."""
+    coverage: float
+    """The largest share of the query in any one of its messages."""
+    lead: float
+    """How far it outscores the third best."""
     match_count: int
     cosine: float | None
     passage_at: float
@@ -42,81 +42,19 @@ class _Candidate:
     episode: Episode
     columns: slice
     score: float
-    held: NDArray[np.bool_]
+    held: Flags
+    is_full: bool
+    """It holds every term, and holds them together."""
     has_title: bool
     is_own: bool
     is_being_asked: bool
-    has_all: bool = False
-    features: dict[str, float] = field(default_factory=dict)
 
-    def order(self) -> tuple[bool, bool, bool, bool, float, int]:
-        full = self.has_all
-        return (
-            not self.is_being_asked,
-            full,
-            full and self.is_own,
-            full and self.has_title,
-            self.score,
-            self.episode.key,
-        )
+    @property
+    def tier(self) -> tuple[bool, bool, bool]:
+        return not self.is_being_asked, self.is_full, self.is_full and self.is_own
 
-
-class Scorer:
-    """The evidence within some episodes, with the scores of their messages as anchors."""
-
-    def __init__(self, search: Search, evidence: Evidence, being_asked: Collection[int] = ()) -> None:
-        self.search = search
-        self.evidence = evidence
-        self.required = search.needs("required")
-        self.is_asking = np.isin(evidence.slots, list(being_asked))
-        self.is_title = np.equal(evidence.slots & slots.VOICE_MASK, slots.VOICES["title"])
-        self.is_match = evidence.holds[~search.needs("framing")].any(axis=0)
-        self.neighbourhood = evidence.neighbourhood()
-        self.cosines = np.zeros(len(evidence.slots))
-        self.passage_at = np.zeros(len(evidence.slots))
-        self.nearness = np.zeros(len(evidence.slots))
-        if near := search.near:
-            known = np.isin(near.slots, evidence.slots)
-            columns = evidence.slots.searchsorted(near.slots[known])
-            self.cosines[columns] = near.cosines[known]
-            self.passage_at[columns] = (near.passages / near.counts)[known]
-            # In units of the whole query's worth, above what an ordinary turn scores.
-            ordinary = min(float(np.quantile(near.cosines, 0.25)), weights.ORDINARY_COSINE)
-            self.nearness = np.maximum(0, self.cosines - ordinary) * evidence.credit * search.idf.sum()
-        self.closeness = np.zeros(len(evidence.slots))
-        self.literal = np.zeros(len(evidence.slots))
-        self.anchor = (
-            weights.ANCHOR_MESSAGE * evidence.message
-            + weights.ANCHOR_NEIGHBOURHOOD * self.neighbourhood * evidence.credit * self.is_match
-            + weights.ANCHOR_MEANING * self.nearness
-        ) * np.where(self.is_title | self.is_asking, 1e-6, 1)
-        self.messages: dict[int, StoredMessage] = {}
-        self._proximity = Proximity(search.terms, search.idf.tolist(), search.query.literals)
-
-    def best_columns(self, columns: slice, count: int) -> list[int]:
-        best: list[int] = (columns.start + np.argsort(-self.anchor[columns], kind="stable")[:count]).tolist()
-        return best
-
-    async def read(self, columns: list[int]) -> None:
-        """Fetch these messages, and let what their text shows count."""
-        unread = {
-            int(self.evidence.slots[column]): column for column in columns if column not in self.messages
-        }
-        found = await index.messages_at(self.search.archive, list(unread)) if unread else {}
-        for slot, column in unread.items():
-            self.messages[column] = found[slot]
-            if self.is_title[column] or self.is_asking[column] or not self.is_match[column]:
-                continue
-            terms_held = self.evidence.holds[:, column]
-            if terms_held.sum() == 1 and not self.search.query.literals:
-                passage, adjacent, literal = float(self.search.idf @ terms_held), 0.0, 0.0
-            else:
-                passage, adjacent, literal = self._proximity.measure(found[slot].text)
-            credit = self.evidence.credit[column]
-            self.closeness[column] = (weights.PASSAGE * passage + weights.ADJACENT * adjacent) * credit
-            self.literal[column] = literal
-            self.anchor[column] += weights.ANCHOR_CLOSENESS * self.closeness[column]
-            self.anchor[column] *= 1 + weights.LITERAL * literal
+    def order(self) -> tuple[tuple[bool, bool, bool], bool, float, int]:
+        return self.tier, self.has_title, self.score, self.episode.key
 
 
 async def rank(search: Search, wanted: int, being_asked: Collection[int] = ()) -> tuple[list[Hit], bool]:
@@ -125,77 +63,95 @@ async def rank(search: Search, wanted: int, being_asked: Collection[int] = ()) -
     if not chosen:
         return [], False
     scorer = Scorer(search, await evidence_within(search, chosen, episodes), being_asked)
-    candidates = sorted(_candidates(scorer, episodes), key=_Candidate.order, reverse=True)
-    leaders = candidates[: weights.EPISODES_READ]
-    await scorer.read(
-        [n for each in leaders for n in scorer.best_columns(each.columns, weights.MESSAGES_READ)]
-    )
-    for each in leaders:
-        each.score += scorer.closeness[each.columns].max() * (1 if each.is_own else weights.BACKGROUND)
-        each.score *= 1 + weights.LITERAL * scorer.literal[each.columns].max()
-    seated = _seated(scorer, candidates, episodes)
+    rows = [episodes[key] for key in scorer.evidence.episodes.tolist()]
+    turns = Counter[int]()
+    for episode in episodes.values():
+        turns[episode.conversation] += episode.turns
+    seated = _seated(scorer, _candidates(scorer, rows, await _scores(scorer, rows), turns), turns)
     if search.sort != "relevance":
         seated = await _by_time(scorer, seated)
-    page = seated[:wanted]
-    await scorer.read([n for each in page for n in scorer.best_columns(each.columns, weights.MESSAGES_READ)])
-    return [_hit(scorer, each) for each in page], has_more or len(seated) > wanted
+    third = sorted([0.0, 0.0, 0.0, *(each.score for each in seated)])[-3]
+    hits: list[Hit] = []
+    anchors = await scorer.anchor_of([each.columns for each in seated[:wanted]])
+    for each, anchor in zip(seated, anchors, strict=False):
+        follows_partial = bool(hits) and hits[-1].match in ("partial", "meaning")
+        hits.append(_hit(scorer, each, anchor, each.score - third, follows_partial))
+    return hits, has_more or len(seated) > wanted
 
 
-def _candidates(scorer: Scorer, episodes: dict[int, Episode]) -> list[_Candidate]:
-    search, evidence = scorer.search, scorer.evidence
-    rows = [episodes[key] for key in evidence.episodes.tolist()]
+async def _scores(scorer: Scorer, rows: list[Episode]) -> Floats:
+    """By episode. The texts of the messages most likely to decide the order are read on the way."""
+    evidence = scorer.evidence
     sizes = np.array([episode.size for episode in rows], dtype=float)
-    scores = (
-        weights.BEST_MESSAGE * evidence.best(evidence.message)
-        + weights.BEST_NEIGHBOURHOOD * evidence.best(scorer.neighbourhood)
-        + weights.WHOLE_EPISODE * evidence.episode(sizes / max(1.0, sizes.mean()))
-        + weights.MEANING * evidence.best(scorer.nearness)
+    rest = weights.WHOLE_EPISODE * evidence.episode(sizes / max(1.0, sizes.mean()))
+    rest += weights.OPENING * evidence.opening() + weights.MEANING * evidence.best(scorer.nearness)
+    factor = np.where(evidence.is_background(), weights.BACKGROUND, 1) / luck(
+        np.array([e.turns for e in rows])
     )
-    is_own = ~evidence.is_background()
-    scores *= np.where(is_own, 1, weights.BACKGROUND)
-    scores *= date_boost(search.query.period, *np.array([(e.started_at, e.ended_at) for e in rows]).T)
-    held, has_title = evidence.terms_by_episode(), evidence.title_terms()[scorer.required].all(axis=0)
-    is_match = scorer.is_match | (scorer.cosines >= weights.RELATED_COSINE)
-    matches = np.logical_or.reduceat(is_match, evidence.starts)
-    is_settled = np.logical_or.reduceat(is_match & ~scorer.is_asking, evidence.starts)
-    in_conversation: dict[int, NDArray[np.bool_]] = {}
+    factor *= date_boost(scorer.search.query.period, *np.array([(e.started_at, e.ended_at) for e in rows]).T)
+    owner = np.repeat(np.arange(len(rows)), np.diff(evidence.starts, append=len(evidence.slots)))
+
+    def by_strength() -> tuple[Floats, np.typing.NDArray[np.int64]]:
+        """Each episode's columns, strongest first, and those strengths."""
+        strength = scorer.strength()
+        order = np.lexsort((-strength, owner))
+        return strength[order], order
+
+    standing = np.arange(len(owner)) - evidence.starts[owner]
+    strength, order = by_strength()
+    promise = (strength + rest[owner]) * factor[owner] * (standing < weights.MESSAGES_READ_PER_EPISODE)
+    likeliest = np.argsort(-promise, kind="stable")[: weights.MESSAGES_READ]
+    await scorer.read(order[likeliest[promise[likeliest] > 0]].tolist())
+    strength, _ = by_strength()
+    second = evidence.best(strength * (standing == 1))
+    return np.asarray((strength[evidence.starts] + weights.SECOND_MESSAGE * second + rest) * factor)
+
+
+def _candidates(scorer: Scorer, rows: list[Episode], scores: Floats, turns: Counter[int]) -> list[_Candidate]:
+    evidence, required = scorer.evidence, scorer.search.needs("required")
+    held, together = evidence.anywhere(evidence.holds), evidence.together(required)
+    has_title, is_background = evidence.title_has(required), evidence.is_background()
+    is_settled = evidence.anywhere(scorer.is_match & ~scorer.is_asking)
+    in_conversation: dict[int, Flags] = {}
     for number, episode in enumerate(rows):
         in_conversation[episode.conversation] = held[:, number] | in_conversation.get(
             episode.conversation, False
         )
-    return [
-        _Candidate(
-            *(episode, evidence.columns(n), float(scores[n]), in_conversation[episode.conversation]),
-            *(bool(has_title[n]), bool(is_own[n]), not is_settled[n]),
-            has_all=search.query.is_strict
-            or bool(in_conversation[episode.conversation][scorer.required].all()),
+    candidates = []
+    for n in np.flatnonzero(evidence.anywhere(scorer.is_match)).tolist():
+        conversation = rows[n].conversation
+        is_short = turns[conversation] < weights.LONG_CONVERSATION_TURNS
+        is_full = together[n] or (is_short and in_conversation[conversation][required].all())
+        candidates.append(
+            _Candidate(
+                episode=rows[n],
+                columns=evidence.columns(n),
+                score=float(scores[n]),
+                held=in_conversation[conversation],
+                is_full=bool(is_full) or scorer.search.query.is_strict,
+                has_title=bool(has_title[n]),
+                is_own=not is_background[n],
+                is_being_asked=not is_settled[n],
+            )
         )
-        for n, episode in enumerate(rows)
-        if matches[n]
-    ]
+    return candidates
 
 
-def _seated(scorer: Scorer, candidates: list[_Candidate], episodes: dict[int, Episode]) -> list[_Candidate]:
+def _seated(scorer: Scorer, candidates: list[_Candidate], turns: Counter[int]) -> list[_Candidate]:
     """One slot a conversation; a long one gets more, for episodes that match by themselves and lie apart."""
-    turns = Counter[int]()
-    for episode in episodes.values():
-        turns[episode.conversation] += episode.turns
     taken: dict[int, list[_Candidate]] = {}
     for each in sorted(candidates, key=_Candidate.order, reverse=True):
         mine, earlier = each.episode, taken.setdefault(each.episode.conversation, [])
         if earlier:
-            held = scorer.evidence.holds[:, each.columns].any(axis=1)
             gaps = (
                 max(mine.started_at - o.episode.ended_at, o.episode.started_at - mine.ended_at)
                 for o in earlier
             )
-            if (
-                turns[mine.conversation] < weights.FEWEST_TURNS_FOR_TWO_SLOTS
-                or min(gaps) < EPISODE_GAP
-                or each.score < weights.GOOD_MATCH * earlier[0].score
-            ):
+            is_long = turns[mine.conversation] >= weights.LONG_CONVERSATION_TURNS
+            is_good = each.is_full or each.score >= weights.GOOD_MATCH * earlier[0].score
+            if not (is_long and is_good and min(gaps) >= EPISODE_GAP):
                 continue
-            each.held, each.has_all = held, scorer.search.query.is_strict or bool(held[scorer.required].all())
+            each.held = np.asarray(scorer.evidence.holds[:, each.columns].any(axis=1))
         earlier.append(each)
     if scorer.search.sort == "relevance":
         for same in taken.values():
@@ -206,35 +162,33 @@ def _seated(scorer: Scorer, candidates: list[_Candidate], episodes: dict[int, Ep
 
 async def _by_time(scorer: Scorer, seated: list[_Candidate]) -> list[_Candidate]:
     """Time orders the good matches; the rest follow by relevance."""
-    peers = [each for each in seated if each.order()[:3] == seated[0].order()[:3]]
-    # Holding every term of a short query is good, however often a session repeats them.
-    floor = weights.GOOD_MATCH * max((each.score for each in peers), default=0)
-    good = [each for each in peers if each.score >= floor * (weights.GOOD_MATCH if each.has_all else 1.5)]
-    await scorer.read([n for each in good for n in scorer.best_columns(each.columns, weights.MESSAGES_READ)])
-    good.sort(
-        key=lambda each: scorer.messages[scorer.best_columns(each.columns, 1)[0]].at,
-        reverse=scorer.search.sort == "newest",
-    )
-    return good + [each for each in seated if not any(each is other for other in good)]
+    peers = [each for each in seated if each.tier == seated[0].tier]
+    # A match that holds every term together is good, however much more often another repeats them.
+    floor = (1 - weights.GOOD_MATCH) * max((each.score for each in peers), default=0)
+    good = [each for each in peers if each.is_full or each.score >= floor]
+    anchors = await scorer.anchor_of([each.columns for each in good])
+    times = {each.episode.key: scorer.messages[anchor].at for each, anchor in zip(good, anchors, strict=True)}
+    good.sort(key=lambda each: times[each.episode.key], reverse=scorer.search.sort == "newest")
+    return good + [each for each in seated if each.episode.key not in times]
 
 
-def _hit(scorer: Scorer, candidate: _Candidate) -> Hit:
-    columns, evidence = candidate.columns, scorer.evidence
-    (anchor,) = scorer.best_columns(columns, 1)
-    nearby = evidence.nearby(evidence.holds * (evidence.credit > 0).astype(float))[:, columns]
-    has_words = bool(scorer.is_match[columns].any())
-    match: Match = "partial" if has_words else "meaning"
-    if candidate.has_all:
+def _hit(scorer: Scorer, candidate: _Candidate, anchor: int, lead: float, follows_partial: bool) -> Hit:
+    columns, evidence, held = candidate.columns, scorer.evidence, candidate.held
+    is_scattered = not candidate.is_full and bool(held[scorer.search.needs("required")].all())
+    match: Match = "partial" if scorer.has_words[anchor] else "meaning"
+    if candidate.is_full or (is_scattered and not follows_partial):
         match = "title" if candidate.has_title else "all"
-    elif not scorer.is_match[anchor]:
-        match = "meaning"
+    elif is_scattered:
+        # Its terms lie so far apart that a partial match beat it: it has only those near its anchor.
+        is_near = abs(evidence.places - evidence.places[anchor]) <= weights.TOGETHER_TURNS // 2
+        held = np.asarray(evidence.holds[:, is_near].any(axis=1))
     return Hit(
         episode=candidate.episode,
         message=scorer.messages[anchor],
         match=match,
-        score=candidate.score,
-        held=candidate.held,
-        together=nearby[:, (scorer.search.idf @ nearby).argmax()],
+        held=held,
+        coverage=float(evidence.coverage[columns].max()),
+        lead=lead,
         match_count=int((scorer.is_match & ~scorer.is_title)[columns].sum()),
         cosine=float(scorer.cosines[columns].max()) if scorer.search.near else None,
         passage_at=float(scorer.passage_at[anchor]),
@@ -249,28 +203,26 @@ async def matching_messages(search: Search, first: int, count: int) -> tuple[lis
     evidence = await evidence_within(search, keys, keys)
     if not len(evidence.slots):
         return [], 0
-    scorer = Scorer(search, evidence)
-    is_match = (
-        scorer.is_match if scorer.is_match.any() else scorer.cosines >= weights.RELATED_COSINE
-    ) & ~scorer.is_title
-    await scorer.read(scorer.best_columns(slice(0, None), weights.EPISODES_READ * weights.MESSAGES_READ))
-    has_all = evidence.holds[scorer.required].all(axis=0)
-    by = {"relevance": -scorer.anchor, "newest": -evidence.slots, "oldest": evidence.slots}[search.sort]
-    order = np.lexsort((by, ~has_all))
-    page = order[is_match[order]][first : first + count].tolist()
+    scorer, everything = Scorer(search, evidence), slice(0, len(evidence.slots))
+    is_listed = (scorer.has_words if scorer.has_words.any() else scorer.is_match) & ~scorer.is_title
+    await scorer.read(scorer.leading(scorer.anchors(everything), everything, weights.MESSAGES_READ))
+    has_all = in_all(evidence.holds[search.needs("required")])
+    by = {"relevance": -scorer.anchors(everything), "newest": -evidence.slots, "oldest": evidence.slots}
+    order = np.lexsort((by[search.sort], ~has_all))
+    page = order[is_listed[order]][first : first + count].tolist()
     await scorer.read(page)
-    episodes = await index.episodes(
-        search.archive, list({int(evidence.slots[n]) >> slots.EPISODE_SHIFT for n in page})
-    )
-    nearby, total = evidence.nearby(evidence.holds.astype(float)), int(is_match.sum())
+    episode_keys = evidence.slots >> slots.EPISODE_SHIFT
+    episodes = await index.episodes(search.archive, list(set(episode_keys[page].tolist())))
+    total = int(is_listed.sum())
     return [
         Hit(
-            episode=episodes[int(evidence.slots[n]) >> slots.EPISODE_SHIFT],
+            episode=episodes[int(episode_keys[n])],
             message=scorer.messages[n],
-            match="all" if has_all[n] else "partial" if scorer.is_match[n] else "meaning",
-            score=float(scorer.anchor[n]),
+            match="all" if has_all[n] else "partial" if scorer.has_words[n] else "meaning",
             held=evidence.holds[:, n],
-            together=nearby[:, n],
+            coverage=float(evidence.coverage[n]),
+            # The caller chose the session, so it has no rival.
+            lead=weights.MOST_LEAD,
             match_count=total,
             cosine=float(scorer.cosines[n]) if search.near else None,
             passage_at=float(scorer.passage_at[n]),

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from session_recall.search import weights
 from session_recall.text.english import RECALL_WORDS, STOP_WORDS
 from session_recall.text.tokens import UNSPACED, fold, identifier_parts, is_unspaced, words
 
@@ -31,10 +30,6 @@ class Term:
     """The same name written with other joints: `retry_delay` for `retryDelay`."""
     near: int | None = None
     """The words come in any order, with at most this many others between them."""
-
-    @property
-    def weight(self) -> float:
-        return weights.TERM_NEEDS[self.need]
 
 
 def bare(chunk: str) -> str:

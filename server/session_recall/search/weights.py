@@ -1,35 +1,55 @@
-"""Every ranking weight, with its reason. Scores are in units of summed inverse document frequency."""
+"""Every ranking weight, with its reason. A query's terms share one unit of weight, so scores are near 1."""
 
-# --- Terms
+# --- Terms, on top of inverse document frequency
 # A part of a compound is weaker evidence than the compound; framing words barely tell sessions apart.
 TERM_NEEDS = {"required": 1.0, "part": 0.4, "framing": 0.25}
+# People misremember wording, but not identifiers, and seldom names.
+IDENTIFIER = 1.4
+NAME = 1.2
+EVERYDAY = 0.5
+# A word that is an episode's topic recurs there; a passing one does not. The power of that rate, and its cap.
+RECURRENCE = 0.4
+MOST_RECURRENCE = 2.5
+# Assumed for a term too common to read in full.
+USUAL_RECURRENCE = 1.6
 # A completion is usually what was meant; a correction is sometimes a different, honest word.
 COMPLETED = 0.7
 CORRECTED = 0.6
 
 # --- Messages
-# How much a long message is discounted, as BM25's b.
+# BM25's k1 and b.
+SATURATION = 1.2
 LENGTH_PENALTY = 0.5
 # By voice: user, assistant, tool, title. Tool output repeats words without being about them.
 VOICES = (1.0, 1.0, 0.6, 1.0)
+# "Where did I say..." and "my bike" point at the user's own words.
+ASSISTANT_WHEN_ABOUT_THE_USER = 0.7
 # Compaction summaries, attachments and retold search results must not outrank what they repeat.
 SECONDHAND = 0.5
+# A message's strength: its BM25, its best passage, terms side by side as in the query, and its neighbours.
+FREQUENCY = 0.5
+PASSAGE = 0.8
+ADJACENT = 1.1
+NEIGHBOURHOOD = 0.35
+PASSAGE_CHARS = 200
 # What a term counts for when it is one or two turns away: a question and its answer share their words.
 NEIGHBOURS = (0.6, 0.35)
-
-# --- Episodes
-# BM25's k1 and b, over the number of an episode's messages that hold the term.
-EPISODE_SATURATION = 1.2
-EPISODE_LENGTH_PENALTY = 0.4
-BEST_MESSAGE = 0.5
-BEST_NEIGHBOURHOOD = 1.0
-WHOLE_EPISODE = 1.0
-# Terms within a sentence or two of each other, and terms side by side as in the query.
-PASSAGE = 0.5
-PASSAGE_WORDS = 30
-ADJACENT = 0.3
-# `#482` or `.env` exactly as typed, as a multiple of the score.
+# `#482` or `.env` exactly as typed, as a multiple of the strength.
 LITERAL = 0.5
+
+# --- Episodes, beside their strongest message
+# A topic is spoken of more than once, and often in the opening request or the title.
+SECOND_MESSAGE = 0.25
+OPENING = 0.15
+WHOLE_EPISODE = 0.3
+# BM25's k1 and b, over the number of an episode's messages that hold the term.
+EPISODE_SATURATION = 2.0
+EPISODE_LENGTH_PENALTY = 0.4
+# The best of many messages is high by luck, so scores fall by this power of the turns past a short session's.
+LUCK = 0.08
+SHORT_SESSION_TURNS = 8
+# Terms are together within this many turns. A long session holds most words somewhere.
+TOGETHER_TURNS = 4
 # A date in the question is a recollection, so it only tips the balance, and fades over days.
 NAMED_DATE = 0.4
 NAMED_DATE_FADE_DAYS = 7
@@ -37,30 +57,47 @@ NAMED_DATE_FADE_DAYS = 7
 BACKGROUND = 0.7
 # Each further episode of a conversation has to be this much better to take another slot.
 FURTHER_EPISODE = 0.7
-# A conversation this short is read whole in one call, so it never takes two slots.
-FEWEST_TURNS_FOR_TWO_SLOTS = 16
-# Under `sort=newest` or `oldest`, a match is good if it scores this share of the best.
-GOOD_MATCH = 0.45
+# A conversation shorter than this is read whole in one call: it takes one slot, and its terms are together.
+LONG_CONVERSATION_TURNS = 16
+# A further episode, or a hit ordered by time, has to score this share of the best.
+GOOD_MATCH = 0.4
 
-# --- Anchors
-ANCHOR_MESSAGE = 1.0
-ANCHOR_NEIGHBOURHOOD = 0.5
-ANCHOR_CLOSENESS = 1.0
+# --- Anchors, beside the message's BM25
+ANCHOR_CLOSENESS = 0.15
+# The answer follows the question that has the words; it is seldom itself a question, or a one-liner.
+ANCHOR_ANSWERS = 0.3
+ANCHOR_ASKS = 0.13
+ANCHOR_BRIEF = 0.18
+BRIEF_CHARS = 200
+# A fact is stated where its words first come up, and referred to afterwards.
+ANCHOR_FIRST_MENTION = 0.15
 ANCHOR_MEANING = 1.0
+
+# --- Meaning
+MEANING = 3.0
+# Cosines of all-MiniLM-L6-v2: of any two texts from one history, and of texts on one subject.
+ORDINARY_COSINE = 0.3
+RELATED_COSINE = 0.35
+
+# --- Strength: log-odds that the best hit is right, fitted on answerable against foreign questions
+PRIOR_ODDS = -2.2
+# The share of the query within one message, and how far the hit leads the third best.
+COVERAGE = 3.6
+LEAD = 2.0
+MOST_LEAD = 0.8
+# The share of the query that occurs nowhere; a name that occurs nowhere; a guessed spelling.
+ABSENT = -2.7
+ABSENT_NAME = -2.1
+GUESSED = -1.2
+CLOSE_IN_MEANING = 0.0
+TYPICAL_COSINE = 0.45
+# Below these odds a hit shares only stray words with the query.
+STRAY = -3.5
 
 # --- Work done per query
 # Postings read to choose candidates, rarest terms first. Commoner terms are then looked up in those alone.
 POSTINGS_BUDGET = 12_000
 CANDIDATE_EPISODES = 24
-# How many episodes, and messages in each, have their text read for proximity.
-EPISODES_READ = 8
-MESSAGES_READ = 3
-
-# --- Meaning
-MEANING = 1.0
-ORDINARY_COSINE = 0.3
-RELATED_COSINE = 0.35
-
-# --- Strength
-STRONG = 0.55
-NOTHING = 0.2
+# How many messages have their text read: in all, and from one episode.
+MESSAGES_READ = 32
+MESSAGES_READ_PER_EPISODE = 5

@@ -28,6 +28,14 @@ RECALL_WORDS = _set(
     remember remind said say something talk talked talking tell thing things think told wonder wondering"""
 )
 
+# Everyday words. A small or technical history may hold them rarely, which would make them look telling.
+_EVERYDAY = """able actually advice already always another anything anyway around away bad best better big come
+    current currently day different even every everything feel find first four get give go good great help idea
+    instead keep know later let like little long look lot make maybe month need never new next nothing often one
+    onto particular past put quite rather really recent recommend right see seem several since sometimes soon
+    sort specific still stuff suggest sure take thing though three time total try turn two type use want way
+    week well whole without year yet"""
+
 # Verbs and nouns whose forms no suffix rule connects. "Did we buy" has to find "I bought".
 _IRREGULAR = """become became|begin began begun|break broke broken|bring brought|build built|buy bought
     |catch caught|choose chose chosen|come came|draw drew drawn|drink drank|drive drove driven|eat ate eaten
@@ -58,3 +66,6 @@ def stems(words: Sequence[str]) -> list[str]:
 
 def stem(word: str) -> str:
     return stems([word])[0]
+
+
+EVERYDAY_STEMS = frozenset(stems(_EVERYDAY.split()))
