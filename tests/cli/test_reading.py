@@ -8,6 +8,7 @@ import pytest
 from filelock import FileLock
 
 from cli_kit import archived, chat, cli, data_folder, write_history
+from scripted_llm import scripted_llm
 from session_recall import Recall
 from session_recall.cli.demo_history import sessions
 from session_recall.modes.request import Request
@@ -110,6 +111,15 @@ def test_show_reads_on_into_a_continuation(history):
     assert shown.index("charged twice overnight") < shown.index("Receipts go through the job queue")
     assert "4 passed" not in shown
     assert "4 passed" in cli("show", "7c1e", "--roles", "user,assistant,tool").out
+
+
+async def test_a_summary_is_printed_with_what_it_cost(tmp_path, monkeypatch):
+    await asyncio.to_thread(archived, tmp_path, chat("one", "where does a walrus live?", "on the ice"))
+    async with scripted_llm() as llm:
+        monkeypatch.setenv("SESSION_RECALL_BASE_URL", llm.base_url)
+        monkeypatch.setenv("SESSION_RECALL_MODEL", "scripted")
+        ran = await asyncio.to_thread(cli, "search", "walrus", "--mode", "summary")
+    assert re.search(r"Summary\n.*\[#1\]", ran.out) and "scripted | 1 call" in ran.out
 
 
 def test_browse_groups_by_day(history):

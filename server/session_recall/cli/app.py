@@ -1,6 +1,7 @@
 """The list of commands, and how any of them ends."""
 
 import logging
+import signal
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -49,6 +50,10 @@ def _register(command: Callable[..., None], *, takes_query: bool) -> None:
         try:
             command(**options)
             sys.stdout.flush()
+        except KeyboardInterrupt:
+            # A thread may still be finishing its batch. Another Ctrl-C ends it without a traceback.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            raise
         except BrokenPipeError:
             raise  # Typer ends quietly.
         except (RecallError, OSError) as error:

@@ -83,6 +83,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Read a whole session, or the messages around one."""
+    options.refuse_blank(SESSION=session_id)
     arguments = {
         "mode": "guided",
         "session_id": session_id,
