@@ -5,7 +5,7 @@ from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from session_recall.archive import catalog, database
+from session_recall.archive import agents, catalog, database
 from session_recall.archive.catalog import StoredSession
 from session_recall.archive.transcripts import PROSE, Thread
 from session_recall.errors import RequestError
@@ -14,7 +14,8 @@ from session_recall.modes import describe, fast, retrieve
 from session_recall.modes.anchors import Located, locate, thread_of
 from session_recall.modes.call import Call
 from session_recall.modes.request import Anchor
-from session_recall.replies import Recent, Result, Retrieval
+from session_recall.modes.status import status
+from session_recall.replies import Recent, Result, Retrieval, Status
 from session_recall.search.forms import seek
 from session_recall.search.query import parse
 from session_recall.search.snippets import Highlighter
@@ -31,6 +32,8 @@ _session_id = re.compile(r"(?=.*\d)\S{6,200}")
 @dataclass(slots=True)
 class Listing:
     facets: dict[str, list[str]]
+    agents: list[str]
+    """The values of the facet `source` that are agents; the others are platforms."""
     indexed: float | None
     """The share done, while transcripts are being read."""
     recent: list[Recent] = field(default_factory=list)
@@ -82,7 +85,18 @@ class Conversation:
     page: Page
 
 
-def indexed_share(call: Call) -> float | None:
+@dataclass(slots=True)
+class Overview:
+    status: Status
+    agents: list[tuple[str, int, int]]
+    indexed: float | None
+
+
+async def overview(call: Call) -> Overview:
+    return Overview(await status(call), await agents.tallies(call.archive, call.limits), _indexed_share(call))
+
+
+def _indexed_share(call: Call) -> float | None:
     share = database.sync_progress(call.archive.meta.get("progress"))
     return 0.0 if share is None and call.is_starting else share
 
@@ -90,7 +104,8 @@ def indexed_share(call: Call) -> float | None:
 async def listing(call: Call) -> Listing:
     """The conversations that match the query or, without one, the most recent."""
     asked = call.request
-    listed = Listing(await catalog.facets(call.archive, call.limits), indexed_share(call))
+    names = [name for name, _, _ in await agents.tallies(call.archive, call.limits)]
+    listed = Listing(await catalog.facets(call.archive, call.limits), names, _indexed_share(call))
     if not asked.query:
         recent = await catalog.recent(
             call.archive, call.filters, RECENT_A_PAGE + 1, asked.offset, oldest=asked.sort == "oldest"
@@ -122,7 +137,10 @@ async def _add_results(call: Call, listed: Listing) -> None:
 
 def _passage(text: str, highlighter: Highlighter) -> str:
     start = highlighter.best_start(text, _PASSAGE_CHARS)
-    return "…" * (start > 0) + describe.shorten(text[start:], _PASSAGE_CHARS)
+    passage = describe.shorten(text[start:], _PASSAGE_CHARS)
+    if passage.endswith("…") and (space := passage.rfind(" ", -20)) > 0:
+        passage = f"{passage[:space]}…"
+    return "…" * (start > 0) + passage
 
 
 async def _as_typed(call: Call) -> Call:

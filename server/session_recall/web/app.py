@@ -14,8 +14,6 @@ from starlette.staticfiles import StaticFiles
 
 from session_recall.errors import RecallError, RequestError
 from session_recall.modes import reading
-from session_recall.modes.call import Call
-from session_recall.modes.status import status
 from session_recall.recall import Recall
 from session_recall.web import display, markup
 from session_recall.web.state import State
@@ -77,13 +75,10 @@ async def _facets(recall: Recall, state: State) -> Values:
 
 
 async def _reader(recall: Recall, state: State) -> Values:
-    async def overview(call: Call) -> Values:
-        return {"status": await status(call), "indexed": reading.indexed_share(call)}
-
     try:
         request = state.reading_request()
         if not request.all_anchors:
-            return await recall._read(overview)
+            return {"overview": await recall._read(reading.overview)}
         return {"conversation": await recall._read(reading.conversation, request)}
     except RequestError as error:
         # The rest of the message tells a model how to mend its call.

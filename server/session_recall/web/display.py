@@ -33,11 +33,7 @@ def body(message: StoredMessage, highlighter: Highlighter | None, is_focus: bool
     room = _FOCUSED_CHARS if is_focus else _PROSE_CHARS if is_prose else _TOOL_CHARS
     start = highlighter.best_start(text, room) if highlighter and is_focus and len(text) > room else 0
     shown = text[start : start + room]
-    content = (
-        markup.markdown(shown)
-        if is_prose and not start
-        else Markup('<pre class="raw" tabindex="0">{}</pre>').format(shown)
-    )
+    content = markup.markdown(shown) if is_prose and not start else markup.verbatim(shown)
     return Body(markup.highlighted(content, highlighter), start > 0, len(shown) < len(text))
 
 
@@ -64,11 +60,13 @@ def runs(entries: Iterable[Entry]) -> list[list[Entry]]:
 
 
 def tool_tally(run: Sequence[Entry]) -> tuple[str, str]:
-    """Such as "3 tool calls" and "Read ×2, Bash"."""
+    """Such as "3 tool calls" and "Read ×2, Bash"; of a lone call, also what it asked."""
     calls = [entry.message for entry in run if entry.message.kind == "call"]
     rows = calls or [entry.message for entry in run]
     names = Counter(row.tool for row in rows if row.tool)
     listed = ", ".join(name + f" ×{count}" * (count > 1) for name, count in names.items())
+    if len(calls) == 1:
+        listed += f" · {first_words(calls[0].text)}"
     return counted(len(rows), "tool call" if calls else "tool result"), listed
 
 

@@ -18,6 +18,8 @@ from pygments.util import ClassNotFound
 
 from session_recall.search.snippets import Highlighter
 
+# Longer lines are pasted data, on which the parser and some lexers take seconds.
+_LONGEST_PROSE_LINE, _LONGEST_COLOURED_LINE = 10_000, 1_000
 _LONGEST_COLOURED_CODE = 20_000
 _SCREENFUL_CHARS = 400
 _web_address = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -30,7 +32,15 @@ def is_web_address(text: str) -> bool:
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_parser().render(text))
+    return verbatim(text) if _longest_line(text) > _LONGEST_PROSE_LINE else Markup(_parser().render(text))
+
+
+def verbatim(text: str) -> Markup:
+    return Markup('<pre class="raw" tabindex="0">{}</pre>').format(text)
+
+
+def _longest_line(text: str) -> int:
+    return max(map(len, text.split("\n")))
 
 
 def highlighted(content: str, highlighter: Highlighter | None) -> Markup:
@@ -78,7 +88,8 @@ def _lexer(language: str) -> Lexer | None:
 
 def _code(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
     code, language = tokens[index].content, "".join(tokens[index].info.split()[:1])
-    lexer = _lexer(language) if language and len(code) <= _LONGEST_COLOURED_CODE else None
+    is_modest = len(code) <= _LONGEST_COLOURED_CODE and _longest_line(code) <= _LONGEST_COLOURED_LINE
+    lexer = _lexer(language) if language and is_modest else None
     body = pygments.highlight(code, lexer, _formatter()) if lexer else html.escape(code)
     return f'<pre tabindex="0"><code>{body}</code></pre>\n'
 
@@ -130,7 +141,9 @@ class _Parser(MarkdownIt):
 @cache
 def _parser() -> MarkdownIt:
     # References would hide their lines, and a pasted log's `----` would make headings.
-    parser = _Parser("js-default", {"html": False, "breaks": True}).disable(["reference", "lheading"])
+    parser = _Parser("js-default", {"html": False, "breaks": True, "maxNesting": 20}).disable(
+        ["reference", "lheading"]
+    )
     rules = {
         _code: ("fence", "code_block"),
         _link: ("link_open",),

@@ -1,7 +1,9 @@
 // What clicks and keys do. Every link and form also works without this script.
 
 import { $, $$, announce, fetchPart, loadMore, toast } from "./parts.js";
-import { FORM, current, fillForm, focusReader, go, refresh, show, start, stateOf, urlOf } from "./views.js";
+import {
+  FORM, current, fillForm, focusReader, go, refresh, settleReader, show, start, stateOf, urlOf,
+} from "./views.js";
 
 const TYPING_PAUSE_MILLISECONDS = 120;
 const isListHidden = () => getComputedStyle($("#sidebar")).visibility === "hidden";
@@ -32,6 +34,8 @@ async function follow(link) {
       ? { ...target, session: current().session, m: current().m, find: current().find }
       : target;
   const wasOpen = $("#list [aria-current]");
+  // The message may be the open one, but scrolled out of view.
+  if (urlOf(state) === urlOf(current())) settleReader();
   fillForm(state);
   await go(state, link.closest("#matches") ? "step" : null);
   if (link.matches(".back")) (wasOpen ?? $("#q")).focus();
@@ -67,15 +71,16 @@ async function focusSearch() {
   $("#q").select();
 }
 
-function moveInList(step) {
+async function moveInList(step) {
+  // The results of what was just typed would replace the item, and drop the focus with it.
+  if (document.activeElement === $("#q")) await search("type");
   const items = $$("#list .item");
-  const from = document.activeElement.closest(".item") ?? (document.activeElement === $("#q") ? null : $("#list [aria-current]"));
-  const number = items.indexOf(from) + step;
+  const number = items.indexOf(document.activeElement) + step;
   (number < 0 ? $("#q") : items[Math.min(number, items.length - 1)])?.focus();
 }
 
 function actionFor({ key, target }) {
-  const isInList = target === $("#q") || target === document.body || target.closest("#list");
+  const isInList = target.matches("#q, #list *") || (target === document.body && !$(".conversation"));
   if (isInList && key === "ArrowDown") return () => moveInList(1);
   if (isInList && key === "ArrowUp") return () => moveInList(-1);
   if (target.matches("input[type=search], select")) return null;

@@ -58,7 +58,11 @@ const reader = pane(
   fillReader,
 );
 
+/** Replacing a pane with its like would only drop the user's selection. */
+const readsAlike = (part, pane) => part.textContent.trim() === pane.textContent.trim();
+
 function fillList(part, isRefresh) {
+  if (isRefresh && readsAlike(part, $("#list"))) return;
   const focused = document.activeElement.closest("#list .item")?.dataset.key;
   $("#list").replaceChildren(part);
   loadOnScroll($("#list"));
@@ -69,12 +73,11 @@ function fillList(part, isRefresh) {
 }
 
 function fillReader(part, isRefresh) {
+  if (isRefresh && readsAlike(part, $("#reader"))) return;
   const [before, after] = [$(".conversation"), $(".conversation", part)];
   const hadFocus = $("#reader").contains(document.activeElement);
   if (before && before.dataset.sessions === after?.dataset.sessions) {
     // The summary, and whatever is being typed in the find box, outlive a move within the conversation.
-    const find = $("#find [name=find]");
-    if (document.activeElement !== find) find.value = current().find;
     $$("#find ~ *").forEach((each) => each.remove());
     $("#find").after(...$$("#find ~ *", after));
     $(".facts", before).replaceWith($(".facts", after));
@@ -92,7 +95,7 @@ export function focusReader() {
   ($(".message.focus") ?? $("#scroller") ?? $("#reader")).focus({ preventScroll: true });
 }
 
-function settleReader() {
+export function settleReader() {
   if (!$("#scroller")) return;
   if ($(".message.focus")) reveal($(".message.focus"));
   loadOnScroll($("#scroller"));
@@ -140,6 +143,7 @@ export function fillForm(state) {
     if (field?.type === "checkbox") field.checked = Boolean(state[name]);
     else if (field && field.value !== state[name]) field.value = state[name];
   }
+  if ($("#find")) $("#find").elements.find.value = state.find;
 }
 
 export async function show(state) {
@@ -163,7 +167,7 @@ export async function refresh() {
   if (document.hidden || $("#list").scrollTop > 0) return;
   const filters = await fetchPart("/parts/filters");
   if (!filters) return;
-  if (!$("#filters").contains(document.activeElement)) {
+  if (!$("#filters").contains(document.activeElement) && !readsAlike(filters, $("#filters"))) {
     // A value that only the URL knows stays on offer.
     for (const select of $$("select", filters)) {
       const chosen = current()[select.name];
