@@ -81,7 +81,9 @@ def own_haystacks(data: Path, name: str) -> list[Haystack]:
             if raw["answerable"] and not starts.keys() & raw["evidence"].keys()
         ]
         questions = [_chat_question(raw, starts) for raw in raws] + foreign
-        haystacks.append(Haystack(f"{name}-{number}", partial(_write_chats, data / name, starts), {name: questions}))
+        haystacks.append(
+            Haystack(f"{name}-{number}", partial(_write_chats, data / name, starts), {name: questions})
+        )
     return haystacks
 
 
@@ -100,7 +102,9 @@ def unpack_coding(data: Path, folder: Path) -> None:
 def coding(data: Path) -> list[Haystack]:
     whole, keywords = [], []
     for raw in _lines(data / "coding" / "questions.jsonl"):
-        evidence = {session: [_seconds(mark["at"]) for mark in marks] for session, marks in raw["evidence"].items()}
+        evidence = {
+            session: [_seconds(mark["at"]) for mark in marks] for session, marks in raw["evidence"].items()
+        }
         whole.append(Question(raw["question"], raw["category"], evidence, is_foreign=not raw["answerable"]))
         keywords.append(replace(whole[-1], text=raw["keywords"]))
     questions = {"coding questions": whole, "coding keywords": keywords}

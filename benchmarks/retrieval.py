@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-from baseline import Baseline
-from labelled import SETS, Haystack, Question
 from rich.console import Console
 from rich.table import Table
 
+from baseline import Baseline
+from labelled import SETS, Haystack, Question
 from session_recall import Config, GuidedReply, Recall, SearchReply
 from session_recall.config import SemanticSettings
 
@@ -36,7 +36,10 @@ class Answer:
 
     @property
     def rank(self) -> float:
-        return next((n for n, session in enumerate(self.sessions, 1) if session in self.question.evidence), float("inf"))
+        return next(
+            (n for n, session in enumerate(self.sessions, 1) if session in self.question.evidence),
+            float("inf"),
+        )
 
     @property
     def evidence_times(self) -> list[float]:
@@ -59,8 +62,14 @@ MEASURES: dict[str, tuple[Callable[[Answer], object], Callable[[Answer], float]]
     "all@5": (_answerable, lambda a: a.question.evidence.keys() <= set(a.sessions[:5])),
     "MRR": (_answerable, lambda a: 1 / a.rank),
     "anchor": (lambda a: a.evidence_times, lambda a: a.shows_evidence([a.anchor_at])),
-    "in window": (lambda a: a.evidence_times and a.window_times, lambda a: a.shows_evidence(a.window_times or ())),
-    "absent flagged": (lambda a: a.question.is_foreign and a.is_strong is not None, lambda a: not a.is_strong),
+    "in window": (
+        lambda a: a.evidence_times and a.window_times,
+        lambda a: a.shows_evidence(a.window_times or ()),
+    ),
+    "absent flagged": (
+        lambda a: a.question.is_foreign and a.is_strong is not None,
+        lambda a: not a.is_strong,
+    ),
     "right flagged": (lambda a: a.rank == 1 and a.is_strong is not None, lambda a: not a.is_strong),
 }
 
@@ -142,7 +151,9 @@ def main() -> None:
     table = Table("set", "search", "n", *MEASURES, box=None)
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.sets:
-            results = asyncio.run(run(SETS[name](options.data), options.work or Path(scratch), options.semantic))
+            results = asyncio.run(
+                run(SETS[name](options.data), options.work or Path(scratch), options.semantic)
+            )
             for (title, system), answers in results.items():
                 table.add_row(title, system, *figures(answers))
             for (title, system), answers in results.items():

@@ -67,11 +67,15 @@ async def postings(
     if not expressions:
         return []
     table = "tool_index" if tools else "prose_index"
+    matches = (
+        f"{table} WHERE {table} MATCH term.value "
+        "AND rowid BETWEEN json_extract(span.value, '$[0]') AND json_extract(span.value, '$[1]')"
+    )
+    if limit >= 0:
+        matches = f"(SELECT rowid FROM {matches} ORDER BY rowid {'DESC' if newest else 'ASC'} LIMIT {limit})"
     found = await archive.column(
-        f"SELECT (SELECT group_concat(rowid) FROM (SELECT rowid FROM {table} WHERE {table} MATCH term.value "
-        "AND rowid BETWEEN json_extract(span.value, '$[0]') AND json_extract(span.value, '$[1]') "
-        f"ORDER BY rowid {'DESC' if newest else 'ASC'} LIMIT ?3)) FROM json_each(?1) term CROSS JOIN json_each(?2) span",
-        (as_json(expressions), json.dumps(spans), limit),
+        f"SELECT (SELECT group_concat(rowid) FROM {matches}) FROM json_each(?) term CROSS JOIN json_each(?) span",
+        (as_json(expressions), json.dumps(spans)),
     )
     return [
         numbers(",".join(filter(None, found[n * len(spans) : (n + 1) * len(spans)])))

@@ -95,7 +95,7 @@ def date_boost(period: Period | None, starts: Floats, ends: Floats) -> Floats | 
     return np.asarray(1 + weights.NAMED_DATE * np.exp(-away / (weights.NAMED_DATE_FADE_DAYS * DAY)))
 
 
-def luck(turns: Slots) -> Floats:
+def luck(turns: Floats) -> Floats:
     return np.asarray(np.maximum(1, turns / weights.SHORT_SESSION_TURNS) ** weights.LUCK)
 
 
@@ -105,7 +105,7 @@ def promising(search: Search) -> Slots:
     if not len(evidence.slots):
         return evidence.slots
     held, turns, is_own = (
-        evidence.anywhere(evidence.holds),
+        evidence.held(),
         evidence.fewest_turns(),
         ~evidence.is_background(),
     )
@@ -126,10 +126,11 @@ def promising(search: Search) -> Slots:
     if search.sort != "relevance":
         is_good = (tier + 1) // 2 == (tier.max() + 1) // 2
         is_good &= scores >= weights.GOOD_MATCH * scores[is_good].max()
+        recency = np.arange(len(scores)) / len(scores)
         tier = is_good.astype(int)
-        scores = np.where(is_good, evidence.episodes * (1 if search.sort == "newest" else -1), scores)
-    # Reversed, so that among equals the newest leads.
-    order = np.lexsort((scores, tier))[::-1]
+        scores = np.where(is_good, recency if search.sort == "newest" else 1 - recency, scores)
+    # One key sorts far faster than three: the tier, then the score, then among equals the newest.
+    order = np.argsort(-(tier * 10 + scores + np.arange(len(scores)) * 1e-12))
     return evidence.episodes[order[in_any(held[~search.needs("framing")])[order]]]
 
 

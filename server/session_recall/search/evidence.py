@@ -55,11 +55,17 @@ class Evidence:
     def __init__(self, lists: Sequence[Slots], weighting: Weighting, extra: Sequence[Slots] = ()) -> None:
         self.shares = weighting.terms
         self.slots = union(*lists, *extra)
+        self._columns = [self.slots.searchsorted(found) for found in lists]
         self.holds: Flags = np.zeros((len(lists), len(self.slots)), dtype=bool)
-        for row, found in zip(self.holds, lists, strict=True):
-            row[self.slots.searchsorted(found)] = True
+        self.coverage: Floats = np.zeros(len(self.slots))
+        for row, columns, share in zip(self.holds, self._columns, self.shares, strict=True):
+            row[columns] = True
+            self.coverage[columns] += share
         keys = self.slots >> slots.EPISODE_SHIFT
-        self.starts: Slots = np.flatnonzero(np.diff(keys, prepend=-1))
+        is_first = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
+        self.owner: Slots = is_first.cumsum() - 1
+        """The number of each column's episode."""
+        self.starts: Slots = np.flatnonzero(is_first)
         """The first column of each episode."""
         self.episodes: Slots = keys[self.starts]
         self.places: Slots = self.slots >> slots.ORDINAL_SHIFT
@@ -68,7 +74,6 @@ class Evidence:
         self.credit: Floats = weighting.credit[low_bits]
         self.length: Floats = weighting.length[low_bits]
         self._once = self.credit * (weights.SATURATION + 1) / (1 + self.length)
-        self.coverage: Floats = np.einsum("t,tm->m", self.shares, self.holds)
         self.message: Floats = self.coverage * self._once
         """BM25, supposing that each term occurs once."""
 
@@ -81,11 +86,22 @@ class Evidence:
 
     def best(self, scores: Floats) -> Floats:
         """By episode."""
-        return np.maximum.reduceat(scores, self.starts)
+        best = np.zeros(len(self.starts))
+        np.maximum.at(best, self.owner, scores)
+        return best
 
     def anywhere(self, flags: Flags) -> Flags:
-        """By episode, along the last axis."""
-        return np.asarray(np.logical_or.reduceat(flags, self.starts, axis=-1))
+        """By episode."""
+        found = np.zeros(len(self.starts), dtype=bool)
+        found[self.owner[flags]] = True
+        return found
+
+    def held(self) -> Flags:
+        """A row for each term and a column for each episode."""
+        table = np.zeros((len(self._columns), len(self.starts)), dtype=bool)
+        for row, columns in zip(table, self._columns, strict=True):
+            row[self.owner[columns]] = True
+        return table
 
     def neighbourhood(self) -> Floats:
         """Each term at its best among the message and the turns around it."""
@@ -99,7 +115,9 @@ class Evidence:
         return np.asarray(np.einsum("t,tm->m", self.shares, spread))
 
     def episode(self, relative_sizes: Floats | float = 1.0) -> Floats:
-        mentions = np.add.reduceat(self.holds * self._once, self.starts, axis=1)
+        mentions = np.array(
+            [np.bincount(self.owner[c], self._once[c], len(self.starts)) for c in self._columns]
+        )
         b, k = weights.EPISODE_LENGTH_PENALTY, weights.EPISODE_SATURATION
         saturated = mentions * (k + 1) / (mentions + k * (1 - b + b * relative_sizes))
         return np.asarray(np.einsum("t,te->e", self.shares, saturated))
@@ -112,10 +130,10 @@ class Evidence:
         last_seen = np.maximum.accumulate(self.holds[terms] * self.places, axis=1)
         return self.anywhere(in_all(self.places - last_seen <= weights.TOGETHER_TURNS))
 
-    def fewest_turns(self) -> Slots:
+    def fewest_turns(self) -> Floats:
         """By episode, the ordinal of its last matching turn: it is at least that long."""
         ordinals = self.places & slots.ORDINAL_MASK
-        return np.maximum.reduceat(ordinals * (ordinals < slots.FIRST_TOOL_ORDINAL), self.starts)
+        return self.best(np.where(ordinals < slots.FIRST_TOOL_ORDINAL, ordinals, 0.0))
 
     def is_background(self) -> Flags:
         return np.asarray(self.slots[self.starts] & slots.BACKGROUND != 0)

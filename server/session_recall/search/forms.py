@@ -66,7 +66,7 @@ async def seek(archive: Snapshot, terms: Sequence[Term], *, repair: bool) -> lis
         by_stem[word.stem].append(word)
     listed = {word.text: word for family in by_stem.values() for word in family}
 
-    found, repairs = [], 0
+    found, repairs = list[Sought](), 0
     for term in terms:
         sought = Sought(term, [term.words], term.kind == "prefix")
         first = term.words[0]

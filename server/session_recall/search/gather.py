@@ -20,8 +20,14 @@ _ENOUGH_EPISODES = 50
 
 
 def union(*lists: Slots) -> Slots:
-    merged = np.sort(np.concatenate(lists))
+    merged = np.sort(np.concatenate(lists), kind="stable")
     return merged[np.append(True, merged[1:] != merged[:-1])] if len(merged) else merged
+
+
+def episode_count(found: Slots) -> int:
+    """Of a posting list, in which an episode's slots stand together."""
+    keys = found >> slots.EPISODE_SHIFT
+    return int(np.count_nonzero(keys[1:] != keys[:-1])) + bool(len(keys))
 
 
 @dataclass(slots=True)
@@ -49,11 +55,11 @@ class Gatherer:
     async def rarest_first(self, terms: Sequence[Sought]) -> list[Postings]:
         if self._is_narrow:
             return await self.whole(terms)
-        room, rare, common = float(weights.POSTINGS_BUDGET), list[Sought](), list[Sought]()
+        room, rare, common = self._budget, list[Sought](), list[Sought]()
         for sought in sorted(terms, key=lambda sought: (sought.term.need == "framing", self.size(sought))):
             cost = self.size(sought) * self.scope.share
             # A phrase is usually far rarer than its words, and FTS5 skips along the rarest of them.
-            cost /= 1 if sought.is_counted else 4
+            cost /= 1 if sought.is_counted else 2
             (rare if cost <= room else common).append(sought)
             room -= cost * (cost <= room)
         gathered = await self.whole(rare) + [
@@ -76,13 +82,13 @@ class Gatherer:
         """Where the rare terms name too few candidates, let the common ones name their most recent."""
         common = [p for p in gathered if not p.is_whole and p.sought.term.need != "framing"]
         rare = [p.found for p in gathered if p.is_whole and p.sought.term.need != "framing"]
-        if not common or (rare and len(union(*rare)) >= _FEWEST_SAMPLED):
+        if not common or (rare and max(map(episode_count, rare)) >= _ENOUGH_EPISODES):
             return
-        limit = _FEWEST_SAMPLED if any(map(len, rare)) else weights.POSTINGS_BUDGET // 3
+        limit = _FEWEST_SAMPLED if any(map(len, rare)) else weights.POSTINGS_BUDGET // 2
         together = " AND ".join(f"({postings.sought.expression})" for postings in common)
         expressions = list(dict.fromkeys([common[0].sought.expression, together]))
         samples = await self._fetch(expressions, limit)
-        if len(union(samples[0] >> slots.EPISODE_SHIFT)) < _ENOUGH_EPISODES:
+        if episode_count(samples[0]) < _ENOUGH_EPISODES:
             # The filters, or one huge session, used the sample up.
             samples = await self._fetch(expressions)
         for postings in common:
@@ -105,6 +111,11 @@ class Gatherer:
                 and not len(postings.found)
             ):
                 raise IndexDamagedError("The search index lacks a word that its vocabulary lists.")
+
+    @property
+    def _budget(self) -> float:
+        growth = max(1, self.archive.meta.get("turns", 0) / weights.BUDGET_TURNS) ** weights.BUDGET_GROWTH
+        return float(weights.POSTINGS_BUDGET * growth)
 
     @property
     def _wants_prose(self) -> bool:

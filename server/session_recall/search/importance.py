@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from session_recall.archive import slots
 from session_recall.search import weights
 from session_recall.search.evidence import Floats
-from session_recall.search.gather import Gatherer, Postings, union
+from session_recall.search.gather import Gatherer, Postings, episode_count
 from session_recall.search.query import Query
 from session_recall.search.terms import Term
 from session_recall.text.english import EVERYDAY_STEMS, stem
@@ -54,7 +53,7 @@ def _rarity(gatherer: Gatherer, postings: Postings) -> float:
 def _recurrence(postings: Postings) -> float:
     rate = weights.USUAL_RECURRENCE
     if postings.is_whole:
-        rate = (len(postings.found) + 1.5) / (len(union(postings.found >> slots.EPISODE_SHIFT)) + 1)
+        rate = (len(postings.found) + 1.5) / (episode_count(postings.found) + 1)
     return float(min(rate, weights.MOST_RECURRENCE) ** weights.RECURRENCE)
 
 

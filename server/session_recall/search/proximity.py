@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
-from os.path import commonprefix
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from session_recall.search import weights
@@ -33,7 +32,9 @@ class _Finder:
     def __init__(self, sought: Sought) -> None:
         self._is_prefix = sought.is_prefix
         self._words = {form[0].encode() for form in sought.spellings if len(form) == 1}
-        shared = commonprefix(list(self._words)) if self._words else b""
+        shared = bytes(
+            same[0] for same in takewhile(lambda c: len(set(c)) == 1, zip(*self._words, strict=False))
+        )
         self._starts = [b" " + start for start in ([shared] if len(shared) > 2 else self._words)]
         phrases = [" +".join(form) for form in sought.spellings if len(form) > 1]
         self._phrases = (

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from session_recall.archive import index, slots
-from session_recall.archive.index import Episode
+from session_recall.archive.index import Episode, Slots
 from session_recall.archive.layout import EPISODE_GAP
 from session_recall.model import StoredMessage
 from session_recall.search import weights
@@ -89,10 +89,10 @@ async def _scores(scorer: Scorer, rows: list[Episode]) -> Floats:
         np.array([e.turns for e in rows])
     )
     factor *= date_boost(scorer.search.query.period, *np.array([(e.started_at, e.ended_at) for e in rows]).T)
-    owner = np.repeat(np.arange(len(rows)), np.diff(evidence.starts, append=len(evidence.slots)))
+    owner = evidence.owner
 
-    def by_strength() -> tuple[Floats, np.typing.NDArray[np.int64]]:
-        """Each episode's columns, strongest first, and those strengths."""
+    def by_strength() -> tuple[Floats, Slots]:
+        """The strengths with each episode's strongest first, and their columns."""
         strength = scorer.strength()
         order = np.lexsort((-strength, owner))
         return strength[order], order
@@ -109,7 +109,7 @@ async def _scores(scorer: Scorer, rows: list[Episode]) -> Floats:
 
 def _candidates(scorer: Scorer, rows: list[Episode], scores: Floats, turns: Counter[int]) -> list[_Candidate]:
     evidence, required = scorer.evidence, scorer.search.needs("required")
-    held, together = evidence.anywhere(evidence.holds), evidence.together(required)
+    held, together = evidence.held(), evidence.together(required)
     has_title, is_background = evidence.title_has(required), evidence.is_background()
     is_settled = evidence.anywhere(scorer.is_match & ~scorer.is_asking)
     in_conversation: dict[int, Flags] = {}

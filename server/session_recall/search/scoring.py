@@ -46,7 +46,9 @@ class Scorer:
 
     def strength(self) -> Floats:
         lexical = weights.FREQUENCY * self._frequency + self._closeness + self._neighbourhood
-        return np.asarray(lexical * self._literal * np.where(self.is_asking, 1e-3, 1))
+        return np.asarray(
+            (lexical + weights.MEANING * self.nearness) * self._literal * np.where(self.is_asking, 1e-3, 1)
+        )
 
     def anchors(self, columns: slice) -> Floats:
         """How well each message of a run of columns would serve as the anchor."""
@@ -64,6 +66,7 @@ class Scorer:
             * (evidence.shares @ (holds & (holds.cumsum(axis=1) == 1)))
             * evidence.credit[columns]
             + weights.ANCHOR_ANSWERS * follows * np.roll(self._asks[columns] * evidence.coverage[columns], 1)
+            + weights.ANCHOR_CREDIT * evidence.credit[columns]
             - weights.ANCHOR_ASKS * self._asks[columns]
             + weights.ANCHOR_BRIEF * np.minimum(0, np.log(sizes / weights.BRIEF_CHARS))
         )

@@ -25,34 +25,20 @@ def _occurs(search: Search) -> Flags:
     return np.array([len(postings.found) > 0 or not postings.is_whole for postings in search.postings])
 
 
-def signs(search: Search, hit: Hit) -> dict[str, float]:
-    absent = ~_occurs(search) & ~search.needs("framing")
-    terms = [sought.term for sought in search.terms]
-    names = np.array([is_name(search.query, term) or is_identifier(term) for term in terms])
-    return {
-        "one": 1,
-        "coverage": hit.coverage,
-        "lead": min(max(hit.lead, 0), weights.MOST_LEAD),
-        "absent": float(search.idf @ absent),
-        "absent_name": float((absent & names & search.needs("required")).any()),
-        "guessed": float(any(sought.corrected for sought in search.terms)),
-        "meaning": 0 if hit.cosine is None else max(hit.cosine, 0.2) - weights.TYPICAL_COSINE,
-        "held": float(search.idf @ hit.held),
-        "full": float(hit.match in ("all", "title")),
-        "n": float(np.log(1 / (search.idf @ search.idf))),
-    }
-
-
 def _log_odds(search: Search, hit: Hit) -> float:
-    s = signs(search, hit)
-    return (
+    """That this hit is what was asked for, rather than the best of a history that lacks it."""
+    absent = ~_occurs(search) & ~search.needs("framing")
+    names = np.array([is_name(search.query, s.term) or is_identifier(s.term) for s in search.terms])
+    return float(
         weights.PRIOR_ODDS
-        + weights.COVERAGE * s["coverage"]
-        + weights.LEAD * s["lead"]
-        + weights.ABSENT * s["absent"]
-        + weights.ABSENT_NAME * s["absent_name"]
-        + weights.GUESSED * s["guessed"]
-        + weights.CLOSE_IN_MEANING * s["meaning"]
+        + weights.COVERAGE * hit.coverage
+        + weights.FULL_MATCH * (hit.match in ("all", "title"))
+        # Leading a field of poor matches proves little.
+        + weights.LEAD * np.clip(hit.lead, 0, weights.MOST_LEAD) * (search.idf @ hit.held)
+        + weights.ABSENT * (search.idf @ absent)
+        + weights.ABSENT_NAME * (absent & names & search.needs("required")).any()
+        + weights.GUESSED * any(sought.corrected for sought in search.terms)
+        + weights.CLOSE_IN_MEANING * max(0, (hit.cosine or 0) - weights.TYPICAL_COSINE)
     )
 
 

@@ -49,7 +49,7 @@ EPISODE_LENGTH_PENALTY = 0.4
 LUCK = 0.08
 SHORT_SESSION_TURNS = 8
 # Terms are together within this many turns. A long session holds most words somewhere.
-TOGETHER_TURNS = 4
+TOGETHER_TURNS = 2
 # A date in the question is a recollection, so it only tips the balance, and fades over days.
 NAMED_DATE = 0.4
 NAMED_DATE_FADE_DAYS = 7
@@ -71,32 +71,40 @@ ANCHOR_BRIEF = 0.18
 BRIEF_CHARS = 200
 # A fact is stated where its words first come up, and referred to afterwards.
 ANCHOR_FIRST_MENTION = 0.15
-ANCHOR_MEANING = 1.0
+# Among loose matches, whose words they are says more than how many match.
+ANCHOR_CREDIT = 0.5
+ANCHOR_MEANING = 0.5
 
 # --- Meaning
-MEANING = 3.0
+# Counted for the episode's nearest message, and again within each message, where it confirms the words.
+MEANING = 1.5
 # Cosines of all-MiniLM-L6-v2: of any two texts from one history, and of texts on one subject.
-ORDINARY_COSINE = 0.3
+ORDINARY_COSINE = 0.25
 RELATED_COSINE = 0.35
 
 # --- Strength: log-odds that the best hit is right, fitted on answerable against foreign questions
 PRIOR_ODDS = -2.2
 # The share of the query within one message, and how far the hit leads the third best.
-COVERAGE = 3.6
-LEAD = 2.0
+COVERAGE = 3.0
+LEAD = 3.6
 MOST_LEAD = 0.8
+FULL_MATCH = 0.8
 # The share of the query that occurs nowhere; a name that occurs nowhere; a guessed spelling.
-ABSENT = -2.7
-ABSENT_NAME = -2.1
+ABSENT = -2.0
+ABSENT_NAME = -3.0
 GUESSED = -1.2
-CLOSE_IN_MEANING = 0.0
-TYPICAL_COSINE = 0.45
+# By how much its cosine passes that of a typical best hit.
+CLOSE_IN_MEANING = 5.0
+TYPICAL_COSINE = 0.5
 # Below these odds a hit shares only stray words with the query.
-STRAY = -3.5
+STRAY = -3.0
 
 # --- Work done per query
 # Postings read to choose candidates, rarest terms first. Commoner terms are then looked up in those alone.
 POSTINGS_BUDGET = 12_000
+# Past this many turns even rare words have long lists, and the budget grows by this power of the size.
+BUDGET_TURNS = 200_000
+BUDGET_GROWTH = 0.7
 CANDIDATE_EPISODES = 24
 # How many messages have their text read: in all, and from one episode.
 MESSAGES_READ = 32
