@@ -1,6 +1,5 @@
 """Reading the index: the vocabulary, posting lists, and what their slots stand for."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -67,15 +66,15 @@ async def postings(
     if not expressions:
         return []
     table = "tool_index" if tools else "prose_index"
-    matches = (
-        f"{table} WHERE {table} MATCH term.value "
-        "AND rowid BETWEEN json_extract(span.value, '$[0]') AND json_extract(span.value, '$[1]')"
-    )
+    matches = f"{table} WHERE {table} MATCH term.value AND rowid BETWEEN low AND high"
     if limit >= 0:
         matches = f"(SELECT rowid FROM {matches} ORDER BY rowid {'DESC' if newest else 'ASC'} LIMIT {limit})"
+    # SQLite checks the bounds again on every row, so they must not be parsed from JSON each time.
     found = await archive.column(
-        f"SELECT (SELECT group_concat(rowid) FROM {matches}) FROM json_each(?) term CROSS JOIN json_each(?) span",
-        (as_json(expressions), json.dumps(spans)),
+        "WITH span (low, high) AS MATERIALIZED "
+        "(SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)) "
+        f"SELECT (SELECT group_concat(rowid) FROM {matches}) FROM json_each(?) term CROSS JOIN span",
+        (as_json(spans), as_json(expressions)),
     )
     return [
         numbers(",".join(filter(None, found[n * len(spans) : (n + 1) * len(spans)])))
