@@ -51,6 +51,8 @@ class Result(Part):
     match: Literal["title", "all", "partial", "meaning"]
     missing_terms: list[str] | None = None
     snippet: str
+    match_offset: int | None = None
+    """Where the snippet starts, if deep in a long message: guided mode's `offset`."""
     context: list[Neighbour] | None = None
     parent_session_id: str | None = None
     source_deleted: bool | None = None

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 
 from session_recall.archive.filters import Filters, episodes_overlap, sessions_where
 from session_recall.archive.reader import Snapshot, as_json
-from session_recall.errors import RequestError
 from session_recall.model import BACKGROUND_SOURCES, Relation
+from session_recall.text.wording import refusal
 
 _TITLE_CHARS = 80
 
@@ -66,31 +66,33 @@ async def matching(archive: Snapshot, filters: Filters) -> list[StoredSession]:
     return [StoredSession(*row) for row in found]
 
 
-async def with_prefix(archive: Snapshot, prefix: str, limits: Filters, count: int) -> list[StoredSession]:
+async def with_prefix(
+    archive: Snapshot, prefix: str, limits: Filters, count: int, *, besides: str | None = None
+) -> list[StoredSession]:
+    """`besides` leaves out that session, and the subagents whose ids start with its id."""
     where = await sessions_where(archive, limits)
     start = where.bind(prefix)
-    query = (
-        f"{_SELECT} WHERE s.id >= {start} AND s.id < {start} || char(1114111) AND {where.sql} ORDER BY s.id"
-    )
-    return [StoredSession(*row) for row in await archive.rows(f"{query} LIMIT {count}", where.parameters)]
+    where.clauses.append(f"s.id >= {start} AND s.id < {start} || char(1114111)")
+    if besides:
+        other = where.bind(besides)
+        where.clauses.append(
+            f"s.id != {other} AND NOT (s.relation IS 'subagent' AND instr(s.id, {other}) = 1)"
+        )
+    found = await archive.rows(f"{_SELECT} WHERE {where.sql} ORDER BY s.id LIMIT {count}", where.parameters)
+    return [StoredSession(*row) for row in found]
 
 
 async def find(archive: Snapshot, session_id: str, limits: Filters) -> StoredSession:
     """The session with this id, or the only one that starts with it."""
-    found = await with_prefix(archive, session_id, limits, 6)
+    found = await with_prefix(archive, session_id, limits, 1)
     if not found:
-        raise RequestError(
-            f"no session has the id {session_id[:80]!r}; take session_id from a search or from browse"
-        )
-    first = found[0]
-    # A subagent's id may start with its parent's, which must not make the parent's prefix ambiguous.
-    if first.id == session_id or all(
-        other.parent == first.key and other.id.startswith(first.id) for other in found[1:]
+        raise refusal("unknown_session", session=session_id)
+    (first,) = found
+    if first.id != session_id and (
+        others := await with_prefix(archive, session_id, limits, 1, besides=first.id)
     ):
-        return first
-    raise RequestError(
-        f"{session_id!r} starts several session ids, such as {', '.join(s.id for s in found[:3])}"
-    )
+        raise refusal("ambiguous_session", session=session_id, one=first.id, other=others[0].id)
+    return first
 
 
 async def conversation(archive: Snapshot, key: int, limits: Filters) -> list[StoredSession]:
@@ -129,27 +131,30 @@ async def recent(
     *,
     oldest: bool = False,
     hide: str | None = None,
+    with_background: bool = False,
 ) -> list[tuple[StoredSession, int]]:
-    """The latest session of each conversation, with the conversation's number of messages."""
-    where = await sessions_where(archive, filters)
+    """The latest passing session of each conversation, with the conversation's number of messages."""
+    where = await sessions_where(archive, filters, delegated_too=True)
+    if not (with_background or (filters.source or "").lower() in BACKGROUND_SOURCES):
+        where.clauses.append(f"({where.among('s.source', list(BACKGROUND_SOURCES))}) IS NOT TRUE")
+    where.clauses.append(
+        f"NOT EXISTS (SELECT 1 FROM (SELECT * FROM sessions s WHERE {where.sql}) o "
+        "WHERE o.conversation = s.conversation "
+        "AND (o.last_active, o.depth, o.key) > (s.last_active, s.depth, s.key))"
+    )
     same_conversation = "FROM sessions o WHERE o.conversation = s.conversation"
     if filters.after is not None or filters.before is not None:
         where.clauses.append(
             f"EXISTS (SELECT 1 {same_conversation} AND EXISTS "
             f"(SELECT 1 FROM episodes e WHERE e.session = o.key AND {episodes_overlap(filters, where)}))"
         )
-    if not (filters.file or (filters.source or "").lower() in BACKGROUND_SOURCES):
-        where.clauses.append(f"({where.among('s.source', list(BACKGROUND_SOURCES))}) IS NOT TRUE")
     if hide:
         where.clauses.append(f"s.native_id != {where.bind(hide)}")
-    if not filters.file:
-        where.clauses.append(
-            f"NOT EXISTS (SELECT 1 {same_conversation} AND (o.last_active, o.depth, o.key) > (s.last_active, s.depth, s.key))"
-        )
     total = f"(SELECT sum(o.message_count - iif(o.depth, o.inherited, 0)) {same_conversation}), "
+    order = "ASC" if oldest else "DESC"
     found = await archive.rows(
         f"{_SELECT.replace('SELECT ', f'SELECT {total}', 1)} WHERE {where.sql} "
-        f"ORDER BY s.last_active {'ASC' if oldest else 'DESC'} LIMIT {count} OFFSET {offset}",
+        f"ORDER BY s.last_active {order}, s.key {order} LIMIT {count} OFFSET {offset}",
         where.parameters,
     )
     return [(StoredSession(*row[1:]), row[0]) for row in found]

@@ -62,29 +62,51 @@ async def _selected(archive: Snapshot, selection: Selection, where: Condition) -
             p for p in await projects(archive) if any(paths.names_project(n, p) for n in selection.projects)
         ]
         clauses.append(where.among("s.project", named))
-    if selection.profiles:
-        clauses.append(
-            where.among("lower(coalesce(s.profile, 'default'))", [n.lower() for n in selection.profiles])
-        )
-    if names := [name.lower() for name in selection.sources]:
+    if names := _spellings(selection.profiles):
+        clauses.append(where.among("lower(coalesce(s.profile, 'default'))", names))
+    if names := _spellings(selection.sources):
         clauses.append(f"({where.among('lower(s.agent)', names)} OR {where.among('lower(s.source)', names)})")
     return clauses
 
 
+def _spellings(names: tuple[str, ...]) -> list[str]:
+    """SQLite lowers only ASCII; and "Claude Code" is claude-code."""
+    return [
+        spelling
+        for name in names
+        for spelling in (name.encode().lower().decode(), name.lower(), name.lower().replace(" ", "-"))
+    ]
+
+
 def _touched(file: str, where: Condition) -> str:
+    """A condition on `touched t`."""
     wanted = paths.comparable(file).removeprefix("~/")
     ending = where.bind(wanted if paths.is_absolute(wanted) else f"/{wanted}")
     if file.endswith(("/", "\\")):
-        return f"s.key IN (SELECT session FROM touched WHERE instr('/' || path, {ending} || '/'))"
+        return f"instr('/' || t.path, {ending} || '/')"
     # Either side may be relative: the request, or a call in a session whose folder is unknown.
     return (
-        f"s.key IN (SELECT session FROM touched WHERE name = {where.bind(posixpath.basename(wanted))} AND "
-        f"(substr('/' || path, -length({ending})) = {ending} OR substr({ending}, -length(path) - 1) = '/' || path))"
+        f"t.name = {where.bind(posixpath.basename(wanted))} AND (substr('/' || t.path, -length({ending})) "
+        f"= {ending} OR substr({ending}, -length(t.path) - 1) = '/' || t.path)"
     )
 
 
-async def sessions_where(archive: Snapshot, filters: Filters) -> Condition:
-    """Everything but the dates, which follow messages rather than sessions."""
+def _conversations_touching(file: str, where: Condition, delegated_too: bool) -> str:
+    touching = "FROM touched t CROSS JOIN sessions k ON k.key = t.session"
+    query = f"SELECT k.conversation {touching} WHERE {(condition := _touched(file, where))}"
+    if delegated_too:
+        query += (
+            f" UNION SELECT p.conversation {touching} CROSS JOIN sessions p ON p.key = k.parent "
+            f"WHERE k.relation = 'subagent' AND {condition}"
+        )
+    return f"s.conversation IN ({query})"
+
+
+async def sessions_where(archive: Snapshot, filters: Filters, *, delegated_too: bool = False) -> Condition:
+    """Everything but the dates, which follow messages rather than sessions.
+
+    With `delegated_too`, a conversation has touched the files that its subagents have.
+    """
     where = Condition()
     asked = Selection(
         projects=(filters.project,) if filters.project else (),
@@ -97,7 +119,7 @@ async def sessions_where(archive: Snapshot, filters: Filters) -> Condition:
         f"({clause}) IS NOT TRUE" for clause in await _selected(archive, filters.exclude, where)
     ]
     if filters.file:
-        where.clauses.append(_touched(filters.file, where))
+        where.clauses.append(_conversations_touching(filters.file, where, delegated_too))
     if filters.conversation:
         where.clauses.append(f"s.conversation = {where.bind(filters.conversation)}")
     return where

@@ -15,7 +15,10 @@ _MOST_SHELVES = 12
 # How long after a prompt the search that it sets off may arrive.
 ASKING_SECONDS = 300
 
-_ENTRIES_OF = f"entries x ON x.slot BETWEEN e.key << {slots.EPISODE_SHIFT} AND ((e.key + 1) << {slots.EPISODE_SHIFT}) - 1"
+_ENTRIES_OF = (
+    f"entries x ON x.slot BETWEEN e.key << {slots.EPISODE_SHIFT} "
+    f"AND ((e.key + 1) << {slots.EPISODE_SHIFT}) - 1"
+)
 
 
 @dataclass(slots=True, frozen=True)
@@ -73,8 +76,8 @@ async def _resolve(archive: Snapshot, filters: Filters) -> Scope:
     join = "JOIN" if where.clauses else "LEFT JOIN"  # SQLite omits a left join that nothing uses
     passing = f"episodes e {join} sessions s ON s.key = e.session"
     ((keys, sessions, shelves, turns),) = await archive.rows(
-        "SELECT group_concat(e.key), count(DISTINCT e.session), group_concat(DISTINCT e.shelf), total(e.turns) "
-        f"FROM {passing} WHERE {where.sql} AND {dated}",
+        "SELECT group_concat(e.key), count(DISTINCT e.session), group_concat(DISTINCT e.shelf), "
+        f"total(e.turns) FROM {passing} WHERE {where.sql} AND {dated}",
         where.parameters,
     )
     scope = Scope(sessions, np.sort(numbers(keys)))
@@ -97,8 +100,9 @@ async def _resolve(archive: Snapshot, filters: Filters) -> Scope:
 
 async def _slots_from(archive: Snapshot, session: int, position: int) -> Slots:
     (found,) = await archive.column(
-        f"SELECT group_concat(x.slot) FROM episodes e CROSS JOIN {_ENTRIES_OF} CROSS JOIN messages m ON m.id = x.message "
-        "WHERE e.session = ?1 AND ((e.last_position >= ?2 AND m.position >= ?2) OR (x.slot & ?3 = ?4 AND e.title NOTNULL))",
+        f"SELECT group_concat(x.slot) FROM episodes e CROSS JOIN {_ENTRIES_OF} "
+        "WHERE e.session = ?1 AND (e.last_position >= ?2 OR e.title NOTNULL) "
+        "AND (x.slot & ?3 = ?4 OR (SELECT position FROM messages WHERE id = x.message) >= ?2)",
         (session, position, slots.VOICE_MASK, slots.VOICES["title"]),
     )
     return numbers(found)
@@ -107,23 +111,29 @@ async def _slots_from(archive: Snapshot, session: int, position: int) -> Slots:
 async def in_context(archive: Snapshot, native_id: str) -> Slots:
     """What the caller's own session still has in its context: everything since its last compaction."""
     found = await archive.rows(
-        "SELECT key, coalesce((SELECT max(position) FROM messages WHERE session = key AND kind = 'summary'), 1) "
-        "FROM sessions WHERE native_id = ?",
+        "SELECT key, coalesce((SELECT max(position) FROM messages WHERE session = key "
+        "AND role != 'tool' AND kind = 'summary'), 1) FROM sessions WHERE native_id = ?",
         (native_id,),
     )
     return np.concatenate([numbers(None), *[await _slots_from(archive, *row) for row in found]])
 
 
 async def being_asked(archive: Snapshot) -> tuple[Slots, Slots]:
-    """Turns that may be the one calling us: those waiting on `session_search`, and prompts just typed."""
+    """Turns that may be the one calling us: those waiting on `session_search`, and other unanswered prompts.
+
+    A client may write its call to the transcript only after our reply, so the second kind is a guess.
+    """
     found = await archive.rows(
-        "SELECT s.key, m.role = 'user', (SELECT max(position) FROM messages WHERE session = s.key AND role = 'user') "
+        "SELECT s.key, instr(coalesce(m.tool, ''), 'session_search'), p.position, p.at >= ?1 - ?2 "
         "FROM sessions s CROSS JOIN messages m ON m.session = s.key AND m.position = s.message_count "
-        "WHERE s.last_active BETWEEN ?1 - ?2 AND ?1 + ?2 AND (m.role = 'user' OR instr(m.tool, 'session_search')) "
+        "CROSS JOIN messages p ON p.session = s.key AND p.position = "
+        "(SELECT max(position) FROM messages WHERE session = s.key AND role = 'user') "
+        "WHERE s.last_active BETWEEN ?1 - ?2 AND ?1 + ?2 AND m.role != 'assistant' "
         "ORDER BY s.last_active DESC LIMIT 10",
         (time.time(), ASKING_SECONDS),
     )
-    groups = [numbers(None)], [numbers(None)]
-    for session, only_typed, prompt in found:
-        groups[only_typed].append(await _slots_from(archive, session, prompt or 1))
-    return np.concatenate(groups[0]), np.concatenate(groups[1])
+    calling, unanswered = [numbers(None)], [numbers(None)]
+    for session, is_calling, prompt, is_recent in found:
+        if is_calling or is_recent:
+            (calling if is_calling else unanswered).append(await _slots_from(archive, session, prompt))
+    return np.concatenate(calling), np.concatenate(unanswered)

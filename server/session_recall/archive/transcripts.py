@@ -12,6 +12,7 @@ from session_recall.model import Message, StoredMessage
 COLUMNS = "m.id, s.id, m.position, m.role, m.kind, m.tool, m.at, m.text"
 _FROM = "FROM messages m JOIN sessions s ON s.key = m.session"
 _END = 1 << 40
+_MOST_TOOLS_NAMED = 8
 PROSE = ("user", "assistant")
 
 Place = tuple[int, int]
@@ -58,14 +59,14 @@ class Thread:
                 break
             worst = Standing.ASKS_RECALL if own_words else Standing.ECHO if index else Standing.COPY
             where = (
-                "m.session = ? AND m.position > ? AND m.position < ? AND m.standing <= ? AND instr(?, m.role)"
-                + " AND m.kind = 'turn'" * own_words
+                "m.session = ? AND m.position > ? AND m.position < ? AND m.standing <= ? "
+                "AND instr(?, m.role)" + " AND m.kind = 'turn'" * own_words
             )
             positions = (low[1] if index == low[0] else 0, high[1] if index == high[0] else _END)
             parameters = (self.sessions[index].key, *positions, int(worst), ",".join(roles))
             found = await self.archive.rows(
-                f"SELECT {COLUMNS} {_FROM} WHERE {where} ORDER BY m.position {'ASC' if step > 0 else 'DESC'} "
-                "LIMIT ? OFFSET ?",
+                f"SELECT {COLUMNS} {_FROM} WHERE {where} "
+                f"ORDER BY m.position {'ASC' if step > 0 else 'DESC'} LIMIT ? OFFSET ?",
                 (*parameters, count - len(messages), skip),
             )
             if skip:
@@ -76,6 +77,25 @@ class Thread:
 
     async def everything(self, origin: Place, bound: Place) -> list[StoredMessage]:
         return await self.between(origin, bound, _END, (*PROSE, "tool"))
+
+    async def during(self, after: float | None, before: float | None) -> tuple[Place, Place]:
+        """The places just outside the messages of this time."""
+        end = self.end if before is None else await self._first_from(before)
+        if after is None:
+            return self.start, end
+        index, position = await self._first_from(after)
+        return min((index, position - 1), end), end
+
+    async def _first_from(self, at: float) -> Place:
+        for index, session in enumerate(self.sessions):
+            if found := await self.archive.column(
+                "SELECT position FROM messages WHERE session = ?1 AND at >= ?2 AND position >= "
+                "(SELECT min(first_position) FROM episodes WHERE session = ?1 AND +ended_at >= ?2) "
+                "ORDER BY position LIMIT 1",
+                (session.key, at),
+            ):
+                return index, found[0]
+        return self.end
 
     async def episodes(self) -> list[tuple[Place, Place]]:
         """The places just outside each episode. One that a compaction split in two is joined again."""
@@ -110,7 +130,7 @@ class Thread:
             "FROM messages m WHERE m.id IN (SELECT value FROM json_each(?)) AND m.role != 'tool'",
             (_END, as_json(message.id for message in messages)),
         )
-        return {message: names.split(",") for message, names in found if names}
+        return {message: names.split(",")[:_MOST_TOOLS_NAMED] for message, names in found if names}
 
 
 async def message(archive: Snapshot, message_id: int) -> StoredMessage | None:
@@ -121,12 +141,12 @@ async def message(archive: Snapshot, message_id: int) -> StoredMessage | None:
 async def neighbours(archive: Snapshot, message_ids: Sequence[int]) -> list[tuple[int, StoredMessage]]:
     """The turn before and the turn after each message, each with that message's id."""
     nearest = (
-        "(SELECT id FROM messages n WHERE n.session = a.session AND n.position {} a.position AND n.role != 'tool' "
-        "AND n.kind = 'turn' ORDER BY n.position {} LIMIT 1)"
+        "(SELECT id FROM messages n WHERE n.session = a.session AND n.position {} a.position "
+        "AND n.role != 'tool' AND n.kind = 'turn' ORDER BY n.position {} LIMIT 1)"
     )
     found = await archive.rows(
-        f"SELECT a.id, {COLUMNS} FROM json_each(?) j CROSS JOIN messages a ON a.id = j.value CROSS JOIN messages m "
-        f"ON m.id IN ({nearest.format('<', 'DESC')}, {nearest.format('>', 'ASC')}) "
+        f"SELECT a.id, {COLUMNS} FROM json_each(?) j CROSS JOIN messages a ON a.id = j.value "
+        f"CROSS JOIN messages m ON m.id IN ({nearest.format('<', 'DESC')}, {nearest.format('>', 'ASC')}) "
         "CROSS JOIN sessions s ON s.key = m.session",
         (as_json(message_ids),),
     )

@@ -5,6 +5,7 @@ from session_recall.modes import budget, describe
 from session_recall.modes.call import Call
 from session_recall.modes.hints import nothing_in_scope
 from session_recall.replies import BrowseReply
+from session_recall.text.wording import hint
 
 _DEFAULT_LIMIT, _MOST_RESULTS = 10, 50
 
@@ -21,9 +22,19 @@ async def browse(call: Call) -> BrowseReply:
         count=len(results),
         has_more=len(found) > limit,
         next_offset=asked.offset + limit if len(found) > limit else None,
-        hint=None if results or asked.offset else await nothing_in_scope(call),
+        hint=await _advice(call, bool(results)),
         indexing=call.indexing,
         results=results,
     )
-    budget.drop_last_results(reply, call.budget(budget.LIST_CHARS), asked.offset)
-    return reply
+    return budget.fitted(reply, call.budget(budget.LIST_CHARS), asked.offset)
+
+
+async def _advice(call: Call, has_results: bool) -> str | None:
+    asked = call.request
+    if has_results:
+        return hint("browse_ignores") if asked.query or asked.all_anchors else None
+    if asked.offset:
+        return hint("past_end")
+    if await catalog.recent(call.archive, call.filters, 1, 0, with_background=True):
+        return hint("only_unlisted")
+    return await nothing_in_scope(call)

@@ -1,6 +1,6 @@
 """What a mode is given: one request, one snapshot, and what is known of the caller."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from session_recall.archive import database
 from session_recall.archive.filters import Filters
@@ -8,6 +8,7 @@ from session_recall.archive.reader import Snapshot
 from session_recall.config import Config
 from session_recall.modes.request import Request
 from session_recall.search.meaning import Meaning
+from session_recall.text.wording import hint
 
 
 @dataclass(slots=True, frozen=True)
@@ -32,9 +33,14 @@ class Call:
     @property
     def filters(self) -> Filters:
         asked = self.request
-        return Filters(
-            *(self.config.only, self.config.exclude),
-            *(asked.project, asked.profile, asked.source, asked.file, asked.after, asked.before),
+        return replace(
+            self.limits,
+            project=asked.project,
+            profile=asked.profile,
+            source=asked.source,
+            file=asked.file,
+            after=asked.after,
+            before=asked.before,
         )
 
     @property
@@ -55,4 +61,4 @@ def indexing_note(archive: Snapshot, is_starting: bool) -> str | None:
     share = database.sync_progress(archive.meta.get("progress"))
     if share is None and not is_starting:
         return None
-    return f"{share or 0:.0%} of the transcripts that changed are indexed, newest first; older matches may be missing"
+    return hint("indexing", share=share or 0)

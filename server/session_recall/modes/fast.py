@@ -3,16 +3,15 @@
 from collections import defaultdict
 
 from session_recall.archive import catalog, transcripts
-from session_recall.errors import RequestError
 from session_recall.model import StoredMessage
 from session_recall.modes import budget, describe, retrieve
 from session_recall.modes.anchors import locate
 from session_recall.modes.call import Call
-from session_recall.modes.hints import hint
 from session_recall.modes.retrieve import Found
 from session_recall.replies import Neighbour, Result, SearchReply
 from session_recall.search.rank import Hit
 from session_recall.text.embedding import MOST_PASSAGES, PASSAGE_CHARS
+from session_recall.text.wording import hint, refusal
 
 DEFAULT_LIMIT, MOST_RESULTS = 3, 10
 MOST_MESSAGES_LISTED = 50
@@ -20,25 +19,27 @@ DEEPEST_OFFSET = 1_000
 _SNIPPET_CHARS, _SHORT_SNIPPET_CHARS = 300, 140
 _NEIGHBOUR_CHARS = 100
 _ECHOED_QUERY_CHARS = 200
-_NOTES = {"summary": "a compaction summary, not the original turns", "attachment": "attached text"}
+# Guided mode usually shows this much of a long anchor, so a match before it needs no offset.
+_SURELY_SHOWN_CHARS = 4_000
+_SECONDHAND = ("summary", "attachment")
 
 
 async def fast(call: Call) -> SearchReply:
     asked = call.request
     if not asked.query:
-        raise RequestError("fast mode needs a query; to read the session, leave out mode or use mode=guided")
+        raise refusal("fast_needs_query")
     if anchors := asked.all_anchors:
         return await _within_session(call, (await locate(call, anchors[0])).session)
     found = await matching_conversations(call)
     reply = envelope(call, found, [result(found, hit) for hit in found.hits])
-    await _add_context(call, reply.results)
+    await add_context(call, reply.results)
     return fitted(reply, found, call.budget(budget.LIST_CHARS), asked.offset)
 
 
 async def matching_conversations(call: Call) -> Found:
     asked = call.request
     if asked.offset > DEEPEST_OFFSET:
-        raise RequestError(f"offset is at most {DEEPEST_OFFSET} in a search: narrow the query or add filters")
+        raise refusal("offset_too_deep", most=DEEPEST_OFFSET)
     return await retrieve.conversations(call, min(asked.limit or DEFAULT_LIMIT, MOST_RESULTS), asked.offset)
 
 
@@ -52,15 +53,17 @@ async def _within_session(call: Call, session: catalog.StoredSession) -> SearchR
     for later in results[1:]:
         later.title = later.agent = later.source = later.profile = later.project = later.model = None
         later.match_count = later.parent_session_id = None
-    reply = envelope(call, found, results)
-    budget.drop_last_results(reply, call.budget(budget.LIST_CHARS), asked.offset)
-    return reply
+    return budget.fitted(envelope(call, found, results), call.budget(budget.LIST_CHARS), asked.offset)
+
+
+def echo(call: Call) -> str:
+    return describe.shorten(call.request.query, _ECHOED_QUERY_CHARS)
 
 
 def envelope(call: Call, found: Found, results: list[Result]) -> SearchReply:
     return SearchReply(
         mode="fast",
-        query=describe.shorten(call.request.query, _ECHOED_QUERY_CHARS),
+        query=echo(call),
         count=len(results),
         has_more=found.has_more,
         next_offset=call.request.offset + len(results) if found.has_more else None,
@@ -82,9 +85,23 @@ def result(found: Found, hit: Hit, chars: int = _SNIPPET_CHARS) -> Result:
             "match": hit.match,
             "match_count": hit.match_count,
             "missing_terms": lacking[:8] or None,
-            "note": hint("being_asked") if hit.is_being_asked else _NOTES.get(message.kind),
+            "match_offset": _match_offset(found, message),
+            "note": _note(hit),
         }
     )
+
+
+def _match_offset(found: Found, message: StoredMessage) -> int | None:
+    if len(message.text) <= _SURELY_SHOWN_CHARS:
+        return None
+    start = found.highlighter.best_start(message.text, _SNIPPET_CHARS)
+    return start if start > _SURELY_SHOWN_CHARS else None
+
+
+def _note(hit: Hit) -> str | None:
+    if hit.is_being_asked:
+        return hint("just_typed")
+    return hint(f"is_{hit.message.kind}") if hit.message.kind in _SECONDHAND else None
 
 
 def described(session: catalog.StoredSession, message: StoredMessage, snippet: str) -> Result:
@@ -117,7 +134,7 @@ def _snippet(found: Found, hit: Hit, chars: int) -> str:
     return found.highlighter.snippet(text, chars)
 
 
-async def _add_context(call: Call, results: list[Result]) -> None:
+async def add_context(call: Call, results: list[Result]) -> None:
     around = defaultdict(list)
     for match, turn in await transcripts.neighbours(
         call.archive, [each.match_message_id for each in results]
@@ -135,11 +152,10 @@ def fitted(reply: SearchReply, found: Found, chars: int, offset: int) -> SearchR
     """Give up the neighbours first, then some of each snippet, and whole results last."""
     if budget.fits(reply, chars):
         return reply
-    reply.truncated = "context left out to fit max_chars; guided mode has it"
+    reply.truncated = hint("context_cut")
     for each in reply.results:
         each.context = None
     if not budget.fits(reply, chars):
         for each, hit in zip(reply.results, found.hits, strict=True):
             each.snippet = _snippet(found, hit, _SHORT_SNIPPET_CHARS)
-    budget.drop_last_results(reply, chars, offset)
-    return reply
+    return budget.fitted(reply, chars, offset)

@@ -3,45 +3,50 @@
 from session_recall.archive.transcripts import Thread
 from session_recall.errors import RequestError
 from session_recall.model import StoredMessage
-from session_recall.modes import budget, retrieve
+from session_recall.modes import budget, describe, retrieve
 from session_recall.modes.anchors import Located, locate, thread_of
 from session_recall.modes.call import Call
-from session_recall.modes.hints import hint
 from session_recall.modes.request import Anchor
 from session_recall.modes.windows import Excerpt, fitted
 from session_recall.replies import GuidedReply, Window
 from session_recall.search.forms import seek
 from session_recall.search.query import parse
 from session_recall.search.snippets import Highlighter
+from session_recall.text.wording import hint, refusal
 
 _BOOKEND_TURNS = 3
 _MOST_MESSAGES_A_PAGE = 400
 # Fewer characters than a message with its id and time ever takes.
 _LEAST_CHARS_A_MESSAGE = 80
+_ECHOED_ID_CHARS = 80
 
 
 async def guided(call: Call) -> GuidedReply:
     asked = call.request
-    reply = GuidedReply(window=asked.window, anchor_count=0, indexing=call.indexing, windows=[])
-    anchors, highlighter = asked.all_anchors, None
-    if asked.query and not anchors:
+    reply = GuidedReply(window=asked.window, anchor_count=0, windows=[])
+    excerpts: list[Excerpt | Window]
+    if anchors := asked.all_anchors:
+        reply.indexing = call.indexing
+        highlighter = await _highlighter(call) if asked.query else None
+        excerpts = [await _excerpt(call, anchor, highlighter) for anchor in anchors]
+        if isinstance(excerpts[0], Window) and all(isinstance(each, Window) for each in excerpts):
+            raise RequestError(str(excerpts[0].error) + f" {hint('all_anchors_failed')}" * (len(anchors) > 1))
+    elif asked.query:
         found = await retrieve.conversations(call, 1)
-        reply.retrieval, reply.indexing = found.retrieval, None
-        anchors = tuple(Anchor(around_message_id=hit.message.id) for hit in found.hits)
-    elif not anchors:
-        raise RequestError(
-            "guided mode needs anchors, a session_id or a query; mode=browse lists recent sessions"
-        )
-    if asked.query:
-        terms = await seek(call.archive, parse(asked.query).terms, repair=True)
-        highlighter = Highlighter(terms, [1 / (2 + sought.in_prose) ** 0.2 for sought in terms])
-    excerpts = [await _excerpt(call, anchor, highlighter) for anchor in anchors]
-    if excerpts and all(isinstance(each, Window) for each in excerpts):
-        raise RequestError(
-            "; ".join(dict.fromkeys(str(each.error) for each in excerpts if isinstance(each, Window)))
-        )
-    reply.anchor_count = len(excerpts)
+        reply.retrieval, highlighter = found.retrieval, found.highlighter
+        excerpts = [
+            await _around(call, await thread_of(call, found.sessions[hit.episode.session]), hit.message)
+            for hit in found.hits
+        ]
+    else:
+        raise refusal("guided_needs_anchor")
     return fitted(reply, excerpts, highlighter, asked.offset, call.budget(budget.READING_CHARS))
+
+
+async def _highlighter(call: Call) -> Highlighter:
+    query = parse(call.request.query)
+    terms = await seek(call.archive, query.terms, repair=not query.is_strict)
+    return Highlighter(terms, [1 / (2 + sought.in_prose) ** 0.2 for sought in terms])
 
 
 async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) -> Excerpt | Window:
@@ -49,41 +54,47 @@ async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) 
     try:
         located = await locate(call, anchor)
     except RequestError as error:
-        named = anchor.session_id and anchor.session_id[:80]
+        named = anchor.session_id and describe.shorten(anchor.session_id, _ECHOED_ID_CHARS)
         return Window(
             success=False, error=str(error), session_id=named, around_message_id=anchor.around_message_id
         )
     thread = await thread_of(call, located.session)
-    if located.message is None and call.request.query:
-        found = await retrieve.messages(call, located.session, 1)
-        if found.hits:
-            return await _around(
-                call, thread, Located(thread.session_of(found.hits[0].message)), found.hits[0].message
-            )
-        located.warning = hint("session_lacks_query")
     if located.message is None:
-        return await _page(call, thread, located)
-    excerpt = await _around(call, thread, located, located.message)
-    if (
-        highlighter
-        and anchor.session_id
-        and not any(highlighter.marks(each.text) for each in excerpt.messages)
-    ):
-        excerpt.warnings.append(hint("window_lacks_query"))
+        return await (_best_match if highlighter else _page)(call, thread, located)
+    excerpt = await _around(call, thread, located.message)
+    excerpt.warn(located.warning)
+    if highlighter and not any(highlighter.marks(each.text) for each in excerpt.shown(call.request.window)):
+        excerpt.warn(hint("window_lacks_query"))
+    if call.request.window == 0 and "offset" in call.request.model_fields_set:
+        excerpt.start = call.request.offset  # even 0: this is how a long message is read through
     return excerpt
 
 
-async def _around(call: Call, thread: Thread, located: Located, anchor: StoredMessage) -> Excerpt:
-    width, roles, place = call.request.window, call.request.role_filter, thread.place(anchor)
+async def _best_match(call: Call, thread: Thread, located: Located) -> Excerpt:
+    found = await retrieve.messages(call, located.session, 1)
+    if found.hits:
+        excerpt = await _around(call, thread, found.hits[0].message)
+    else:
+        excerpt = await _page(call, thread, located)
+        excerpt.warn(hint("session_lacks_query"))
+    excerpt.warn(found.retrieval.hint)
+    return excerpt
+
+
+async def _around(call: Call, thread: Thread, anchor: StoredMessage) -> Excerpt:
+    asked, place = call.request, thread.place(anchor)
     # One more than asked shows whether the conversation goes on.
-    before = await thread.between(place, thread.start, width + 1, roles)
-    after = await thread.between(place, thread.end, width + 1, roles)
+    before = await thread.between(place, thread.start, asked.window + 1, asked.role_filter)
+    after = await thread.between(place, thread.end, asked.window + 1, asked.role_filter)
     start, end, episode = await thread.episode_around(place)
     opening = await thread.between(start, max(start, place), _BOOKEND_TURNS, own_words=True)
     closing = await thread.between(end, min(end, place), _BOOKEND_TURNS, own_words=True)
-    excerpt = Excerpt(located.session, anchor, before, after, opening, closing[::-1], episode)
-    excerpt.warnings += filter(None, [located.warning])
-    excerpt.tools = await thread.tools_called([*before[:width], anchor, *after[:width]])
+    excerpt = Excerpt(thread.session_of(anchor), anchor, before, after, opening, closing[::-1], episode)
+    excerpt.tools = await thread.tools_called(excerpt.shown(asked.window))
+    if asked.offset < len(anchor.text):
+        excerpt.start = asked.offset or None
+    else:
+        excerpt.warn(hint("past_message_end", chars=len(anchor.text)))
     return excerpt
 
 
@@ -91,9 +102,13 @@ async def _page(call: Call, thread: Thread, located: Located) -> Excerpt:
     """A session alone is read from its start, as far as the budget goes."""
     asked = call.request
     count = min(_MOST_MESSAGES_A_PAGE, call.budget(budget.READING_CHARS) // _LEAST_CHARS_A_MESSAGE)
-    messages = await thread.between(thread.start, thread.end, count + 1, asked.role_filter, skip=asked.offset)
-    closing = await thread.between(thread.end, thread.start, _BOOKEND_TURNS, own_words=True)
+    start, end = await thread.during(asked.after, asked.before)
+    messages = await thread.between(start, end, count + 1, asked.role_filter, skip=asked.offset)
+    closing = [] if asked.offset else await thread.between(end, start, _BOOKEND_TURNS, own_words=True)
     excerpt = Excerpt(located.session, None, [], messages, [], closing[::-1], page_size=count)
-    excerpt.warnings += filter(None, [located.warning])
     excerpt.tools = await thread.tools_called(messages)
+    if not messages:
+        excerpt.warn(hint("past_end" if asked.offset else "no_message_passes"))
+    elif not asked.offset and messages[0].session_id != located.session.id:
+        excerpt.warn(hint("read_as_one", first=messages[0].session_id))
     return excerpt

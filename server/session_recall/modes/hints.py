@@ -1,24 +1,14 @@
-"""What to tell the caller when retrieval is thin. The wording is in prompts/hints.yaml."""
-
-from functools import cache
-from importlib.resources import files
-
-import yaml
+"""What to tell the caller when the filters leave nothing."""
 
 from session_recall.archive import catalog
 from session_recall.modes.call import Call
 from session_recall.modes.describe import shorten
+from session_recall.text.wording import hint
+
+__all__ = ["hint", "nothing_in_scope"]
 
 _VALUES_LISTED = 8
-
-
-@cache
-def _texts() -> dict[str, str]:
-    return dict(yaml.safe_load(files("session_recall.prompts").joinpath("hints.yaml").read_bytes()))
-
-
-def hint(name: str, **values: object) -> str:
-    return _texts()[name].format(**values)
+_VALUE_CHARS = 60
 
 
 async def nothing_in_scope(call: Call) -> str:
@@ -26,7 +16,7 @@ async def nothing_in_scope(call: Call) -> str:
     if not known["source"]:
         return hint("empty_archive")
     named = [
-        f"{name}: {', '.join(shorten(value, 60) for value in values[:_VALUES_LISTED]) or 'none'}"
+        f"{name}: {', '.join(shorten(value, _VALUE_CHARS) for value in values[:_VALUES_LISTED]) or 'none'}"
         for name, values in known.items()
         if getattr(call.request, name)
     ]

@@ -20,12 +20,15 @@ from session_recall.config import MAX_REPLY_CHARS, MIN_REPLY_CHARS
 from session_recall.errors import RequestError
 from session_recall.model import Role
 from session_recall.text.dates import parse_moment
+from session_recall.text.wording import hint, refusal
 
 Mode = Literal["fast", "summary", "guided", "browse"]
 
 MOST_ANCHORS = 10
 WIDEST_WINDOW = 20
-_ABSENT = ("", "null", "undefined")
+_ABSENT = ("", "null", "none", "undefined")
+# Clients that must fill in every argument send 0 for these, which none of them can mean.
+_NEVER_ZERO = ("limit", "max_chars", "around_message_id")
 _ROLE_NAMES = {
     "human": "user",
     "ai": "assistant",
@@ -33,13 +36,20 @@ _ROLE_NAMES = {
     "users": "user",
     "all": "user,assistant,tool",
 }
+_citation = re.compile(r"\[?#\d+\]?")
 _unstorable = re.compile("[\ud800-\udfff\0]")
 
 
 def _text(value: object) -> object:
     if isinstance(value, int | float):
-        return str(value)
+        return str(value).removesuffix(".0")
+    if isinstance(value, list | tuple) and len(value) == 1 and isinstance(value[0], str):
+        value = value[0]
     return _unstorable.sub(" ", value).strip() if isinstance(value, str) else value
+
+
+def _query(value: object) -> object:
+    return _text(" ".join(map(str, value)) if isinstance(value, list | tuple) else value)
 
 
 def _choice(value: object) -> object:
@@ -51,7 +61,7 @@ def _decoded(value: object) -> Any:
         try:
             return json.loads(value)
         except (ValueError, RecursionError):
-            raise ValueError("looks like JSON but is not valid") from None
+            raise ValueError(hint("bad_json")) from None
     return value
 
 
@@ -64,12 +74,25 @@ def _roles(value: object) -> object:
 
 def _anchors(value: object) -> object:
     value = _decoded(value)
-    return [_decoded(each) for each in value] if isinstance(value, list | tuple) else [value]
+    anchors = map(_anchor, value if isinstance(value, list | tuple) else [value])
+    return [anchor for anchor in anchors if anchor != {}]
+
+
+def _anchor(value: object) -> object:
+    """A bare number or citation is a message, and any other bare text a session."""
+    if isinstance(value, int) or (isinstance(value, str) and _citation.fullmatch(value)):
+        return {"around_message_id": value}
+    value = _decoded(value)
+    if isinstance(value, str):
+        value = {"session_id": value}
+    if not isinstance(value, dict):
+        return value
+    return {name: each for name, each in value.items() if not _is_absent(name, each)}
 
 
 def _message_id(value: object) -> object:
     """A citation such as `[#12]` is an id too."""
-    return (value.strip("[#] ") if value not in _ABSENT else None) if isinstance(value, str) else value
+    return value.strip("[#] ") if isinstance(value, str) else value
 
 
 def _moment(value: object) -> float:
@@ -97,7 +120,7 @@ class Anchor(BaseModel):
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    query: Annotated[str, BeforeValidator(_text)] = ""
+    query: Annotated[str, BeforeValidator(_query)] = ""
     mode: Annotated[Mode | None, BeforeValidator(_choice)] = None
     limit: Annotated[int, _clamped(1, 1_000)] | None = None
     sort: Annotated[Literal["relevance", "newest", "oldest"], BeforeValidator(_choice)] = "relevance"
@@ -132,36 +155,32 @@ class Request(BaseModel):
 
 
 def parse_request(arguments: Mapping[str, Any]) -> Request:
-    given = {name: value for name, value in arguments.items() if not _is_absent(name, value, arguments)}
+    given = {_text(name): value for name, value in arguments.items() if not _is_absent(name, value)}
+    # "null" is a fair thing to search for, unless the call is plainly about something else.
+    is_about_more = given.get("session_id") or given.get("anchors") or given.get("mode") == "browse"
+    if given.get("query") == "null" and is_about_more:
+        del given["query"]
     try:
         request = Request.model_validate(given)
     except ValidationError as error:
-        raise RequestError("; ".join(dict.fromkeys(map(_explain, error.errors()[:4])))) from None
+        raise RequestError("; ".join(dict.fromkeys(map(_explain, error.errors()[:2])))) from None
     if request.after is not None and request.before is not None and request.after >= request.before:
-        raise RequestError("`after` must be earlier than `before`; for one day, give that day and the next")
+        raise refusal("dates_reversed")
     return request
 
 
-def _is_absent(name: str, value: object, arguments: Mapping[str, Any]) -> bool:
-    if not isinstance(value, str):
-        return value is None
-    if name != "query":
-        return value.strip().lower() in _ABSENT
-    # "null" is a fair thing to search for, unless the call is plainly about something else.
-    others = (arguments.get("session_id"), arguments.get("anchors"), arguments.get("mode") == "browse")
-    return value == "null" and any(other and other not in _ABSENT for other in others)
+def _is_absent(name: str, value: object) -> bool:
+    if name in _NEVER_ZERO and value in (0, "0"):
+        return True
+    return value is None or (name != "query" and isinstance(value, str) and value.strip().lower() in _ABSENT)
 
 
 def _explain(problem: Any) -> str:
     name = str(_text(problem["loc"][0]))[:40] if problem["loc"] else "arguments"
     if problem["type"] == "extra_forbidden":
-        likely = get_close_matches(name, Request.model_fields, 1)
-        mend = (
-            f"did you mean `{likely[0]}`?"
-            if likely
-            else f"the arguments are {', '.join(Request.model_fields)}"
-        )
-        return f"unknown argument `{name}`: {mend}"
+        if likely := get_close_matches(name, Request.model_fields, 1):
+            return hint("misspelt_argument", name=name, likely=likely[0])
+        return hint("unknown_argument", name=name, known=", ".join(Request.model_fields))
     if name == "anchors":
-        return f'`anchors` is a list of at most {MOST_ANCHORS} of {{"session_id": "…", "around_message_id": 123}}'
+        return hint("bad_anchors", most=MOST_ANCHORS)
     return f"`{name}`: {problem['msg'].removeprefix('Value error, ')}"

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 from session_recall.archive import catalog, index, scope, vectors
 from session_recall.archive.catalog import StoredSession
-from session_recall.archive.filters import Filters
+from session_recall.modes import advice
 from session_recall.modes.call import Call
-from session_recall.modes.hints import hint, nothing_in_scope
 from session_recall.replies import Retrieval
 from session_recall.search.candidates import Search, look_up
 from session_recall.search.query import parse
 from session_recall.search.rank import Hit, matching_messages, rank
 from session_recall.search.snippets import Highlighter
-from session_recall.search.strength import Verdict, judge
+from session_recall.search.strength import judge
+from session_recall.text.wording import hint
 
 _TERMS_NAMED = 8
 
@@ -38,17 +38,18 @@ async def conversations(call: Call, count: int, offset: int = 0) -> Found:
             within = within.without(await scope.in_context(call.archive, call.caller.session_id))
     search = await _look_up(call, within)
     hits, has_more = await rank(search, offset + count, being_asked)
-    return await _found(call, search, hits[offset:], has_more, hits)
+    return await _found(call, search, within, hits[offset:], has_more, hits)
 
 
 async def messages(call: Call, session: StoredSession, count: int, offset: int = 0) -> Found:
     """The matching messages of the session's conversation."""
     asked = call.request
     filters = replace(call.limits, conversation=session.conversation, after=asked.after, before=asked.before)
-    search = await _look_up(call, await scope.resolve(call.archive, filters))
+    within = await scope.resolve(call.archive, filters)
+    search = await _look_up(call, within)
     hits, total = await matching_messages(search, offset, count)
     best = hits if offset == 0 else (await matching_messages(search, 0, 1))[0]
-    return await _found(call, search, hits, offset + len(hits) < total, best)
+    return await _found(call, search, within, hits, offset + len(hits) < total, best)
 
 
 async def _look_up(call: Call, within: scope.Scope) -> Search:
@@ -58,11 +59,14 @@ async def _look_up(call: Call, within: scope.Scope) -> Search:
     )
 
 
-async def _found(call: Call, search: Search, hits: list[Hit], has_more: bool, ranked: list[Hit]) -> Found:
+async def _found(
+    call: Call, search: Search, within: scope.Scope, hits: list[Hit], has_more: bool, ranked: list[Hit]
+) -> Found:
     if not ranked:
         await index.check_not_emptied(call.archive)
     best = ranked[0] if ranked else None
     verdict = judge(search, best)
+    verdict = replace(verdict, missing=await advice.missing_terms(search, within, verdict, best))
     corrected = {
         sought.term.label: sought.corrected
         for number, sought in enumerate(search.terms)
@@ -72,51 +76,15 @@ async def _found(call: Call, search: Search, hits: list[Hit], has_more: bool, ra
         strength=verdict.strength,
         missing_terms=verdict.missing[:_TERMS_NAMED] or None,
         corrected=corrected or None,
-        hint=await _advice(call, search, verdict, best),
+        hint=hint("past_end")
+        if ranked and not hits
+        else await advice.advise(call, search, within, verdict, best),
         indexing=call.indexing,
         semantic=await _semantic_note(call),
     )
     sessions = await catalog.by_keys(call.archive, {hit.episode.session for hit in hits})
     highlighter = Highlighter(search.terms, search.idf.tolist())
-    return Found(search, hits, has_more, sessions, search.gatherer.scope.sessions, retrieval, highlighter)
-
-
-async def _advice(call: Call, search: Search, verdict: Verdict, best: Hit | None) -> str | None:
-    if not search.gatherer.scope.sessions:
-        return await nothing_in_scope(call)
-    if verdict.strength == "strong":
-        return None
-    if in_tools := await _only_in_tool_text(call, search, verdict, best):
-        return hint("tool_text", terms=", ".join(in_tools[:_TERMS_NAMED]))
-    if best is None:
-        is_filtered = call.filters != call.limits or call.request.session_id
-        return hint("none_strict" if search.query.condition else "none_filtered" if is_filtered else "none")
-    if best.is_being_asked:
-        return hint("being_asked")
-    if verdict.strength == "none":
-        return hint("stray_words")
-    if verdict.missing:
-        return hint("weak", terms=", ".join(verdict.missing[:3]))
-    return hint("weak_corrected" if any(sought.corrected for sought in search.terms) else "weak_scattered")
-
-
-async def _only_in_tool_text(call: Call, search: Search, verdict: Verdict, best: Hit | None) -> list[str]:
-    """The missing terms that tool text has, when searching it too would find a full match."""
-    if "tool" in call.request.role_filter or not (verdict.missing and call.archive.meta.get("tool_rows")):
-        return []
-    missing = [sought for sought in search.terms if sought.term.label in verdict.missing]
-    if any(sought.is_counted and not sought.in_tools for sought in missing):
-        return []
-    filters: Filters = call.filters
-    within = (
-        search.gatherer.scope if not search.query.condition else await scope.resolve(call.archive, filters)
-    )
-    gatherer = replace(search.gatherer, scope=within, roles=("tool",))
-    if best and not all(sought.in_prose == 0 for sought in missing):
-        lists = await gatherer.within(missing, [best.episode.key])
-    else:
-        lists = await gatherer.some(missing)
-    return [sought.term.label for sought in missing] if all(map(len, lists)) else []
+    return Found(search, hits, has_more, sessions, within.sessions, retrieval, highlighter)
 
 
 async def _semantic_note(call: Call) -> str | None:
@@ -126,6 +94,4 @@ async def _semantic_note(call: Call) -> str | None:
     if key not in call.archive.memos:
         call.archive.memos[key] = await vectors.coverage(call.archive)
     share = call.archive.memos[key]
-    return (
-        None if share >= 1 else f"search by meaning covers {int(share * 100)}% of the messages, newest first"
-    )
+    return None if share >= 1 else hint("semantic_coverage", percent=int(share * 100))

@@ -4,25 +4,33 @@ In two steps, so that no database snapshot stays open while a model writes.
 """
 
 import dataclasses
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
+from session_recall.archive.transcripts import Thread
 from session_recall.model import StoredMessage
 from session_recall.modes import budget, describe, fast, retrieve
-from session_recall.modes.anchors import locate, thread_of
+from session_recall.modes.anchors import Located, locate, thread_of
 from session_recall.modes.call import Call
-from session_recall.modes.hints import hint
 from session_recall.modes.request import Anchor
 from session_recall.replies import AuxUsage, Result, Retrieval, SearchReply
 from session_recall.search.strength import judge
 from session_recall.summary import Job, Recap, Summariser, extract
+from session_recall.text.wording import hint, refusal
 
 Progress = Callable[[int, int], Awaitable[None]]
 
 _MATCHES_KEPT = 30
-_MOST_MESSAGES_RECAPPED_WHOLE = 600
-_ROOM_FOR_NOTES = 500
+# Past both, a session was left running across topics, and one episode is what the query is about.
+_MOST_MESSAGES_RECAPPED_WHOLE, _MOST_EPISODES_RECAPPED_WHOLE = 600, 3
+_FEWEST_MESSAGES_OF_AN_EPISODE = 16
+_ROOM_FOR_NOTES = 400
 _SHORTEST_RECAP = 200
+_OPENING_CHARS = 200
+_STRENGTHS = ("strong", "weak", "none")
+_cited = re.compile(r"#(\d+)")
+_cut_citation = re.compile(r"\[[#\d, ]*$")
 
 
 @dataclass(slots=True)
@@ -34,96 +42,101 @@ class Plan:
 
 
 async def plan(call: Call) -> Plan:
-    if anchors := call.request.all_anchors:
-        reply, jobs = await _named(call, anchors)
-    else:
-        reply, jobs = await _matching(call)
+    anchors, chars, offset = call.request.all_anchors, call.budget(budget.READING_CHARS), call.request.offset
+    reply, jobs = await (_named(call, anchors) if anchors else _matching(call))
     reply.mode = "summary"
-    chars = call.budget(budget.READING_CHARS)
-    room = (chars - len(reply.to_json())) // max(1, len(jobs)) - _ROOM_FOR_NOTES
-    return Plan(
-        reply,
-        [replace(job, max_chars=max(_SHORTEST_RECAP, room)) for job in jobs],
-        chars,
-        call.request.offset,
-    )
+    # No call is spent on a recap that the reply has no room for.
+    budget.drop_last_results(reply, chars, offset, reserve=_SHORTEST_RECAP + _ROOM_FOR_NOTES)
+    await fast.add_context(call, reply.results)
+    room = max(_SHORTEST_RECAP, (chars - len(reply.to_json())) // max(1, reply.count) - _ROOM_FOR_NOTES)
+    return Plan(reply, [replace(job, max_chars=room) for job in jobs[: reply.count]], chars, offset)
 
 
 async def _matching(call: Call) -> tuple[SearchReply, list[Job]]:
     found = await fast.matching_conversations(call)
-    jobs = []
-    for hit in found.hits:
+    results, jobs = [fast.result(found, hit) for hit in found.hits], []
+    for hit, result in zip(found.hits, results, strict=True):
         session = found.sessions[hit.episode.session]
         thread = await thread_of(call, session)
-        bounds = thread.start, thread.end
-        # The whole conversation, unless it is long enough for its episodes to be separate results.
-        if sum(each.message_count for each in thread.sessions) > _MOST_MESSAGES_RECAPPED_WHOLE or (
-            sum(other.episode.conversation == session.conversation for other in found.hits) > 1
-        ):
-            bounds = (await thread.episode_around(thread.place(hit.message)))[:2]
+        slots = sum(other.episode.conversation == session.conversation for other in found.hits)
+        messages, episode = await _recapped(thread, hit.message, has_other_slots=slots > 1)
+        result.summary_note = episode and hint("episode_recap", episode=episode)
         inside = await retrieve.messages(call, session, _MATCHES_KEPT)
-        matches = [hit.message, *(each.message for each in inside.hits)]
-        job = _job(call, session.label, await thread.everything(*bounds), matches, session.conversation)
-        jobs.append(
-            replace(job, terms=found.highlighter.words, weak=judge(found.search, hit).strength != "strong")
-        )
-    return fast.envelope(call, found, [fast.result(found, hit) for hit in found.hits]), jobs
+        job = _job(call, Located(session, hit.message), messages, inside)
+        jobs.append(replace(job, weak=judge(found.search, hit).strength != "strong"))
+    return fast.envelope(call, found, results), jobs
+
+
+async def _recapped(
+    thread: Thread, match: StoredMessage, *, has_other_slots: bool
+) -> tuple[list[StoredMessage], str | None]:
+    """The whole conversation, or else the match's episode and which one that is."""
+    if has_other_slots or (
+        sum(each.message_count for each in thread.sessions) > _MOST_MESSAGES_RECAPPED_WHOLE
+        and len(await thread.episodes()) > _MOST_EPISODES_RECAPPED_WHOLE
+    ):
+        start, end, episode = await thread.episode_around(thread.place(match))
+        messages = await thread.everything(start, end)
+        if has_other_slots or len(messages) >= _FEWEST_MESSAGES_OF_AN_EPISODE:
+            return messages, episode
+    return await thread.everything(thread.start, thread.end), None
 
 
 async def _named(call: Call, anchors: tuple[Anchor, ...]) -> tuple[SearchReply, list[Job]]:
-    """Recap the sessions that the caller named, whole."""
-    results, jobs, retrieval = (
-        list[Result](),
-        list[Job](),
-        Retrieval(strength="strong", indexing=call.indexing),
-    )
+    """Recap the conversations that the caller named, each once."""
+    distinct: dict[int, Located] = {}
     for anchor in anchors:
         located = await locate(call, anchor)
-        session = located.session
-        if any(job.owner == session.conversation for job in jobs):
-            continue
-        thread = await thread_of(call, session)
-        messages = await thread.everything(thread.start, thread.end)
-        found = await retrieve.messages(call, session, _MATCHES_KEPT) if call.request.query else None
-        matches = [*filter(None, [located.message]), *(hit.message for hit in (found.hits if found else ()))]
-        job = _job(call, session.label, messages, matches, session.conversation)
-        first = located.message or next((m for m in messages if m.session_id == session.id), messages[0])
-        described = fast.described(thread.session_of(first), first, describe.shorten(first.text, 200))
-        if found:
-            retrieval = found.retrieval if not jobs or retrieval.strength == "none" else retrieval
-            job = replace(job, terms=found.highlighter.words, weak=found.retrieval.strength != "strong")
-            described = (
-                fast.result(found, found.hits[0])
-                if found.hits
-                else described.model_copy(update={"match": "partial"})
-            )
-        results.append(described)
-        jobs.append(job)
-    query = describe.shorten(call.request.query, 200)
-    return SearchReply(
+        distinct.setdefault(located.session.conversation, located)
+    planned = [await _one_named(call, each) for each in list(distinct.values())[call.request.offset :]]
+    retrieval = min(
+        (retrieval for _, _, retrieval in planned),
+        key=lambda each: _STRENGTHS.index(each.strength),
+        default=Retrieval(strength="none", hint=hint("past_end")),
+    )
+    if planned and retrieval.strength == "none":
+        retrieval.hint = hint("recap_without_query")
+    reply = SearchReply(
         mode="summary",
-        query=query,
-        count=len(jobs),
+        query=fast.echo(call),
+        count=len(planned),
         has_more=False,
-        sessions_searched=len(jobs),
+        sessions_searched=len(distinct),
         retrieval=retrieval,
-        results=results,
-    ), jobs
+        results=[result for result, _, _ in planned],
+    )
+    return reply, [job for _, job, _ in planned]
 
 
-def _job(
-    call: Call, title: str, messages: list[StoredMessage], matches: list[StoredMessage], owner: int
-) -> Job:
+async def _one_named(call: Call, located: Located) -> tuple[Result, Job, Retrieval]:
+    asked, session = call.request, located.session
+    thread = await thread_of(call, session)
+    messages = await thread.everything(*await thread.during(asked.after, asked.before))
+    if not messages:
+        raise refusal("no_message_passes")
+    found = await retrieve.messages(call, session, _MATCHES_KEPT) if asked.query else None
+    if found and found.hits:
+        result = fast.result(found, found.hits[0])
+    else:
+        own = (each for each in messages if each.session_id == session.id and each.kind == "turn")
+        first = located.message or next(own, messages[0])
+        result = fast.described(thread.session_of(first), first, describe.shorten(first.text, _OPENING_CHARS))
+        result.match = "partial" if found else "all"
+    retrieval = found.retrieval if found else Retrieval(strength="strong", indexing=call.indexing)
+    return result, _job(call, located, messages, found), retrieval
+
+
+def _job(call: Call, located: Located, messages: list[StoredMessage], inside: retrieve.Found | None) -> Job:
     sent = {message.id for message in messages}
-    ids = [each for each in dict.fromkeys(message.id for message in matches) if each in sent]
+    matches = [*filter(None, [located.message]), *(hit.message for hit in (inside.hits if inside else ()))]
     return Job(
-        title=title,
+        title=located.session.label,
         query=call.request.query,
         messages=messages,
-        matches=ids,
-        terms=(),
-        weak=False,
-        owner=owner,
+        matches=[each for each in dict.fromkeys(message.id for message in matches) if each in sent],
+        terms=inside.highlighter.words if inside else (),
+        weak=inside is not None and inside.retrieval.strength != "strong",
+        owner=located.session.conversation,
         max_chars=0,
     )
 
@@ -136,33 +149,51 @@ async def write(plan: Plan, summariser: Summariser, client: str, progress: Progr
     else:
         recaps, usage = await summariser.recap(plan.jobs, client=client, progress=progress)
         reply.aux_usage = AuxUsage(**dataclasses.asdict(usage))
-
-    def build(chars: int) -> SearchReply:
-        results = [_with_recap(*each, chars) for each in zip(reply.results, plan.jobs, recaps, strict=True)]
-        return reply.model_copy(update={"results": results})
-
-    if fitting := budget.largest_fitting(build, _SHORTEST_RECAP, plan.chars, plan.chars):
-        return fitting
-    shortest = build(_SHORTEST_RECAP)
-    budget.drop_last_results(shortest, plan.chars, plan.offset)
-    return shortest
+    reply.results = [_with_recap(*each) for each in zip(reply.results, plan.jobs, recaps, strict=True)]
+    return _fitted(reply, plan.chars, plan.offset)
 
 
-def _with_recap(result: Result, job: Job, recap: Recap, chars: int) -> Result:
-    text = recap.text if len(recap.text) <= chars else recap.text[:chars].rstrip() + hint("summary_cut")
+def _with_recap(result: Result, job: Job, recap: Recap) -> Result:
     notes = [
         hint("weak_recap") if job.weak else None,
         hint("off_topic") if recap.off_topic else None,
+        result.summary_note,
         recap.reason,
     ]
     return result.model_copy(
         update={
-            "summary": text,
+            "summary": recap.text,
             "summary_kind": recap.kind,
             "summary_note": " ".join(filter(None, notes)) or None,
-            "citations": [cited for cited in recap.citations if text is recap.text or f"#{cited}" in text],
+            "citations": recap.citations,
             "cached": recap.cached,
             "coverage": recap.coverage,
             "unverified": recap.unverified or None,
         }
     )
+
+
+def _fitted(reply: SearchReply, chars: int, offset: int) -> SearchReply:
+    """Give up the neighbours first, then the ends of the recaps, and whole results last."""
+    if budget.fits(reply, chars):
+        return reply
+    reply.truncated = " ".join(filter(None, [hint("recaps_cut"), reply.truncated]))
+    for each in reply.results:
+        each.context = None
+    shortest = _cut(reply, _SHORTEST_RECAP)
+    budget.drop_last_results(shortest, chars, offset)
+    kept = shortest.model_copy(update={"results": reply.results[: shortest.count]})
+    fitting = budget.largest_fitting(lambda size: _cut(kept, size), _SHORTEST_RECAP, chars, chars)
+    return fitting or budget.barest(lambda size: budget.pared(_cut(kept, 3 * size), size), chars)
+
+
+def _cut(reply: SearchReply, chars: int) -> SearchReply:
+    def cut(result: Result) -> Result:
+        if len(result.summary or "") <= chars:
+            return result
+        text = _cut_citation.sub("", str(result.summary)[:chars]).rstrip()
+        left = set(_cited.findall(text))
+        citations = [each for each in result.citations or () if str(each) in left]
+        return result.model_copy(update={"summary": text + hint("summary_cut"), "citations": citations})
+
+    return reply.model_copy(update={"results": list(map(cut, reply.results))})

@@ -1,19 +1,22 @@
 """Lays excerpts out as windows that fit the budget: long messages are cut before any is dropped."""
 
+import json
 from dataclasses import dataclass, field
 
 from session_recall.archive.catalog import StoredSession
 from session_recall.model import StoredMessage
 from session_recall.modes import budget, describe
-from session_recall.modes.hints import hint
-from session_recall.replies import GuidedReply, Turn, Window
+from session_recall.replies import GuidedReply, SessionMeta, Turn, Window
 from session_recall.search.snippets import Highlighter
+from session_recall.text.wording import hint
 
 # Below this a message says too little; a narrower window reads better.
 _SHORTEST_CUT = 200
 # The anchor is what was asked for; bookends only frame it.
 _ANCHOR_SHARE = 4
-_LONGEST_BOOKEND = 500
+_LONGEST_BOOKEND = 400
+# Roughly what the fields around a message's text take, and those around a page's messages.
+_TURN_OVERHEAD, _PAGE_OVERHEAD = 130, 900
 
 
 @dataclass(slots=True)
@@ -28,12 +31,25 @@ class Excerpt:
     closing: list[StoredMessage]
     episode: str | None = None
     page_size: int = 0
+    start: int | None = None
+    """Where the caller wants the anchor's text to begin."""
     warnings: list[str] = field(default_factory=list)
     tools: dict[int, list[str]] = field(default_factory=dict)
 
-    @property
-    def messages(self) -> list[StoredMessage]:
-        return [*self.before, *([self.anchor] if self.anchor else []), *self.after]
+    def shown(self, width: int) -> list[StoredMessage]:
+        return [*self.before[:width], *filter(None, [self.anchor]), *self.after[:width]]
+
+    def warn(self, warning: str | None) -> None:
+        self.warnings += filter(None, [warning])
+
+
+@dataclass(slots=True)
+class _Seen:
+    """Message ids, so that no text is in a reply twice."""
+
+    anywhere: set[int]
+    as_neighbour: set[int]
+    as_anchor: set[int] = field(default_factory=set)
 
 
 @dataclass(slots=True)
@@ -45,64 +61,91 @@ class _Layout:
     width: int
     page_size: int
     has_bookends: bool = True
+    anchors_left_out: int = 0
     marks: dict[int, list[tuple[int, int, int]]] = field(default_factory=dict)
 
     def build(self, chars: int) -> GuidedReply:
-        """The reply with no message longer than `chars`."""
+        """The reply with no message but an anchor longer than `chars`."""
         excerpts = [each for each in self.excerpts if isinstance(each, Excerpt)]
-        taken = {each.anchor.id for each in excerpts if each.anchor}
-        in_windows = taken.union(m.id for each in excerpts for side in self._sides(each) for m in side)
-        anchored: set[int] = set()
-        windows = [
-            self._window(each, chars, taken, in_windows, anchored) if isinstance(each, Excerpt) else each
-            for each in self.excerpts
-        ]
-        turns = [turn for window in windows for turn in window.messages or ()]
-        notes = [hint("texts_cut")] * any(turn.truncated for turn in turns)
-        notes += [hint("window_narrowed", window=self.width)] * (self.width < self.reply.window)
-        notes += [
-            hint("more_messages", offset=window.next_offset) for window in windows[:1] if window.next_offset
-        ]
-        return self.reply.model_copy(update={"windows": windows, "truncated": " ".join(notes) or None})
+        anchors = {each.anchor.id for each in excerpts if each.anchor}
+        seen = _Seen(anchors | {m.id for e in excerpts for side in self._sides(e) for m in side}, anchors)
+        windows = [self._window(e, chars, seen) if isinstance(e, Excerpt) else e for e in self.excerpts]
+        notes = " ".join(self._notes(excerpts, windows)) or None
+        return self.reply.model_copy(
+            update={"windows": windows, "anchor_count": len(windows), "truncated": notes}
+        )
+
+    def bare(self, chars: int) -> GuidedReply:
+        reply = self.build(chars)
+        reply.truncated = self._anchors_note() if self.anchors_left_out else hint("details_cut")
+        reply.retrieval = reply.retrieval and budget.pared_retrieval(reply.retrieval, chars)
+        reply.indexing = reply.indexing and describe.shorten(reply.indexing, 3 * chars)
+        for window in reply.windows:
+            window.warning = window.warning and describe.shorten(window.warning, 3 * chars)
+            if meta := window.session_meta:
+                required = {"when", "last_active", "agent", "message_count"}
+                title = describe.shorten(meta.title, chars)
+                window.session_meta = SessionMeta(title=title, **meta.model_dump(include=required))
+        return reply
+
+    def _notes(self, excerpts: list[Excerpt], windows: list[Window]) -> list[str]:
+        notes = []
+        if any(turn.truncated for window in windows for turn in window.messages or ()):
+            notes.append(hint("texts_cut"))
+        if self.width < self.reply.window and any(each.anchor for each in excerpts):
+            notes.append(hint("window_narrowed", window=self.width))
+        if not self.has_bookends:
+            notes.append(hint("bookends_cut"))
+        if offset := next((window.next_offset for window in windows if window.next_offset), None):
+            notes.append(hint("more_messages", offset=offset))
+        return notes + [self._anchors_note()] * bool(self.anchors_left_out)
+
+    def _anchors_note(self) -> str:
+        return hint("anchors_cut", count=self.anchors_left_out)
 
     def _sides(self, excerpt: Excerpt) -> tuple[list[StoredMessage], list[StoredMessage]]:
         count = self.width if excerpt.anchor else min(self.page_size, excerpt.page_size)
         return excerpt.before[:count][::-1], excerpt.after[:count]
 
-    def _window(
-        self, excerpt: Excerpt, chars: int, taken: set[int], in_windows: set[int], anchored: set[int]
-    ) -> Window:
-        sides = self._sides(excerpt)
-        before, after = ([self._turn(excerpt, m, chars) for m in side if m.id not in taken] for side in sides)
-        taken.update(turn.id for turn in (*before, *after))
+    def _window(self, excerpt: Excerpt, chars: int, seen: _Seen) -> Window:
+        anchor, sides = excerpt.anchor, self._sides(excerpt)
+        before, after = (
+            [self._turn(excerpt, m, chars) for m in side if m.id not in seen.as_neighbour] for side in sides
+        )
+        seen.as_neighbour.update(turn.id for turn in (*before, *after))
         middle = []
-        if (anchor := excerpt.anchor) and anchor.id not in anchored:
-            anchored.add(anchor.id)
-            middle = [self._turn(excerpt, anchor, chars * _ANCHOR_SHARE, self.offset or None)]
+        if anchor and anchor.id not in seen.as_anchor:
+            seen.as_anchor.add(anchor.id)
+            middle = [self._turn(excerpt, anchor, chars * _ANCHOR_SHARE, excerpt.start)]
         overlaps = len(before) + len(after) + len(middle) < len(sides[0]) + len(sides[1]) + bool(anchor)
-        bookends = []
-        for turns in (excerpt.opening, excerpt.closing):
-            fresh = [m for m in turns if m.id not in in_windows] if self.has_bookends else []
-            in_windows.update(m.id for m in fresh)
-            bookends.append([self._turn(excerpt, m, min(chars, _LONGEST_BOOKEND)) for m in fresh] or None)
         more_after = len(excerpt.after) > len(sides[1])
+        meta = describe.session_meta(excerpt.session)
+        meta.episode = excerpt.episode
         return Window(
             success=True,
             session_id=excerpt.session.id,
             around_message_id=anchor.id if anchor else None,
             warning=" ".join(excerpt.warnings + [hint("overlap")] * overlaps) or None,
-            session_meta=describe.session_meta(excerpt.session).model_copy(
-                update={"episode": excerpt.episode}
-            ),
-            bookend_start=bookends[0],
+            session_meta=meta,
+            bookend_start=self._bookend(excerpt, excerpt.opening, chars, seen),
             messages=[*before, *middle, *after],
-            bookend_end=bookends[1] if anchor or more_after else None,
+            bookend_end=self._bookend(excerpt, excerpt.closing if anchor or more_after else [], chars, seen),
             messages_before=len(before),
             messages_after=len(after),
             more_before=len(excerpt.before) > len(sides[0]) if anchor else self.offset > 0,
             more_after=more_after,
             next_offset=self.offset + len(sides[1]) if more_after and not anchor else None,
         )
+
+    def _bookend(
+        self, excerpt: Excerpt, turns: list[StoredMessage], chars: int, seen: _Seen
+    ) -> list[Turn] | None:
+        # Whoever reads on in a long message has had the bookends with its first part.
+        if not self.has_bookends or excerpt.start:
+            return None
+        fresh = [m for m in turns if m.id not in seen.anywhere]
+        seen.anywhere.update(m.id for m in fresh)
+        return [self._turn(excerpt, m, min(chars, _LONGEST_BOOKEND), 0) for m in fresh] or None
 
     def _turn(self, excerpt: Excerpt, message: StoredMessage, chars: int, start: int | None = None) -> Turn:
         text = message.text
@@ -142,29 +185,40 @@ def fitted(
     offset: int,
     chars: int,
 ) -> GuidedReply:
+    """Give up the ends of long messages, then width, then bookends, then details, and anchors last."""
     pages = [each for each in excerpts if isinstance(each, Excerpt) and each.anchor is None]
-    layout = _Layout(reply, excerpts, highlighter, offset, reply.window, _page_size(pages, chars))
+    layout = _Layout(reply, list(excerpts), highlighter, offset, reply.window, _page_size(pages, chars))
     while not (fitting := budget.largest_fitting(layout.build, _SHORTEST_CUT, chars, chars)):
-        if pages and layout.page_size > 1:
+        if layout.page_size > 1:
             layout.page_size //= 2
-        elif layout.width > 1 or (layout.width and not layout.has_bookends):
+        elif layout.width > 2 or (layout.width and not layout.has_bookends):
             layout.width -= 1 + layout.width // 4
         elif layout.has_bookends:
             layout.has_bookends = False
-        elif fitting := budget.largest_fitting(layout.build, 5, _SHORTEST_CUT, chars):
+        elif len(layout.excerpts) <= 1:
+            return budget.barest(layout.bare, chars)
+        elif fitting := budget.largest_fitting(layout.bare, _SHORTEST_CUT // _ANCHOR_SHARE, chars, chars):
             break
         else:
-            raise budget.too_small(chars)
+            layout.excerpts.pop()
+            layout.anchors_left_out += 1
     return fitting
 
 
 def _page_size(pages: list[Excerpt], chars: int) -> int:
     """As many messages as fit whole, since the next page has the rest. Only an outsized one is cut."""
-    if not pages:
-        return 0
-    room = chars * 0.85 / len(pages) - 3 * _LONGEST_BOOKEND
-    for count, message in enumerate(max((page.after for page in pages), key=len)):
-        room -= min(len(message.text), chars // 3) * 1.05 + 110
+    return min((_fitting_whole(page, chars // len(pages)) for page in pages), default=0)
+
+
+def _fitting_whole(page: Excerpt, chars: int) -> int:
+    def size(message: StoredMessage, longest: int) -> int:
+        labels = [page.tools.get(message.id), message.tool]
+        labels += [message.session_id] * (message.session_id != page.session.id)
+        return len(json.dumps([message.text[:longest], *labels], ensure_ascii=False)) + _TURN_OVERHEAD
+
+    room = chars - _PAGE_OVERHEAD - sum(size(message, _LONGEST_BOOKEND) for message in page.closing)
+    for count, message in enumerate(page.after):
+        room -= size(message, chars // 2)
         if room < 0:
             return max(1, count)
-    return max(page.page_size for page in pages)
+    return page.page_size

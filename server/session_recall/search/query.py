@@ -5,11 +5,11 @@ from collections import deque
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from session_recall.errors import RequestError
 from session_recall.search.terms import Term, literal, loose, whole
 from session_recall.text.dates import Period, named_period
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.tokens import words
+from session_recall.text.wording import refusal
 
 MOST_QUERY_CHARS = 10_000
 MOST_STRICT_TERMS = 64
@@ -51,9 +51,7 @@ def leaves(node: Clause | Term | None, *, negated_too: bool = True) -> list[Term
 
 def parse(text: str) -> Query:
     if len(text) > MOST_QUERY_CHARS:
-        raise RequestError(
-            f"the query has {len(text):,} characters and the limit is {MOST_QUERY_CHARS:,}: send the key words"
-        )
+        raise refusal("query_too_long", chars=f"{len(text):,}", most=f"{MOST_QUERY_CHARS:,}")
     text = text.replace("“", '"').replace("”", '"').strip()
     tokens = _token.findall(text)
     marked = [token for token in tokens if _is_marked(token)]
@@ -63,9 +61,9 @@ def parse(text: str) -> Query:
     else:
         query = _plain(text, marked)
     if not query.terms:
-        raise RequestError("the query has no word to search for; give some words, or use mode=browse")
+        raise refusal("query_has_no_word")
     if len(leaves(query.condition)) > MOST_STRICT_TERMS:
-        raise RequestError(f"a query with operators or quotes may have {MOST_STRICT_TERMS} terms; use fewer")
+        raise refusal("too_many_terms", most=MOST_STRICT_TERMS)
     return query
 
 
@@ -107,13 +105,18 @@ def _plain(text: str, marked: list[str]) -> Query:
 
 
 def _strict(text: str, tokens: list[str]) -> Query:
-    waiting = deque(tokens)
-    parts = []
-    while waiting:  # an unmatched ")" ends a part early
-        parts.append(_any_of(waiting, 0))
-    condition = _joined("AND", parts)
+    condition = _any_of(deque(_without_stray_closers(tokens)), 0)
     terms = tuple(dict.fromkeys(leaves(condition, negated_too=False)))
     return Query(text, terms, condition, is_strict=True, literals=tuple(filter(None, map(literal, tokens))))
+
+
+def _without_stray_closers(tokens: list[str]) -> list[str]:
+    kept, depth = [], 0
+    for token in tokens:
+        if token != ")" or depth:
+            depth += (token == "(") - (token == ")")
+            kept.append(token)
+    return kept
 
 
 def _joined(operator: Literal["AND", "OR"], operands: list[Clause | Term | None]) -> Clause | Term | None:
@@ -124,7 +127,7 @@ def _joined(operator: Literal["AND", "OR"], operands: list[Clause | Term | None]
 def _any_of(waiting: deque[str], depth: int) -> Clause | Term | None:
     """Read up to the closing parenthesis. An operator that lacks an operand is dropped."""
     if depth > _DEEPEST_NESTING:
-        raise RequestError(f"the query nests more than {_DEEPEST_NESTING} parentheses; flatten it")
+        raise refusal("nested_too_deep", most=_DEEPEST_NESTING)
     alternatives = [_all_of(waiting, depth)]
     while waiting and waiting.popleft() == "OR":
         alternatives.append(_all_of(waiting, depth))
@@ -144,7 +147,5 @@ def _all_of(waiting: deque[str], depth: int) -> Clause | Term | None:
             negated = False
     kept = _joined("AND", wanted)
     if unwanted and not kept:
-        raise RequestError(
-            "NOT needs something to keep on its left, as in `cache NOT Redis`; quote it to search for the word"
-        )
+        raise refusal("nothing_before_not")
     return Clause("NOT", (kept, *unwanted)) if kept and unwanted else kept

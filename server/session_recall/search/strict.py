@@ -24,6 +24,8 @@ async def satisfying(archive: Snapshot, condition: Clause | Term, found: Mapping
         if isinstance(node, Term):
             return set(conversations[every.searchsorted(keys[node])].tolist())
         first, *others = map(holding, node.operands)
-        return {"AND": first.intersection, "OR": first.union, "NOT": first.difference}[node.operator](*others)
+        if node.operator == "AND":
+            return first.intersection(*others)
+        return first.union(*others) if node.operator == "OR" else first.difference(*others)
 
     return every[np.isin(conversations, list(holding(condition)))]

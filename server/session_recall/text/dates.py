@@ -1,11 +1,13 @@
 """Dates as callers type them: in a filter, or in the middle of a question. All in the local zone."""
 
 import re
+from calendar import isleap
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from session_recall.errors import RequestError
+from session_recall.text.wording import refusal
 
 DAY = 86_400
 _UNIT_SECONDS = {"hour": 3_600, "day": DAY, "week": 7 * DAY, "month": 30.4 * DAY, "year": 365.25 * DAY}
@@ -24,21 +26,20 @@ def _midnight(now: datetime, days_back: int = 0) -> datetime:
 
 
 def parse_moment(text: str, now: datetime | None = None) -> float:
-    """Read `after` or `before`: an ISO date or time, an age such as `7d`, `today` or `yesterday`."""
+    """Read `after` or `before`: an ISO date or time, an age such as `7d`, or when `yesterday` began."""
     now, typed = now or datetime.now(), text.strip().lower()
-    if typed in ("today", "yesterday"):
-        return _midnight(now, typed == "yesterday").timestamp()
+    if typed == "now":
+        return now.timestamp()
     if age := re.fullmatch(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?|mo|months?|y|years?)( ago)?", typed):
         unit = next(seconds for name, seconds in _UNIT_SECONDS.items() if name[0] == age[2][0])
         return now.timestamp() - int(age[1]) * unit
     if re.fullmatch(r"\d{4}(-\d\d)?", typed):
         typed = (typed + "-01-01")[:10]
-    try:
+    with suppress(ValueError, OverflowError, OSError):
         return datetime.fromisoformat(typed.upper()).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise RequestError(
-            f"cannot read the date {text[:40]!r}: use 2026-03-14, 2026-03-14T09:30, 7d, 12h or yesterday"
-        ) from None
+    if (period := named_period(typed[:100], now)) and period.phrase == typed:
+        return period.spans[0][0]
+    raise refusal("bad_date", text=text[:40])
 
 
 @dataclass(slots=True, frozen=True)
@@ -59,6 +60,10 @@ def _month(year: int, month: int) -> list[Span]:
     ]
 
 
+def _year(year: int) -> list[Span]:
+    return _days(datetime(year, 1, 1), 365 + isleap(year))
+
+
 def _ago(found: re.Match[str], now: datetime) -> list[Span]:
     count, unit = _COUNTS.get(found[1]) or int(found[1]), _UNIT_SECONDS[found[2]]
     centre, blur = now.timestamp() - count * unit, unit * max(0.6, count / 5)
@@ -76,36 +81,41 @@ def _this_or_last(found: re.Match[str], now: datetime) -> list[Span]:
     if unit == "month":
         year, month = divmod(now.year * 12 + now.month - 1 - back, 12)
         return _month(year, month + 1)
-    return _days(datetime(now.year - back, 1, 1), 366)
+    return _year(now.year - back)
 
 
 def _calendar(found: re.Match[str], now: datetime) -> list[Span]:
     lead, day, year = found["lead"], found["day"] or found["day_after"], found["year"]
-    if not (lead or day or year):
-        return []  # "may" and "march" are verbs too
-    month = _MONTHS.index(found["month"]) + 1
+    # "may" and "march" are verbs too, and "dec" or "mar" may be anything.
+    if not (day or year or (lead and found["month"] in _MONTHS and found[0] != "this may")):
+        return []
+    month = [name[:3] for name in _MONTHS].index(found["month"][:3]) + 1
     latest = now.year - (month > now.month or (lead == "last" and month == now.month))
     years = (
         [int(year)] if year else range(latest, latest - (1 if lead in ("last", "this") else _YEARS_BACK), -1)
     )
+    if month == 2 and day and int(day) == 29:
+        years = list(filter(isleap, years))
     return [
         span for y in years for span in (_days(datetime(y, month, int(day))) if day else _month(y, month))
     ]
 
 
+_MONTH_NAME = "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)])
 _ORDINAL = r"\d{1,2})(?:st|nd|rd|th)?\b"
 _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
     (r"\d{4}-\d\d-\d\d", lambda found, _: _days(datetime.fromisoformat(found[0]))),
     (
         rf"(?:(?P<lead>last|this|in|during|early|late|mid|of)[ -])?(?:(?P<day>{_ORDINAL} (?:of )?)?"
-        rf"(?P<month>{'|'.join(_MONTHS)})(?: (?P<day_after>{_ORDINAL})?(?:,? (?P<year>(?:19|20)\d\d))?",
+        rf"(?P<month>{_MONTH_NAME})(?: (?P<day_after>{_ORDINAL})?(?:,? (?P<year>(?:19|20)\d\d))?",
         _calendar,
     ),
     (rf"(\d{{1,3}}|{'|'.join(_COUNTS)}) ({'|'.join(_UNIT_SECONDS)})s? ago", _ago),
     (rf"(this|last|past) (week|month|year|{'|'.join(_WEEKDAYS)})", _this_or_last),
+    (rf"(on) ({'|'.join(_WEEKDAYS)})", _this_or_last),
     (r"yesterday|last night", lambda _, now: _days(_midnight(now, 1))),
     (r"today|this morning", lambda _, now: _days(_midnight(now))),
-    (r"(?:in|during) (20\d\d)", lambda found, _: _days(datetime(int(found[1]), 1, 1), 366)),
+    (r"(?:in|during) (20\d\d)", lambda found, now: _year(int(found[1])) * (int(found[1]) <= now.year)),
 ]
 _PATTERNS = [(re.compile(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PHRASES]
 
