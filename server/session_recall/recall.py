@@ -1,20 +1,19 @@
 """The one async facade. The MCP server, the command line and the web page are thin layers over it."""
 
 import asyncio
-import logging
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, Unpack
 
-from session_recall.archive import catalog, database, report, transcripts
+from session_recall.archive import catalog, database, report
 from session_recall.archive.filters import Filters
 from session_recall.archive.reader import Reader
-from session_recall.archive.writer import Writer
+from session_recall.archive.recaps import RecapCache
 from session_recall.config import Config
-from session_recall.errors import IndexDamagedError, RecallError, RequestError
+from session_recall.errors import IndexDamagedError, RequestError
 from session_recall.ingest.background import Background
 from session_recall.modes import describe, markdown, selection, summary
 from session_recall.modes.browse import browse
@@ -71,7 +70,7 @@ class Recall:
         self._patient_until = 0.0
         self._meaning = None if why_unavailable(self.config.semantic) else Meaning(self.config.semantic.model)
         self._summariser = Summariser(
-            self.config.auxiliary.session_search, _RecapCache(self.config, self._reader)
+            self.config.auxiliary.session_search, RecapCache(self.config.home, self._reader)
         )
 
     async def __aenter__(self) -> Self:
@@ -87,8 +86,10 @@ class Recall:
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        for closable in (*self._workers, self._summariser, self._reader):
-            await closable.aclose()
+        for worker in self._workers:
+            await worker.aclose()
+        await self._summariser.aclose()
+        await self._reader.aclose()
 
     async def search(self, query: str = "", **arguments: Unpack[Arguments]) -> Reply:
         """`session_search`, in any mode. A mistake in the arguments gives an `ErrorReply`."""
@@ -176,7 +177,7 @@ class Recall:
         sessions, children = await self._read(choose)
         if sessions and not dry_run:
             keys = [session.key for session in sessions]
-            await asyncio.to_thread(upkeep.writing, self.config, lambda writer: writer.forget(keys))
+            await asyncio.to_thread(upkeep.forget, self.config, keys)
         return Forgotten(
             sessions=[describe.recent(session, session.message_count) for session in sessions],
             messages=sum(session.message_count for session in sessions),
@@ -248,7 +249,8 @@ class Recall:
 
             await self._reader.aclose()
             await asyncio.to_thread(upkeep.repair, self.config, damage)
-        return await attempt()
+            with upkeep.beyond_repair(self.config):
+                return await attempt()
 
     async def _summarise(
         self, request: Request, caller: Caller | None, progress: summary.Progress | None
@@ -285,31 +287,3 @@ async def _in_thread(work: Callable[[Progress], T], progress: Progress | None) -
         return await asyncio.to_thread(work, report_or_stop)
     finally:
         is_wanted = False
-
-
-class _RecapCache:
-    """A recap that cannot be cached is still a recap, so failures here are only logged."""
-
-    def __init__(self, config: Config, reader: Reader) -> None:
-        self._config, self._reader = config, reader
-
-    async def get(self, key: str) -> str | None:
-        with _logged():
-            async with self._reader.snapshot() as archive:
-                return await transcripts.recap(archive, key)
-        return None
-
-    async def put(self, key: str, owner: int, value: str) -> None:
-        def save() -> None:
-            with _logged(), Writer.open(self._config.home) as writer:
-                writer.save_recap(key, owner, value)
-
-        await asyncio.to_thread(save)
-
-
-@contextmanager
-def _logged() -> Iterator[None]:
-    try:
-        yield
-    except RecallError as error:
-        logging.getLogger(__name__).warning("The summary cache is unavailable: %s", error)

@@ -12,6 +12,8 @@ from filelock import FileLock
 
 from session_recall.archive.schema import (
     APPLICATION_ID,
+    CACHE_SCHEMA,
+    INDEX_OUTLINE,
     INDEX_SCHEMA,
     INDEX_TABLES,
     INDEX_VERSION,
@@ -21,9 +23,11 @@ from session_recall.errors import ArchiveError, IndexDamagedError
 
 BUSY_SECONDS = 60
 _STALE_PROGRESS_SECONDS = 20
+_SIGNS_OF_DAMAGE = ("fts5", "no such table", "Could not decode", *INDEX_TABLES)
 _RECOVERY = (
-    "It was left untouched. Restore it from a backup, or move it aside and salvage it with "
-    "`sqlite3 OLD .recover | sqlite3 NEW`; `session-recall sync` then re-reads the transcripts that still exist."
+    "It was left untouched. Stop any running server, then restore it from a backup, or move it aside with "
+    "its -wal file and salvage it with `sqlite3 OLD .recover | sqlite3 NEW`; `session-recall sync` then "
+    "re-reads the transcripts that still exist."
 )
 
 
@@ -42,15 +46,15 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         name, text = getattr(error, "sqlite_errorname", ""), str(error)
-        if name == "SQLITE_CORRUPT_VTAB" or "fts5" in text or any(table in text for table in INDEX_TABLES):
-            raise IndexDamagedError(f"The search index in {path} is damaged ({text}).") from error
-        if name.startswith("SQLITE_CORRUPT"):
-            # The page may be the index's. Rebuilding checks the user's tables first.
-            raise IndexDamagedError(f"A page of {path} is damaged ({text}).") from error
-        if name == "SQLITE_NOTADB":
-            raise damaged(path, error) from error
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             raise ArchiveError(f"Cannot write {path}: {text}. Free some space and sync again.") from error
+        if name.startswith("SQLITE_BUSY"):
+            raise ArchiveError(f"Another process has kept {path} locked; try again when it ends.") from error
+        if name == "SQLITE_NOTADB":
+            raise damaged(path, error) from error
+        if name.startswith("SQLITE_CORRUPT") or any(sign in text for sign in _SIGNS_OF_DAMAGE):
+            # It may be only the index. Rebuilding checks the user's tables first.
+            raise IndexDamagedError(f"Part of {path} is damaged ({text}).") from error
         raise ArchiveError(f"Cannot use the archive {path}: {text}") from error
 
 
@@ -89,6 +93,30 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
             db.execute("ROLLBACK")
 
 
+def vacuum(db: sqlite3.Connection) -> None:
+    # Its working copy is as large as the archive.
+    db.execute("PRAGMA temp_store = FILE")
+    try:
+        db.execute("VACUUM")
+    finally:
+        db.execute("PRAGMA temp_store = MEMORY")
+
+
+def note_index(db: sqlite3.Connection) -> None:
+    """The last step of every change to the index."""
+    # A savepoint makes FTS5 write out the terms that it holds in memory.
+    run_script(db, "SAVEPOINT flush;\nRELEASE flush;")
+    db.execute(f"INSERT OR REPLACE INTO meta VALUES ('index_outline', {INDEX_OUTLINE})")
+    add_to_meta(db, "generation", 1)
+
+
+def check_index(version: int | None, noted_outline: str | None, outline: str) -> None:
+    if version != INDEX_VERSION:
+        raise IndexDamagedError("The search index was built by another version.")
+    if noted_outline not in (None, outline):
+        raise IndexDamagedError("Part of the search index has lost its contents.")
+
+
 def get_meta(db: sqlite3.Connection, name: str) -> Any:
     row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
     return row and row[0]
@@ -119,7 +147,8 @@ def check_version(db: sqlite3.Connection, path: Path) -> int:
     ).fetchone()
     if tables and application != APPLICATION_ID:
         raise ArchiveError(
-            f"{path} is some other program's database. Set SESSION_RECALL_HOME to another folder."
+            f"{path} is some other program's database. It was left untouched: "
+            "set SESSION_RECALL_HOME to another folder."
         )
     if version > len(MIGRATIONS):
         raise ArchiveError(
@@ -127,6 +156,14 @@ def check_version(db: sqlite3.Connection, path: Path) -> int:
             f"{len(MIGRATIONS)}). It was left untouched: upgrade session-recall."
         )
     return int(version)
+
+
+def _version(path: Path) -> int:
+    # On closing, a connection that can write would fold a leftover log into a file that we may refuse.
+    mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS)) as db:
+        return check_version(db, path)
 
 
 def _migrate(db: sqlite3.Connection, path: Path) -> None:
@@ -138,7 +175,7 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
             db.execute("INSERT INTO migrations VALUES (?, ?, ?)", (version, name, time.time()))
             run_script(db, f"PRAGMA user_version = {version};\nPRAGMA application_id = {APPLICATION_ID};")
             if version == 1:
-                run_script(db, INDEX_SCHEMA)
+                run_script(db, INDEX_SCHEMA + CACHE_SCHEMA)
                 set_meta(db, "index_version", INDEX_VERSION)
 
 
@@ -148,11 +185,12 @@ def prepare(home: Path) -> Path:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():
-            path.touch(mode=0o600)
             _make_private(home)
-        with explained(path), closing(connect(path)) as db:
-            if check_version(db, path) < len(MIGRATIONS):
-                with FileLock(home / "migrate.lock", mode=0o600):
+            with suppress(FileExistsError):
+                path.touch(mode=0o600, exist_ok=False)
+        with explained(path):
+            if _version(path) < len(MIGRATIONS):
+                with FileLock(home / "migrate.lock", mode=0o600), closing(connect(path)) as db:
                     _migrate(db, path)
     except IndexDamagedError as error:
         raise damaged(path, error.__cause__) from error
@@ -163,6 +201,7 @@ def prepare(home: Path) -> Path:
 
 def _make_private(home: Path) -> None:
     """Close a folder that the user made for us, but not one that has other uses or another owner."""
-    if all(entry.name.startswith(("archive.db", "config.", "migrate.")) for entry in home.iterdir()):
+    ours = ("archive.db*", "config.*", "*.lock", "*token*")
+    if all(any(map(entry.match, ours)) for entry in home.iterdir()):
         with suppress(PermissionError):
             home.chmod(0o700)

@@ -10,6 +10,7 @@ import msgspec
 from session_recall.archive import slots
 from session_recall.archive.fulltext import FullText
 from session_recall.archive.rows import Row, Standing
+from session_recall.errors import IndexDamagedError
 from session_recall.model import BACKGROUND_SOURCES
 from session_recall.text import paths
 from session_recall.text.dates import DAY
@@ -17,6 +18,8 @@ from session_recall.text.tokens import tokenise
 
 # Longer than a lunch break or a build, shorter than a night.
 EPISODE_GAP = 4 * 3_600
+# How far into a session its first prompt is looked for.
+_TITLE_REACH = 20
 
 
 class _Episode(msgspec.Struct):
@@ -90,14 +93,16 @@ class Layout:
             "SELECT coalesce(max(first_position), 1) FROM episodes WHERE session = ? AND first_position < ?",
             (session, position),
         ).fetchone()
-        for key, shelf, title in self._db.execute(
-            "DELETE FROM episodes WHERE session = ? AND first_position >= ? RETURNING key, shelf, title",
+        for key, shelf, title, count in self._db.execute(
+            "DELETE FROM episodes WHERE session = ? AND first_position >= ? "
+            "RETURNING key, shelf, title, turns + tool_rows",
             (session, first),
         ).fetchall():
-            for slot, text in self._db.execute(
-                "SELECT slot, text FROM entries JOIN messages ON id = message WHERE slot BETWEEN ? AND ?",
-                slots.span(key),
-            ):
+            query = "SELECT slot, text FROM entries JOIN messages ON id = message WHERE slot BETWEEN ? AND ?"
+            found = self._db.execute(query, slots.span(key)).fetchall()
+            if len(found) != count + bool(title):
+                raise IndexDamagedError("The search index has lost some of its entries.")
+            for slot, text in found:
                 is_title = slot & slots.VOICE_MASK == slots.VOICES["title"]
                 self._fulltext.remove(slot, tokenise(title if is_title else text), shelf)
             self._db.execute("DELETE FROM entries WHERE slot BETWEEN ? AND ?", slots.span(key))
@@ -112,24 +117,28 @@ class Layout:
         """Index the title as a row of the first episode, anchored on its first prompt."""
         labels = self._labels(session)
         found = self._db.execute(
-            "SELECT key, shelf, title, first_position FROM episodes WHERE session = ? ORDER BY first_position LIMIT 1",
+            "SELECT key, shelf, title, first_position, last_position FROM episodes WHERE session = ? "
+            "ORDER BY first_position LIMIT 1",
             (session,),
         ).fetchone()
-        if found is None or found[2] == labels.title:
+        if found is None:
             return
-        key, shelf, indexed_title, first_position = found
+        key, shelf, indexed_title, first_position, last_position = found
         flags = labels.flags | slots.VOICES["title"]
-        if indexed_title:
+        if indexed_title and indexed_title != labels.title:
             tokens = tokenise(indexed_title)
             self._fulltext.remove(slot := slots.pack(key, 0, len(tokens), flags), tokens, shelf)
             self._db.execute("DELETE FROM entries WHERE slot = ?", (slot,))
         if labels.title:
             tokens = tokenise(labels.title)
-            self._fulltext.add(slot := slots.pack(key, 0, len(tokens), flags), tokens, shelf)
+            slot = slots.pack(key, 0, len(tokens), flags)
+            if indexed_title != labels.title:
+                self._fulltext.add(slot, tokens, shelf)
+            # Even under the same title, the first prompt may only just have come.
             self._db.execute(
-                "INSERT INTO entries SELECT ?1, id, at FROM messages WHERE session = ?2 "
-                "AND position BETWEEN ?3 AND ?3 + 20 ORDER BY role != 'user' OR kind != 'turn', position LIMIT 1",
-                (slot, session, first_position),
+                "INSERT OR REPLACE INTO entries SELECT ?, id, at FROM messages WHERE session = ? "
+                "AND position BETWEEN ? AND ? ORDER BY role != 'user' OR kind != 'turn', position LIMIT 1",
+                (slot, session, first_position, min(last_position, first_position + _TITLE_REACH)),
             )
         self._db.execute("UPDATE episodes SET title = ? WHERE key = ?", (labels.title, key))
 

@@ -1,10 +1,12 @@
 """Joins sessions to their parents, in whatever order they arrive."""
 
 import sqlite3
+from collections.abc import Sequence
 from itertools import takewhile
 
 from session_recall.archive import standing
 from session_recall.archive.layout import Layout, read_rows
+from session_recall.archive.rows import Row
 
 _KIN = "kin.agent = me.agent AND kin.profile IS me.profile AND kin.key != me.key"
 
@@ -25,40 +27,62 @@ class Lineage:
         )
         return [key for (key,) in found]
 
+    def may_change(self, session: int, count: int, appended: Sequence[Row]) -> bool:
+        """Whether rows that follow a session's `count` may be copies, or be what a relative has copied."""
+        fresh = {row.fingerprint for row in appended}
+        for key in (session, *self.dependants(session)):
+            # The row that ended what it inherited, if one has.
+            found = self._db.execute(
+                "SELECT inherited, (SELECT fingerprint FROM messages WHERE session = key "
+                "AND position > inherited AND kind != 'summary' ORDER BY position LIMIT 1) "
+                "FROM sessions WHERE key = ? AND parent NOTNULL AND relation IS NOT 'subagent'",
+                (key,),
+            ).fetchone()
+            if found and (found[1] is None if key == session else found[0] >= count or found[1] in fresh):
+                return True
+        return False
+
     def settle(self, *sessions: int) -> None:
-        """Work out the parent, conversation and standings of these sessions and of all that depend on them."""
+        """Work out the parent, conversation and standings of these sessions and of their dependants."""
         waiting, seen = list(sessions), set(sessions)
         for session in waiting:
-            self._settle(session)
+            self._settle(session, is_changed=session in sessions)
             fresh = [key for key in dict.fromkeys(self.dependants(session)) if key not in seen]
             seen.update(fresh)
             waiting.extend(fresh)
+        # Only now are all the parents known.
+        for session in waiting:
+            self._place_in_conversation(session)
 
-    def _settle(self, session: int) -> None:
-        parent_id, relation, family = self._db.execute(
-            "SELECT parent_id, relation, family FROM sessions WHERE key = ?", (session,)
+    def _place_in_conversation(self, session: int) -> None:
+        query = "SELECT parent FROM sessions WHERE key = ? AND relation = 'continuation' AND parent NOTNULL"
+        chain = [session]
+        while (found := self._db.execute(query, (chain[-1],)).fetchone()) and found[0] not in chain:
+            chain.append(found[0])
+        self._db.execute(
+            "UPDATE sessions SET conversation = ?, depth = ? WHERE key = ?",
+            (chain[-1], len(chain) - 1, session),
+        )
+
+    def _settle(self, session: int, *, is_changed: bool) -> None:
+        parent_id, relation, family, inherited = self._db.execute(
+            "SELECT parent_id, relation, family, inherited FROM sessions WHERE key = ?", (session,)
         ).fetchone()
         parent = self._named_parent(session) if parent_id else self._fork_parent(session) if family else None
-        ancestors = self._ancestors(parent)
-        if session in ancestors:
-            # Files can name each other as parents; and among forks, the order may just have changed.
-            parent, ancestors = (None, []) if parent_id else (parent, ancestors[: ancestors.index(session)])
-        conversation, depth = session, 0
-        if parent and relation == "continuation":
-            conversation, depth = self._db.execute(
-                "SELECT conversation, depth + 1 FROM sessions WHERE key = ?", (parent,)
-            ).fetchone()
-        inherited = self._mark_standings(session, [] if relation == "subagent" else ancestors)
+        if parent_id and session in self._ancestors(parent):
+            parent = None  # Files can name each other as parents.
+        if is_changed or inherited or relation != "subagent":
+            inherited = self._mark_standings(session, None if relation == "subagent" else parent)
         self._db.execute(
-            "UPDATE sessions SET parent = ?, conversation = ?, depth = ?, inherited = ? WHERE key = ?",
-            (parent, conversation, depth, inherited, session),
+            "UPDATE sessions SET parent = ?, inherited = ? WHERE key = ?", (parent, inherited, session)
         )
 
     def _named_parent(self, session: int) -> int | None:
         """Where two sessions have the parent's id, the one from the same project and time is meant."""
         found = self._db.execute(
             f"SELECT kin.key FROM sessions me JOIN sessions kin ON kin.native_id = me.parent_id AND {_KIN} "
-            "WHERE me.key = ? ORDER BY kin.project IS NOT me.project, abs(kin.started_at - me.started_at) LIMIT 1",
+            "WHERE me.key = ? "
+            "ORDER BY kin.project IS NOT me.project, abs(kin.started_at - me.started_at) LIMIT 1",
             (session,),
         ).fetchone()
         return found[0] if found else None
@@ -83,7 +107,8 @@ class Lineage:
             )
 
         earlier = sorted((key for key in threads if threads[key] < mine), key=threads.__getitem__)
-        return max(earlier, key=shared, default=None)
+        parent: int | None = max(earlier, key=shared, default=None)
+        return parent
 
     def _ancestors(self, parent: int | None) -> list[int]:
         chain: list[int] = []
@@ -93,10 +118,10 @@ class Lineage:
             parent = found and found[0]
         return chain
 
-    def _mark_standings(self, session: int, ancestors: list[int]) -> int:
-        # A parent holds its own copies of what it inherited, so the nearest ancestor is enough.
+    def _mark_standings(self, session: int, parent: int | None) -> int:
+        # A parent holds its own copies of what it inherited, so no further ancestor matters.
         query = "SELECT fingerprint FROM messages WHERE session = ?"
-        ancestral = {mark for key in ancestors[:1] for (mark,) in self._db.execute(query, (key,))}
+        ancestral = {mark for (mark,) in self._db.execute(query, (parent,))}
         rows = read_rows(self._db, session)
         changed = [
             (position, row.id, wanted)

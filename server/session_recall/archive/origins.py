@@ -13,6 +13,8 @@ from session_recall.archive.database import connect
 from session_recall.archive.rows import Origin
 
 ADDED = ""  # the source of a place that the user added, whose files are recognised one by one
+# In place of a session's key, why a file's session is not stored.
+EMPTY, FORGOTTEN, EXCLUDED = 0, -1, -2
 
 
 class Known(NamedTuple):
@@ -31,7 +33,10 @@ class SessionStamps(Mapping[str, str | None]):
 
     @cached_property
     def _stamps(self) -> dict[str, str | None]:
-        query = "SELECT native_id, s.stamp FROM sightings s JOIN origins ON id = origin WHERE path = ? AND NOT s.missing"
+        query = (
+            "SELECT native_id, s.stamp FROM sightings s JOIN origins ON id = origin "
+            "WHERE path = ? AND NOT s.missing ORDER BY session DESC"
+        )
         with closing(connect(self._archive)) as db:
             return dict(db.execute(query, (self._path,)))
 
@@ -65,7 +70,8 @@ class Origins:
         ]
 
     def known(self, paths: Collection[str] | None = None) -> dict[str, Known]:
-        query = "SELECT path, source, stamp, missing, unreconciled, iif(error NOTNULL, synced_at, NULL) FROM origins"
+        failed_at = "iif(error NOTNULL, synced_at, NULL)"
+        query = f"SELECT path, source, stamp, missing, unreconciled, {failed_at} FROM origins"
         if paths is None:
             found = self._db.execute(query)
         else:
@@ -81,23 +87,28 @@ class Origins:
         ]
 
     def load(self, path: str) -> Origin:
-        query = "SELECT source, stamp, cursor, skipped, unknown FROM origins WHERE path = ?"
+        query = "SELECT source, stamp, synced_at, cursor, skipped, unknown FROM origins WHERE path = ?"
         if (found := self._db.execute(query, (path,)).fetchone()) is None:
             return Origin(path, None)
-        cursor, skipped, unknown = (json.loads(text) if text else {} for text in found[2:])
-        return Origin(path, found[0], found[1], cursor, None, skipped, unknown)
+        cursor, skipped, unknown = (json.loads(text or "{}") for text in found[3:])
+        return Origin(path, found[0], found[1], cursor, None, skipped, unknown, synced_at=found[2])
 
-    def claim(self, path: str, expected_stamp: str | None) -> int | None:
-        """The file's id, unless another process has read it since `expected_stamp` was seen."""
-        found = self._db.execute("SELECT id, stamp FROM origins WHERE path = ?", (path,)).fetchone()
+    def claim(self, path: str, version: tuple[str | None, float | None], underway: str | None) -> int | None:
+        """The file's id, unless another process has read it since `version` was seen.
+
+        Processes that are `underway` on the same state of a file store the same, so all may carry on.
+        """
+        found = self._db.execute(
+            "SELECT id, stamp, synced_at FROM origins WHERE path = ?", (path,)
+        ).fetchone()
         if found is None:
             return self._db.execute("INSERT INTO origins (path) VALUES (?)", (path,)).lastrowid
-        return found[0] if found[1] == expected_stamp else None
+        return found[0] if found[1:] == version or (underway and found[1] == underway) else None
 
     def save(self, origin_id: int, origin: Origin) -> None:
         self._db.execute(
-            "UPDATE origins SET source = ?, stamp = ?, missing = 0, unreconciled = ?, synced_at = ?, error = ?, "
-            "skipped = ?, unknown = ?, cursor = ? WHERE id = ?",
+            "UPDATE origins SET source = ?, stamp = ?, missing = 0, unreconciled = ?, synced_at = ?, "
+            "error = ?, skipped = ?, unknown = ?, cursor = ? WHERE id = ?",
             (
                 *(origin.source, origin.stamp, origin.unreconciled, time.time(), origin.error),
                 *(_json(origin.skipped), _json(origin.unknown), _json(origin.cursor), origin_id),
@@ -116,20 +127,33 @@ class Origins:
 
     def lose(self, path: str) -> None:
         """The file was deleted. Should it come back, it is read from the top."""
-        query = "UPDATE origins SET missing = 1, stamp = NULL, cursor = NULL, error = NULL WHERE path = ? RETURNING id"
+        query = (
+            "UPDATE origins SET missing = 1, stamp = NULL, cursor = NULL, error = NULL "
+            "WHERE path = ? RETURNING id"
+        )
         for (origin_id,) in self._db.execute(query, (path,)).fetchall():
             self.keep_only(origin_id, ())
 
-    def reread_all(self) -> None:
-        self._db.execute("UPDATE origins SET stamp = NULL, cursor = NULL")
-        self._db.execute("UPDATE sightings SET stamp = NULL")
+    def exclusions(self) -> list[str]:
+        """The labels, as JSON, of the sessions that some process's settings kept out."""
+        query = "SELECT DISTINCT header FROM sightings WHERE session = ?"
+        return [labels for (labels,) in self._db.execute(query, (EXCLUDED,))]
+
+    def readmit(self, labels: str) -> None:
+        """Have the sessions with these labels read again."""
+        query = "DELETE FROM sightings WHERE session = ? AND header = ? RETURNING origin, native_id"
+        for origin, native_id in self._db.execute(query, (EXCLUDED, labels)).fetchall():
+            self._db.execute("UPDATE origins SET stamp = NULL, cursor = NULL WHERE id = ?", (origin,))
+            self._db.execute(
+                "UPDATE sightings SET stamp = NULL WHERE origin = ? AND native_id = ?", (origin, native_id)
+            )
 
     def gone_sessions(self) -> list[int]:
         return [key for (key,) in self._db.execute("SELECT key FROM sessions WHERE gone")]
 
     def _mark_gone(self, sessions: list[tuple[int]]) -> None:
         self._db.executemany(
-            "UPDATE sessions SET gone = NOT EXISTS (SELECT 1 FROM sightings WHERE session = key AND NOT missing) "
-            "WHERE key = ?",
+            "UPDATE sessions SET gone = "
+            "NOT EXISTS (SELECT 1 FROM sightings WHERE session = key AND NOT missing) WHERE key = ?",
             sessions,
         )

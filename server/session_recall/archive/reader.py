@@ -3,15 +3,15 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import aiosqlite
 
 from session_recall.archive import database
-from session_recall.archive.schema import INDEX_VERSION, MIGRATIONS
-from session_recall.errors import ArchiveError, IndexDamagedError
+from session_recall.archive.schema import INDEX_OUTLINE, MIGRATIONS
+from session_recall.errors import ArchiveError
 
 _POOL_SIZE = 3
 _MOST_MEMOS = 32
@@ -41,6 +41,7 @@ class Reader:
         self.path = path
         self._idle: list[aiosqlite.Connection] = []
         self._vacancies = asyncio.Semaphore(_POOL_SIZE)
+        self._closing = asyncio.Lock()
         self._memos: dict[object, Any] = {}
         self._generation = None
 
@@ -57,12 +58,12 @@ class Reader:
                     await asyncio.shield(self._release(db))
 
     async def aclose(self) -> None:
-        for _ in range(_POOL_SIZE):
-            await self._vacancies.acquire()
-        while self._idle:
-            await self._idle.pop().close()
-        for _ in range(_POOL_SIZE):
-            self._vacancies.release()
+        """Wait for the reads under way, and close the connections. A later read opens new ones."""
+        async with self._closing, AsyncExitStack() as vacancies:
+            for _ in range(_POOL_SIZE):
+                await vacancies.enter_async_context(self._vacancies)
+            while self._idle:
+                await self._idle.pop().close()
 
     async def _connect(self) -> aiosqlite.Connection:
         db = await aiosqlite.connect(
@@ -83,12 +84,14 @@ class Reader:
         await db.rollback()
 
     async def _begin(self, db: aiosqlite.Connection) -> Snapshot:
-        query = "SELECT name, value FROM meta UNION ALL SELECT 'format', max(version) FROM migrations"
+        query = (
+            "SELECT name, value FROM meta UNION ALL SELECT 'format', max(version) FROM migrations "
+            f"UNION ALL SELECT 'outline', {INDEX_OUTLINE}"
+        )
         meta = {row[0]: row[1] for row in await db.execute_fetchall(query)}
-        if meta["format"] > len(MIGRATIONS):
+        if (meta["format"] or 0) > len(MIGRATIONS):
             raise ArchiveError(f"A newer session-recall has upgraded {self.path}: upgrade this one too.")
-        if meta.get("index_version") != INDEX_VERSION:
-            raise IndexDamagedError("The search index was built by another version.")
+        database.check_index(meta.get("index_version"), meta.get("index_outline"), meta["outline"])
         if meta.get("generation") != self._generation or len(self._memos) > _MOST_MEMOS:
             self._generation, self._memos = meta.get("generation"), {}
         return Snapshot(db, meta, self._memos)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from session_recall.archive import catalog
 from session_recall.archive.catalog import StoredSession
 from session_recall.archive.filters import Filters, sessions_where
+from session_recall.archive.origins import EXCLUDED
 from session_recall.archive.reader import Snapshot
 from session_recall.text.dates import DAY
 
@@ -42,19 +43,26 @@ async def by_source(archive: Snapshot, limits: Filters) -> dict[str | None, Tall
         tallies[source].files, tallies[source].synced_at = int(files), synced_at
     where = await sessions_where(archive, limits)
     for source, sessions, messages in await archive.rows(
-        "SELECT reader, count(*), sum(message_count) FROM (SELECT DISTINCT o.source AS reader, s.key, message_count "
-        f"FROM sightings g JOIN origins o ON o.id = g.origin JOIN sessions s ON s.key = g.session WHERE {where.sql}) GROUP BY 1",
+        "SELECT reader, count(*), sum(message_count) FROM (SELECT DISTINCT o.source AS reader, s.key, "
+        "message_count FROM sightings g JOIN origins o ON o.id = g.origin "
+        f"JOIN sessions s ON s.key = g.session WHERE {where.sql}) GROUP BY 1",
         where.parameters,
     ):
         tallies[source].sessions, tallies[source].messages = sessions, messages
+    # A path can name a project, so the files of hidden sessions go unmentioned.
+    sighted = "SELECT 1 FROM sightings g LEFT JOIN sessions s ON s.key = g.session WHERE g.origin = o.id"
+    is_shown = f"EXISTS ({sighted} AND g.session > 0 AND {where.sql})"
+    if limits.only == Filters().only:
+        is_shown += f" OR NOT EXISTS ({sighted} AND (g.session > 0 OR g.session = {EXCLUDED}))"
     for source, path, error, skipped, unknown in await archive.rows(
-        "SELECT source, path, error, skipped, unknown FROM origins WHERE coalesce(error, skipped, unknown) NOTNULL AND NOT missing"
+        "SELECT source, path, error, skipped, unknown FROM origins o "
+        f"WHERE coalesce(error, skipped, unknown) NOTNULL AND NOT missing AND ({is_shown})",
+        where.parameters,
     ):
         tally, counts = tallies[source], json.loads(skipped or "{}")
         tally.skipped.update(counts)
         tally.unknown.update(json.loads(unknown or "{}"))
-        # A path can name a project that a limited server must not reveal.
-        if (error or counts) and len(tally.problems) < _LISTED and limits.only == Filters().only:
+        if (error or counts) and len(tally.problems) < _LISTED:
             tally.problems[path] = error or describe_skipped(counts)
     return tallies
 

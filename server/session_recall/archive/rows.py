@@ -45,6 +45,8 @@ class Arrival:
     """The rows' times are the source's, not stand-ins."""
     namesake: bool = False
     """The same file has already yielded a session with this id."""
+    partial: bool = False
+    """Some of the file could not be read, so what is absent may not have been removed."""
 
 
 @dataclass(slots=True)
@@ -59,8 +61,19 @@ class Origin:
     skipped: dict[str, int] = field(default_factory=dict)
     unknown: dict[str, int] = field(default_factory=dict)
     unreconciled: bool = False
+    synced_at: float | None = None
+
+    @property
+    def version(self) -> tuple[str | None, float | None]:
+        """Changes whenever any process records a reading of the file."""
+        return self.stamp, self.synced_at
 
 
 def fingerprint(*parts: object) -> int:
     digest = hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
     return int.from_bytes(digest[:8], signed=True)
+
+
+def thread_of(header: Session) -> int:
+    """What all readings of a session share, and also any namesake from the same agent and profile."""
+    return fingerprint(header.agent, header.profile, header.id)

@@ -39,7 +39,7 @@ MIGRATIONS: dict[str, str] = {
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             session INTEGER NOT NULL,
             position INTEGER NOT NULL,
-            origin INTEGER NOT NULL,            -- the file whose rewrite may remove it; 0 for an export
+            origin INTEGER NOT NULL,            -- the file that brought it
             fingerprint INTEGER NOT NULL,
             standing INTEGER NOT NULL,
             role TEXT NOT NULL, kind TEXT NOT NULL, tool TEXT, at REAL NOT NULL, files TEXT,
@@ -47,11 +47,16 @@ MIGRATIONS: dict[str, str] = {
         );
         CREATE INDEX messages_in_order ON messages (session, position, role, standing);
 
+        -- The further files that have a message. A rewrite removes only what its own file had.
+        CREATE TABLE holders (message INTEGER, origin INTEGER, PRIMARY KEY (message, origin)) WITHOUT ROWID;
         CREATE TABLE undone (
-            session INTEGER, fingerprint INTEGER, second INTEGER, origin INTEGER NOT NULL,
-            PRIMARY KEY (session, fingerprint, second)
-        ) WITHOUT ROWID;
-        CREATE TABLE forgotten (identity INTEGER PRIMARY KEY);
+            thread INTEGER NOT NULL,            -- fingerprint of the agent, profile and native_id
+            origin INTEGER NOT NULL,
+            fingerprint INTEGER NOT NULL, second INTEGER NOT NULL,
+            message INTEGER NOT NULL            -- the id that it had, or 0
+        );
+        CREATE INDEX undone_by_thread ON undone (thread);
+        CREATE TABLE forgotten (mark INTEGER PRIMARY KEY);
 
         CREATE TABLE places (path TEXT, source TEXT, PRIMARY KEY (path, source)) WITHOUT ROWID;
         CREATE TABLE origins (
@@ -67,23 +72,34 @@ MIGRATIONS: dict[str, str] = {
         CREATE TABLE sightings (
             origin INTEGER NOT NULL,
             native_id TEXT NOT NULL,
-            session INTEGER NOT NULL,           -- 0 while it is empty, forgotten or excluded
+            session INTEGER NOT NULL,           -- or why there is none: 0 empty, -1 forgotten, -2 excluded
             stamp TEXT,
             missing INTEGER NOT NULL DEFAULT 0,
-            header TEXT,                        -- what is known of a session that has no message yet
+            header TEXT,                        -- what is known of a session that is empty or excluded
             PRIMARY KEY (origin, native_id, session)
         ) WITHOUT ROWID;
         CREATE INDEX sightings_by_session ON sightings (session);
-
-        CREATE TABLE recaps (key TEXT PRIMARY KEY, conversation INTEGER NOT NULL, value TEXT NOT NULL);
-        CREATE TABLE vectors (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            message INTEGER NOT NULL UNIQUE,
-            signs BLOB NOT NULL,
-            passages BLOB NOT NULL
-        );
     """,
 }
+
+USER_TABLES = (
+    *("migrations", "meta", "sessions", "messages", "holders", "undone", "forgotten"),
+    *("places", "origins", "sightings"),
+)
+
+# Derived, but costly to make again, so a rebuild keeps them unless they are damaged.
+CACHE_TABLES = ("recaps", "vectors")
+CACHE_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS recaps (
+        key TEXT PRIMARY KEY, conversation INTEGER NOT NULL, value TEXT NOT NULL
+    );
+    CREATE TABLE IF NOT EXISTS vectors (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        message INTEGER NOT NULL UNIQUE,
+        signs BLOB NOT NULL,
+        passages BLOB NOT NULL
+    );
+"""
 
 # Raise this when tokenising, slots or the tables below change: archives then rebuild their index.
 INDEX_VERSION = 1
@@ -115,3 +131,14 @@ INDEX_SCHEMA = """
     ) WITHOUT ROWID;
     CREATE INDEX touched_by_name ON touched (name);
 """
+
+# Which parts of the index have rows. Each write notes the answer, so that an emptied part is noticed.
+INDEX_OUTLINE = " || ".join(
+    f"EXISTS (SELECT 1 FROM {part})"
+    for table in INDEX_TABLES
+    for part in (
+        (f"{table}_data WHERE id = 10", f"{table}_data WHERE id > 10", f"{table}_idx", f"{table}_config")
+        if table.endswith("_index")
+        else (table,)
+    )
+)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +13,8 @@ from session_recall.archive import database
 from session_recall.archive.fulltext import FullText
 from session_recall.archive.layout import Layout
 from session_recall.archive.origins import Origins
-from session_recall.archive.schema import INDEX_VERSION
-from session_recall.archive.sessions import Sessions, identity
-from session_recall.errors import ArchiveError, IndexDamagedError
-
-_CHECKPOINT_TRIES = 5
+from session_recall.archive.schema import INDEX_OUTLINE
+from session_recall.archive.sessions import Sessions
 
 
 @dataclass(slots=True, frozen=True)
@@ -47,12 +44,16 @@ class Writer:
     def batch(self) -> Iterator[Batch]:
         with database.explained(self.path), database.transaction(self.db):
             database.check_version(self.db, self.path)
-            if self.get("index_version") != INDEX_VERSION:
-                raise IndexDamagedError("The search index was built by another version.")
+            self.check_index()
             fulltext = FullText(self.db)
             yield Batch(Sessions(self.db, Layout(self.db, fulltext)), self.origins)
             fulltext.flush()
-            database.add_to_meta(self.db, "generation", 1)
+            database.note_index(self.db)
+
+    def check_index(self) -> None:
+        noted = "(SELECT value FROM meta WHERE name = ?)"
+        query = f"SELECT {noted}, {noted}, {INDEX_OUTLINE}"
+        database.check_index(*self.db.execute(query, ("index_version", "index_outline")).fetchone())
 
     def get(self, name: str) -> Any:
         return database.get_meta(self.db, name)
@@ -67,35 +68,14 @@ class Writer:
     def is_syncing(self) -> bool:
         return database.sync_progress(self.get("progress")) is not None
 
-    def forget(self, sessions: Sequence[int]) -> None:
-        """Delete the sessions, keep them from coming back, and leave no trace of their text on disk."""
-        with self.batch() as batch:
-            query = "SELECT agent, profile, native_id, opening FROM sessions WHERE key = ?"
-            marks = [(identity(*found),) for key in sessions for found in self.db.execute(query, (key,))]
-            self.db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", marks)
-            batch.sessions.delete(sessions)
-            self.set("unscrubbed", 1)
-        self.scrub()
-
-    def scrub(self) -> None:
-        """Deleted terms stay in FTS5's segments until these merge, and old pages in the log until it is cut."""
-        with database.transaction(self.db):
-            for table in ("prose_index", "tool_index"):
-                self.db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-        for _ in range(_CHECKPOINT_TRIES):
-            (busy, *_pages) = self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-            if not busy:
-                self.set("unscrubbed", None)
-                return
-            time.sleep(0.2)
-        raise ArchiveError(
-            "The sessions are deleted, but another program is reading the archive, so their text is still in "
-            "its log file. Close that program and run `session-recall sync`."
-        )
+    def note_erasure(self) -> None:
+        """Text was deleted, and its traces have yet to be scrubbed from the files."""
+        self.set("unscrubbed", time.time())
 
     def save_recap(self, key: str, conversation: int, value: str) -> None:
         # The conversation may have been forgotten while the model was writing.
         self.db.execute(
-            "INSERT OR REPLACE INTO recaps SELECT ?1, ?2, ?3 WHERE EXISTS (SELECT 1 FROM sessions WHERE conversation = ?2)",
+            "INSERT OR REPLACE INTO recaps SELECT ?1, ?2, ?3 "
+            "WHERE EXISTS (SELECT 1 FROM sessions WHERE conversation = ?2)",
             (key, conversation, value),
         )

@@ -8,6 +8,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Generator
 from contextlib import suppress
 
@@ -15,25 +16,42 @@ from session_recall.errors import RecallError
 from session_recall.ingest.prepare import Delivery, Job, batches
 
 
-def prepared_elsewhere(jobs: list[Job], redacting: bool) -> Generator[list[Delivery], None, None]:
+def prepared_elsewhere(
+    jobs: list[Job], redacting: bool, most_chars: int
+) -> Generator[list[Delivery], None, None]:
     command = [sys.executable, "-P", "-m", __name__]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdin and child.stdout
         try:
-            pickle.dump((jobs, redacting), child.stdin)
-            child.stdin.close()
+            pickle.dump((jobs, redacting, most_chars), child.stdin)
+            child.stdin.flush()
             while (batch := pickle.load(child.stdout)) is not None:
                 yield batch
         except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
             raise RecallError("The process that reads transcripts died. Sync again to carry on.") from error
         finally:
             child.kill()
+            with suppress(BrokenPipeError):
+                child.stdin.close()
+
+
+def exit_with_parent() -> None:
+    """The parent keeps our stdin open, and the system closes it however the parent dies."""
+
+    def wait() -> None:
+        while os.read(sys.stdin.fileno(), 1024):
+            pass
+        os._exit(0)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):  # the parent is gone
-        for batch in batches(*pickle.load(sys.stdin.buffer)):
+        arguments = pickle.load(sys.stdin.buffer)
+        exit_with_parent()
+        for batch in batches(*arguments):
             # Pickled whole before it is written, so that this work overlaps the parent's.
             sys.stdout.buffer.write(pickle.dumps(batch))
             sys.stdout.buffer.flush()

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from session_recall.archive.database import archive_path
 from session_recall.archive.origins import ADDED
 from session_recall.archive.writer import Writer
 from session_recall.config import Config
 from session_recall.sources import SOURCES, candidates, is_candidate
+from session_recall.sources.places import entries
 
 
 @dataclass(slots=True, frozen=True)
@@ -39,10 +41,15 @@ class Place:
             file.lstat()
         except (FileNotFoundError, NotADirectoryError):
             is_subfolder = file.parent != self.path and file != self.path
-            return has_others or (file.parent.is_dir() and (is_subfolder or any(file.parent.iterdir())))
+            return has_others or (file.parent.is_dir() and (is_subfolder or bool(entries(file.parent))))
         except OSError:
             pass
         return False
+
+
+def is_archive(path: str, config: Config) -> bool:
+    """An added folder may hold our own file. Opening and closing that would drop SQLite's locks on it."""
+    return path.endswith("archive.db") and Path(path).resolve() == archive_path(config.home).resolve()
 
 
 def default_places(config: Config) -> list[Place]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,11 +17,11 @@ from session_recall.sources import SOURCES, recognise
 from session_recall.sources.base import Reading, Source
 from session_recall.text.tokens import tokenise
 
-# Large enough to spare FTS5 many small segments, small enough to hold the write lock for under a second.
-BATCH_CHARS = 8_000_000
 _ROW_OVERHEAD = 200
 _LABEL_CHARS = 2_000
 _YEAR_2200 = 7_258_118_400
+# File times advance in steps of up to this long.
+_CLOCK_TICK_SECONDS = 0.02
 
 
 @dataclass(slots=True)
@@ -38,7 +39,10 @@ class Delivery:
     """Sessions from one file. A large file makes several deliveries, and only its last has `origin`."""
 
     path: str
-    expected_stamp: str | None
+    version: tuple[str | None, float | None]
+    """What the archive knew of the file when reading began."""
+    underway: str | None = None
+    """The file's stamp in the archive until its last delivery."""
     arrivals: list[Arrival] = field(default_factory=list)
     chars: int = 0
     origin: Origin | None = None
@@ -46,9 +50,11 @@ class Delivery:
     """Every session that the file holds, when all of it was seen."""
 
 
-def stamp_of(path: str, source: Source | None) -> tuple[str, os.stat_result]:
-    """What changes when the file or a companion does. The change time also catches mended permissions."""
+def stamp_of(path: str, source: Source | None) -> tuple[str, os.stat_result, float]:
+    """What changes when the file or a companion does, the file's status, and when either last changed."""
     status = os.stat(path)  # noqa: PTH116
+    changed_at = status.st_mtime
+    # The change time catches mended permissions.
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     for companion in source.companions(Path(path)) if source else ():
         try:
@@ -58,47 +64,51 @@ def stamp_of(path: str, source: Source | None) -> tuple[str, os.stat_result]:
         # Merely reading a database can leave an empty log beside it.
         if other.st_size:
             stamp += f"+{other.st_size}:{other.st_mtime_ns}"
-    return stamp, status
+            changed_at = max(changed_at, other.st_mtime)
+    return stamp, status, changed_at
 
 
-def batches(jobs: Iterable[Job], redacting: bool) -> Generator[list[Delivery], None, None]:
-    scrub = (lambda text: redact(clean(text))) if redacting else clean
+def batches(jobs: Iterable[Job], redacting: bool, most_chars: int) -> Generator[list[Delivery], None, None]:
     batch: list[Delivery] = []
     chars = 0
     for job in jobs:
-        for delivery in _deliveries(job, scrub):
+        for delivery in _deliveries(job, redacting, most_chars):
             batch.append(delivery)
             chars += delivery.chars + _ROW_OVERHEAD
-            if chars >= BATCH_CHARS:
+            if chars >= most_chars:
                 yield batch
                 batch, chars = [], 0
     if batch:
         yield batch
 
 
-def _deliveries(job: Job, scrub: Callable[[str], str]) -> Iterator[Delivery]:
+def _deliveries(job: Job, redacting: bool, most_chars: int) -> Iterator[Delivery]:
     path = job.before.path
     origin = Origin(path, job.source)
-    delivery = Delivery(path, job.before.stamp)
+    delivery = Delivery(path, job.before.version)
     reading = Reading(job.before.cursor, job.stamps, job.quick)
     try:
-        origin.stamp, status = stamp_of(path, None)
+        origin.stamp, status, _ = stamp_of(path, None)
         source = SOURCES[job.source] if job.source else recognise(Path(path))
-        origin.source, (origin.stamp, _) = source.name, stamp_of(path, source)
+        origin.source, (origin.stamp, _, changed_at) = source.name, stamp_of(path, source)
+        delivery.underway = f"underway:{origin.stamp}"
+        # A write within the same tick would leave the stamp as it is, so let that tick pass before reading.
+        if 0 <= (age := time.time() - changed_at) < _CLOCK_TICK_SECONDS:
+            time.sleep(_CLOCK_TICK_SECONDS - age)
         if job.before.source != source.name:
             reading.cursor = {}
         yielded: set[str] = set()
         for session in source.read(Path(path), reading):
-            arrival = _arrival(session, status.st_mtime, scrub)
+            arrival = _arrival(session, status.st_mtime, redacting)
             arrival.namesake = arrival.header.id in yielded
-            arrival.header.snapshot |= bool(reading.skipped) or (arrival.namesake and not session.appended)
+            arrival.partial = bool(reading.skipped) or arrival.namesake
             yielded.add(arrival.header.id)
             delivery.arrivals.append(arrival)
             delivery.chars += sum(len(row.text) + _ROW_OVERHEAD for row in arrival.rows)
             # What was appended has to commit together with the cursor that follows it.
-            if delivery.chars >= BATCH_CHARS and not reading.resumed:
+            if delivery.chars >= most_chars and not reading.resumed:
                 yield delivery
-                delivery = Delivery(path, job.before.stamp)
+                delivery = Delivery(path, delivery.version, delivery.underway)
         origin.cursor, origin.unreconciled = reading.cursor, job.quick and source.rewrites_in_place
         if not reading.resumed and not reading.skipped and status.st_size:
             delivery.present = yielded | reading.present
@@ -107,14 +117,19 @@ def _deliveries(job: Job, scrub: Callable[[str], str]) -> Iterator[Delivery]:
         if reading.resumed:
             delivery.arrivals.clear()
     origin.skipped = dict(reading.skipped + Counter(job.before.skipped if reading.resumed else None))
-    origin.unknown = dict(reading.unknown + Counter(job.before.unknown if reading.resumed else None))
+    unknown = Counter({_masked(name): count for name, count in reading.unknown.items()})
+    origin.unknown = dict(unknown + Counter(job.before.unknown if reading.resumed else None))
     delivery.origin = origin
     yield delivery
 
 
+def _masked(text: str) -> str:
+    return redact(clean(text))
+
+
 def _describe(error: Exception, path: str) -> str:
     if isinstance(error, SourceError):
-        return clean(str(error)).removeprefix(f"{path}: ")
+        return _masked(str(error)).removeprefix(f"{path}: ")
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return f"could not be read ({type(error).__name__}); please report this"
@@ -124,27 +139,28 @@ def _is_plausible(at: float | None) -> bool:
     return at is not None and 0 < at < _YEAR_2200
 
 
-def _arrival(session: Session, file_time: float, scrub: Callable[[str], str]) -> Arrival:
+def _arrival(session: Session, file_time: float, redacting: bool) -> Arrival:
+    scrub = _masked if redacting else clean
     times = (*(message.at for message in session.messages), session.started_at, file_time)
     at = next(filter(_is_plausible, times), None) or 1.0
     arrival = Arrival(_header(session, scrub), [], timed=all(message.at for message in session.messages))
     for message in session.messages:
         at = message.at if message.at and _is_plausible(message.at) else at
         if text := scrub(message.text):
-            (arrival.undone if message.undone else arrival.rows).append(_row(message, text, at, scrub))
+            # A message is the same message whether or not this process masks it.
+            mark = fingerprint(message.role, text if redacting else redact(text))
+            (arrival.undone if message.undone else arrival.rows).append(_row(message, text, at, mark, scrub))
     return arrival
 
 
-def _row(message: Message, text: str, at: float, scrub: Callable[[str], str]) -> Row:
+def _row(message: Message, text: str, at: float, mark: int, scrub: Callable[[str], str]) -> Row:
     tool = scrub(message.tool)[:100] if message.tool else None
     files = (
         scrub("\n".join(path for path in message.files if len(path) < _LABEL_CHARS))
         if message.files
         else None
     )
-    return Row(
-        message.role, message.kind, tool, at, files, text, fingerprint(message.role, text), tokenise(text)
-    )
+    return Row(message.role, message.kind, tool, at, files, text, mark, tokenise(text))
 
 
 def _header(session: Session, scrub: Callable[[str], str]) -> Session:

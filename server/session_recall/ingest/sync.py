@@ -1,20 +1,22 @@
 """Brings the archive up to date with the files that changed, newest first."""
 
 import time
-import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
+from session_recall.archive import erasure
 from session_recall.archive.origins import Known, SessionStamps
 from session_recall.archive.report import describe_skipped
 from session_recall.archive.rows import Origin
 from session_recall.archive.writer import Batch, Writer
 from session_recall.config import Config, Selection
 from session_recall.ingest.pipeline import prepared_elsewhere
-from session_recall.ingest.places import Place, all_places, project_files
-from session_recall.ingest.prepare import BATCH_CHARS, Delivery, Job, batches, stamp_of
+from session_recall.ingest.places import Place, all_places, is_archive, project_files
+from session_recall.ingest.prepare import Delivery, Job, batches, stamp_of
 from session_recall.model import Session
 from session_recall.sources import SOURCES
 from session_recall.text.paths import names_project
@@ -23,12 +25,15 @@ Progress = Callable[[int, int], None]
 Files = Mapping[str, str | None]
 """Paths, each with its source, or None where the content has to tell."""
 
+# Large enough to spare FTS5 many small segments, small enough to hold the write lock for under a second.
+BATCH_CHARS = 8_000_000
 _RETRY_SECONDS = 600
 
 
 @dataclass(slots=True)
 class Outcome:
     read: list[str] = field(default_factory=list)
+    files_tried: int = 0
     unreconciled: bool = False
     messages_added: int = 0
     sessions_removed: int = 0
@@ -57,12 +62,11 @@ class Sync:
         self._writer = writer
         self._progress = progress
         self._retry_before = time.time() - _RETRY_SECONDS * patient
-        # Marks a file whose sessions are being written over several batches.
-        self._underway = f"underway:{uuid.uuid4()}"
         self.outcome = Outcome()
 
     def everything(self, *, quick: bool = False) -> Files:
-        self._apply_changed_settings()
+        self._writer.check_index()
+        self._readmit()
         listings = {place: self._list(place) for place in all_places(self._config, self._writer)}
         files: dict[str, str | None] = {}
         for place, paths in reversed(listings.items()):
@@ -73,8 +77,9 @@ class Sync:
         self._read(in_projects, known, quick)
         files.update(in_projects)
         self._note_deletions([p for p in known.keys() - files.keys() if not known[p].missing], listings)
-        if self._writer.get("unscrubbed"):
-            self._writer.scrub()
+        if self._writer.get("progress"):
+            self._writer.set("progress", None)  # Whoever left it, everything is now read.
+        erasure.scrub_if_needed(self._writer)
         return files
 
     def only(self, files: Files, *, quick: bool = False) -> None:
@@ -94,20 +99,22 @@ class Sync:
             )
         return [path for path in paths if path not in odd]
 
-    def _apply_changed_settings(self) -> None:
-        """Sessions that were excluded, or stored unmasked, need their files read again."""
-        settings = f"{self._config.exclude.model_dump_json()} {self._config.redact}"
-        if self._writer.get("settings") != settings:
+    def _readmit(self) -> None:
+        """Have sessions read again that were excluded then and are not now."""
+        excluded = self._writer.origins.exclusions()
+        if admitted := [each for each in excluded if self._admits(msgspec.json.decode(each, type=Session))]:
             with self._writer.batch() as batch:
-                batch.origins.reread_all()
-                self._writer.set("settings", settings)
+                for labels in admitted:
+                    batch.origins.readmit(labels)
 
     def _changed(self, files: Files, known: Mapping[str, Known], quick: bool) -> list[Job]:
         changed = []
         for path, source in files.items():
+            if is_archive(path, self._config):
+                continue
             last = known.get(path)
             try:
-                stamp, status = stamp_of(path, SOURCES.get(source or (last and last.source) or ""))
+                stamp, status, _ = stamp_of(path, SOURCES.get(source or (last and last.source) or ""))
             except FileNotFoundError:
                 continue
             except OSError as error:
@@ -135,10 +142,11 @@ class Sync:
         is_large = sum(job.size for job in jobs if not job.before.cursor) > BATCH_CHARS
         total, done = sum(sizes.values()) + 1, 0
         contested: set[str] = set()
+        self.outcome.files_tried += len(jobs)
         if is_large:
             self._writer.report_progress(0, total)
         prepare = prepared_elsewhere if is_large else batches
-        with closing(prepare(jobs, self._config.redact)) as prepared:
+        with closing(prepare(jobs, self._config.redact, BATCH_CHARS)) as prepared:
             for deliveries in prepared:
                 with self._writer.batch() as batch:
                     for delivery in deliveries:
@@ -162,13 +170,13 @@ class Sync:
 
     def _store(self, batch: Batch, delivery: Delivery) -> bool:
         origins, path = batch.origins, delivery.path
-        origin_id = origins.claim(path, delivery.expected_stamp) or origins.claim(path, self._underway)
+        origin_id = origins.claim(path, delivery.version, delivery.underway)
         if origin_id is None:
             return False
         for arrival in delivery.arrivals:
             self.outcome.messages_added += batch.sessions.store(origin_id, arrival, self._admits)
         # Should we die before the file's last batch, the next sync finds no cursor and starts it again.
-        origins.save(origin_id, delivery.origin or Origin(path, None, self._underway))
+        origins.save(origin_id, delivery.origin or Origin(path, None, delivery.underway))
         if delivery.present is not None:
             origins.keep_only(origin_id, delivery.present)
         if delivery.origin:
@@ -206,5 +214,5 @@ class Sync:
             with self._writer.batch() as batch:
                 gone = batch.origins.gone_sessions()
                 batch.sessions.delete(gone)
-                self._writer.set("unscrubbed", 1)
+                self._writer.note_erasure()
             self.outcome.sessions_removed += len(gone)

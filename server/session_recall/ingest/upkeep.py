@@ -2,18 +2,20 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock
 
+from session_recall.archive import database, erasure
 from session_recall.archive.origins import ADDED
 from session_recall.archive.rebuild import rebuild
 from session_recall.archive.writer import Writer
 from session_recall.config import Config
 from session_recall.errors import IndexDamagedError, RequestError, SourceError
-from session_recall.ingest.places import Place
+from session_recall.ingest.places import Place, is_archive
 from session_recall.ingest.redact import redact
 from session_recall.ingest.sync import Outcome, Progress, Sync
 from session_recall.ingest.vectors import Backfill
@@ -24,13 +26,22 @@ T = TypeVar("T")
 
 def repair(config: Config, cause: IndexDamagedError) -> None:
     """Rebuild the index, unless another process does so while we wait our turn."""
-    with Writer.open(config.home) as writer:
+    with beyond_repair(config), Writer.open(config.home) as writer:
         rebuilds = writer.get("rebuilds") or 0
         with FileLock(config.home / "rebuild.lock", mode=0o600):
             if (writer.get("rebuilds") or 0) == rebuilds:
-                logging.getLogger(__name__).warning("%s Rebuilding the index from the messages.", cause)
                 rebuild(writer)
                 writer.set("rebuilds", rebuilds + 1)
+                logging.getLogger(__name__).warning("%s The index was rebuilt from the messages.", cause)
+
+
+@contextmanager
+def beyond_repair(config: Config) -> Iterator[None]:
+    """Damage that is met while rebuilding, or just after, is not the index's."""
+    try:
+        yield
+    except IndexDamagedError as damage:
+        raise database.damaged(database.archive_path(config.home), damage.__cause__ or damage) from damage
 
 
 def writing(config: Config, work: Callable[[Writer], T]) -> T:
@@ -39,7 +50,7 @@ def writing(config: Config, work: Callable[[Writer], T]) -> T:
             return work(writer)
     except IndexDamagedError as damage:
         repair(config, damage)
-    with Writer.open(config.home) as writer:
+    with beyond_repair(config), Writer.open(config.home) as writer:
         return work(writer)
 
 
@@ -57,7 +68,7 @@ def add(config: Config, paths: Sequence[Path | str], progress: Progress | None) 
     places, refusals = [], {}
     for path in paths:
         place = Place(Path(path).expanduser().resolve(), None)
-        if refusal := _refusal(place):
+        if refusal := _refusal(place, config):
             refusals[str(place.path)] = refusal
         else:
             places.append((str(place.path), ADDED))
@@ -76,11 +87,13 @@ def add(config: Config, paths: Sequence[Path | str], progress: Progress | None) 
     return outcome
 
 
-def _refusal(place: Place) -> str | None:
+def _refusal(place: Place, config: Config) -> str | None:
     if not place.path.exists():
         return "no such file or folder"
     reason = "it holds no file that looks like a transcript"
     for file in place.files():
+        if is_archive(str(file), config):
+            continue
         try:
             recognise(file)
         except (SourceError, OSError) as error:
@@ -93,8 +106,20 @@ def _refusal(place: Place) -> str | None:
     return reason
 
 
+def forget(config: Config, sessions: Sequence[int]) -> None:
+    """Delete the sessions, keep them from coming back, and leave no trace of their text on disk."""
+
+    def erase(writer: Writer) -> None:
+        with writer.batch() as batch:
+            batch.sessions.forget(sessions)
+            writer.note_erasure()
+        erasure.scrub_if_needed(writer)
+
+    writing(config, erase)
+
+
 def reindex(config: Config, progress: Progress | None) -> None:
-    with Writer.open(config.home) as writer:
+    with beyond_repair(config), Writer.open(config.home) as writer:
         rebuild(writer, redact if config.redact else None, progress)
 
 

@@ -9,6 +9,7 @@ import watchfiles
 
 from session_recall.archive.writer import Writer
 from session_recall.config import Config
+from session_recall.errors import ConfigError
 from session_recall.ingest.places import Place, all_places
 from session_recall.ingest.sync import Files, Sync
 from session_recall.sources import SOURCES
@@ -22,12 +23,47 @@ _URGENT_REST = 10
 _SHORTEST_RECONCILE_REST = 5.0
 # Live sessions are checked every tick, so that they stay current even where no event comes.
 _LIVE_FILES = 8
+# The settings that decide what is stored follow config.yaml, since the leader may be any client's server.
+_FOLLOWED_SETTINGS = ("exclude", "keep_deleted", "redact")
+
+
+class Settings:
+    """A server's settings, with the changes made to config.yaml since it started."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = self._on_file = config
+        self._text: bytes | None = None
+        self._reload(adopt=False)
+
+    def current(self) -> Config:
+        self._reload(adopt=True)
+        return self._config
+
+    def _reload(self, *, adopt: bool) -> None:
+        try:
+            text = (self._config.home / "config.yaml").read_bytes()
+        except OSError:
+            text = b""
+        # An editor may empty the file for a moment as it saves.
+        if text == self._text or (adopt and not text):
+            return
+        self._text = text
+        try:
+            before, self._on_file = self._on_file, Config.load(self._config.home)
+        except ConfigError as error:
+            log.warning("The changed settings are ignored: %s", error)
+            return
+        now = {name: getattr(self._on_file, name) for name in _FOLLOWED_SETTINGS}
+        changes = {name: value for name, value in now.items() if value != getattr(before, name)}
+        if adopt and changes:
+            self._config = self._config.model_copy(update=changes)
 
 
 class Watcher:
-    def __init__(self, config: Config, writer: Writer) -> None:
-        self._config = config
+    def __init__(self, settings: Settings, writer: Writer) -> None:
+        self._config = settings.current()
         self._writer = writer
+        self._settings = settings
         self._places: list[Place] = []
         self._followed: list[tuple[str, str]] = []
         self._folders: set[Path] = set()
@@ -50,6 +86,8 @@ class Watcher:
                     break
 
     def _tick(self, changed: set[str]) -> None:
+        if (config := self._settings.current()) is not self._config:
+            self._config, self._wants_scan = config, True
         due = {path: self._files[path] for path in self._live if path in self._files}
         for path in changed:
             due.update(self._affected_by(path))
@@ -93,7 +131,9 @@ class Watcher:
         self._followed = self._writer.origins.places()
         self._folders = {place.path for place in self._places if place.path.is_dir()}
         self._finish(sync)
-        if not sync.outcome.read:
+        # Another process may have made a quick pass and left the thorough one.
+        self._wants_reconcile |= bool(self._writer.origins.unreconciled())
+        if not sync.outcome.files_tried:
             self._scan_cost = time.process_time() - started
         self._scanned_at, self._wants_scan = time.monotonic(), False
 

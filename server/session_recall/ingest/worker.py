@@ -8,51 +8,60 @@ import logging
 import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
+from session_recall.archive import database
+from session_recall.archive.rows import fingerprint
 from session_recall.archive.writer import Writer
 from session_recall.config import Config
 from session_recall.errors import RecallError
 from session_recall.ingest import upkeep
+from session_recall.ingest.pipeline import exit_with_parent
 from session_recall.ingest.sync import Sync
+from session_recall.ingest.watch import Settings, Watcher
 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2, 300
 _EMBEDDING_REST_SECONDS = 3
-
-
-def _exit_with_parent() -> None:
-    sys.stdin.buffer.read()
-    os._exit(0)
 
 
 def _say_caught_up() -> None:
     print(flush=True)
 
 
-def _watch(config: Config) -> None:
-    from session_recall.ingest.watch import Watcher
-
-    leader = FileLock(config.home / "watch.lock", mode=0o600)
-    try:
-        leader.acquire(blocking=False)
-    except Timeout:
-        upkeep.writing(config, lambda writer: _catch_up_beside_leader(config, writer))
+def _watch(settings: Settings) -> None:
+    config = settings.current()
+    database.prepare(config.home)
+    # A leader follows every server's default folders, but only the `paths` in its own settings.
+    scope = fingerprint(config.discover, *sorted(config.paths)) % 16**8
+    leader = FileLock(config.home / f"watch-{scope:08x}.lock", mode=0o600)
+    if not _leads(leader):
+        upkeep.writing(config, lambda writer: _catch_up_beside(leader, config, writer))
+    if not leader.is_locked:
         _say_caught_up()
         leader.acquire(poll_interval=0.5)
     try:
-        upkeep.writing(config, lambda writer: Watcher(config, writer).run(_say_caught_up))
+        upkeep.writing(config, lambda writer: Watcher(settings, writer).run(_say_caught_up))
     finally:
         leader.release()
 
 
-def _catch_up_beside_leader(config: Config, writer: Writer) -> None:
+def _leads(leader: BaseFileLock) -> bool:
+    with suppress(Timeout):
+        leader.acquire(blocking=False)
+    return leader.is_locked
+
+
+def _catch_up_beside(leader: BaseFileLock, config: Config, writer: Writer) -> None:
     """This server's environment may name folders that the leader has not seen."""
     while writer.is_syncing():
         time.sleep(0.5)
+        if _leads(leader):
+            return
     Sync(config, writer, patient=True).everything(quick=True)
 
 
@@ -68,15 +77,16 @@ def _embed(config: Config) -> None:
             backfill.run()
             time.sleep(_EMBEDDING_REST_SECONDS)
 
+    database.prepare(config.home)
     with FileLock(config.home / "embed.lock", mode=0o600).acquire(poll_interval=2):
         upkeep.writing(config, follow)
 
 
-def _keep_trying(job: Callable[[Config], None], config: Config) -> None:
+def _keep_trying(job: Callable[[], None]) -> None:
     delay = _FIRST_RETRY_SECONDS
     while True:
         try:
-            job(config)
+            job()
         except RecallError as error:
             logging.getLogger(__name__).error("%s Trying again in %d s.", error, delay)
         time.sleep(delay)
@@ -87,8 +97,8 @@ def _main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.basicConfig(format="session-recall: %(message)s")
     config = Config.model_validate_json(sys.stdin.buffer.readline())
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _keep_trying({"watch": _watch, "embed": _embed}[sys.argv[1]], config)
+    exit_with_parent()
+    _keep_trying(partial(_embed, config) if sys.argv[1] == "embed" else partial(_watch, Settings(config)))
 
 
 if __name__ == "__main__":

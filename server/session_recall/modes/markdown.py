@@ -31,8 +31,9 @@ def render(session: Session, title: str) -> str:
 
 
 def _message(message: Message) -> str:
-    heading = f"## {message.tool or message.role.capitalize()}{_KINDS.get(message.kind, '')}, {describe.when(message.at or 0)}"
-    return f"{heading}\n\n{_quoted(message.text, '```', chr(10)) if message.role == 'tool' else message.text}"
+    speaker = f"{message.tool or message.role.capitalize()}{_KINDS.get(message.kind, '')}"
+    text = _quoted(message.text, "```", "\n") if message.role == "tool" else message.text
+    return f"## {speaker}, {describe.when(message.at or 0)}\n\n{text}"
 
 
 def _quoted(text: str, fence: str, padding: str) -> str:

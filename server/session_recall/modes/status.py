@@ -5,6 +5,7 @@ import os
 from session_recall.archive import report, vectors
 from session_recall.archive.database import archive_path
 from session_recall.archive.origins import ADDED
+from session_recall.config import Selection
 from session_recall.modes import describe
 from session_recall.modes.call import Call
 from session_recall.modes.hints import hint
@@ -18,6 +19,8 @@ async def status(call: Call) -> Status:
     sessions, messages, gone = await report.totals(archive, limits)
     tallies, places = await report.by_source(archive, limits), await report.places(archive)
     added = [*(place for place, source in places if source == ADDED), *call.config.paths]
+    if limits.only != Selection():
+        added = []  # A path can name a project that a limited server must not reveal.
     long_sessions = [
         LongSession(
             session_id=each.id,
@@ -45,9 +48,10 @@ async def status(call: Call) -> Status:
 
 
 def _locations(paths: list[str]) -> list[Location]:
-    return [
-        Location(path=path, exists=os.path.exists(os.path.expanduser(path))) for path in dict.fromkeys(paths)
-    ]
+    # Unlike Path's, these two do not raise on an unknown user or a closed folder.
+    exists = (os.path.exists(os.path.expanduser(path)) for path in paths)  # noqa: PTH110, PTH111
+    found = dict(zip(paths, exists, strict=True))
+    return [Location(path=path, exists=is_there) for path, is_there in found.items()]
 
 
 def _sources(

@@ -143,7 +143,7 @@ class _Rollout:
                 self.state["plan"] = digest(plan)
                 self._say(Message("assistant", plan, at))
         elif kind == "thread_name_updated":
-            self.state["name"] = label(event.get("thread_name"))
+            self.session.title = label(event.get("thread_name"))
         elif kind == "thread_rolled_back":
             self._roll_back(event.get("num_turns"))
 
@@ -166,7 +166,7 @@ class _Rollout:
         if not self.session.id:
             self._identify({})
         self.state["calls"] = self.tools.pending
-        self.session.title = _title(self.log.path, self.state["thread"]) or self.state.get("name")
+        self.session.title = _title(self.log.path, self.state["thread"]) or self.session.title
         return self.session
 
 

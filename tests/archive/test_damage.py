@@ -1,0 +1,182 @@
+import asyncio
+import random
+import re
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from archive_kit import Archive, Chat
+from session_recall import RecallError
+from session_recall.archive.database import damaged
+from session_recall.archive.schema import INDEX_TABLES, MIGRATIONS
+from source_fixtures import EXCHANGES, ID, WRITERS
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SHADOWS = [f"{index}_index_{part}" for index in ("prose", "tool") for part in ("data", "idx", "config")]
+HARMS = [
+    *(f"DELETE FROM {table}" for table in (*SHADOWS, *INDEX_TABLES[2:])),
+    *(f"DROP TABLE {table}" for table in (*SHADOWS[:3], *INDEX_TABLES)),
+    "INSERT INTO prose_index (prose_index) VALUES ('delete-all')",
+    "UPDATE prose_index_data SET block = zeroblob(length(block))",
+    "UPDATE prose_index_data SET block = x'ffffffffffffffffffffffff' WHERE id > 10",
+    "UPDATE prose_index_data SET block = zeroblob(length(block)) WHERE id > 10",
+    "UPDATE prose_index_data SET block = x'ffffffffffffffffffffffff' WHERE id = 10",
+    "UPDATE meta SET value = 0 WHERE name = 'index_version'",
+]
+
+
+@pytest.fixture
+def archive(home):
+    """Its sessions have outlived their files, so only the archive can give them back."""
+    WRITERS["claude-code"](home, EXCHANGES)
+    chat = Chat(home, "other", "apple", project="/w/other")
+    (archive := Archive()).sync()
+    for path in chat.path.parents[1].glob("*/*.jsonl"):
+        path.unlink()
+    archive.sync()
+    return archive
+
+
+def overwrite_root_page(archive, table):
+    ((page, size),) = archive.rows(
+        "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = ?", table
+    )
+    with archive.path.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(random.Random(1).randbytes(size))
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_search_notices_a_damaged_index_and_rebuilds_it(archive, harm):
+    before = archive.contents()
+    archive.rows(harm)
+    assert archive.found("checkout", file="cart.py") == [ID]
+    assert archive.check(rebuilds=1) == before
+
+
+@pytest.mark.parametrize(
+    "table", ["prose_index_data", "vocabulary", "entries", "episodes", "episodes_by_session"]
+)
+def test_overwritten_index_pages_are_rebuilt(archive, table):
+    before = archive.contents()
+    overwrite_root_page(archive, table)
+    assert archive.found("checkout", project="shop") == [ID]
+    assert archive.search(session_id=ID).windows[0].messages
+    assert archive.check(rebuilds=1) == before
+
+
+@pytest.mark.parametrize("table", ["recaps", "vectors"])
+def test_damaged_caches_are_replaced(archive, table):
+    overwrite_root_page(archive, table)
+    archive.forget("other")
+    assert list(archive.texts()) == [ID]
+    archive.check(rebuilds=1)
+
+
+@pytest.mark.parametrize("table", ["vocabulary", "entries", "episodes", "prose_index_data"])
+def test_a_write_does_not_paper_over_an_emptied_index(archive, home, table):
+    archive.rows(f"DELETE FROM {table}")
+    Chat(home, "new", "pear")
+    archive.sync()
+    archive.check(rebuilds=1)
+
+
+def test_forgetting_over_a_partly_lost_index_still_erases_everything(archive):
+    archive.rows(
+        "DELETE FROM entries WHERE message IN (SELECT id FROM messages WHERE text LIKE '%checkout%')"
+    )
+    archive.forget(ID)
+    assert archive.traces("checkout") == []
+
+
+def test_searches_that_meet_the_damage_together_all_answer(archive):
+    async def together(recall):
+        async with asyncio.timeout(30):
+            return await asyncio.gather(*(recall.search("checkout") for _ in range(8)))
+
+    archive.rows("DELETE FROM entries")
+    assert [reply.count for reply in archive.use(together)] == [1] * 8
+
+
+def foreign(archive):
+    archive.path.unlink()
+    archive.rows("CREATE TABLE recipes (name)")
+
+
+def newer_and_killed(archive):
+    with closing(sqlite3.connect(archive.path)) as db:
+        db.execute("PRAGMA user_version = 99")
+        files = {path: path.read_bytes() for path in (archive.path, Path(f"{archive.path}-wal"))}
+    for path, content in files.items():
+        path.write_bytes(content)
+
+
+REFUSED = {
+    "garbage": (lambda archive: archive.path.write_bytes(b"not a database" * 999), ".recover"),
+    "truncated": (lambda archive: archive.path.write_bytes(archive.path.read_bytes()[:100_000]), ".recover"),
+    "sessions overwritten": (lambda archive: overwrite_root_page(archive, "sessions"), ".recover"),
+    "meta overwritten": (lambda archive: overwrite_root_page(archive, "meta"), ".recover"),
+    "sessions dropped": (lambda archive: archive.rows("DROP TABLE sessions"), ".recover"),
+    "foreign": (foreign, "SESSION_RECALL_HOME"),
+    "newer": (lambda archive: archive.rows("PRAGMA user_version = 99"), "upgrade"),
+    "newer, with a log": (newer_and_killed, "upgrade"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_an_archive_that_cannot_be_trusted_is_refused_untouched(archive, home, case):
+    harm, advice = REFUSED[case]
+    harm(archive)
+    Chat(home, "new", "pear")
+    before = archive.path.read_bytes()
+    for action in (
+        archive.sync,
+        archive.reindex,
+        lambda: archive.search("apple"),
+        lambda: archive.forget(ID),
+    ):
+        with pytest.raises(RecallError, match=f"left untouched.*{re.escape(advice)}"):
+            action()
+    assert archive.path.read_bytes() == before
+
+
+@pytest.mark.skipif(not shutil.which("sqlite3"), reason="needs the sqlite3 shell")
+def test_the_recovery_in_the_message_works(archive):
+
+    texts, old = archive.texts(), archive.home / "old.db"
+    overwrite_root_page(archive, "sightings")
+    archive.path.rename(old)
+    command = re.search("`(sqlite3 .*?)`", str(damaged(old, "")))[1]
+    subprocess.run(
+        command.replace("OLD", old.name).replace("NEW", "archive.db"),
+        shell=True,
+        cwd=archive.home,
+        capture_output=True,
+    )
+    archive.reindex()
+    archive.sync()
+    assert (archive.texts(), archive.found("checkout")) == (texts, [ID])
+
+
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def test_an_archive_of_every_format_opens(home, version):
+    archive = Archive()
+    archive.home.mkdir()
+    with closing(sqlite3.connect(archive.path)) as db:
+        db.executescript((FIXTURES / f"archive-format-{version}.sql").read_text(encoding="utf-8"))
+        assert db.execute("PRAGMA user_version").fetchone() == (version,)
+    assert archive.search("sourdough").results[0].source_deleted
+    assert archive.search("twice").results[0].match_message_id == 2
+    Chat(home, "forgotten", "never again")
+    Chat(home, "new", "sourdough again")
+    archive.sync()
+    assert archive.found("sourdough") == ["bread", "new"]
+    assert "forgotten" not in archive.texts()
+    fresh = Archive(home / "fresh")
+    fresh.sync()
+    schema = "SELECT m.name, c.name, c.type FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c ORDER BY 1, 2"
+    assert archive.rows(schema) == fresh.rows(schema), "a released migration must not change"

@@ -1,0 +1,166 @@
+"""Servers as real processes, with their background workers."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from archive_kit import Archive, Chat, Store, descendants, eventually, is_running, session, write_export
+from session_recall.archive.writer import Writer
+from source_fixtures import EXCHANGES, WRITERS, write
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
+
+_SERVER = """
+import asyncio, resource, sys
+from session_recall import Recall
+
+async def serve():
+    async with Recall(watch=True) as recall:
+        while query := await asyncio.to_thread(sys.stdin.readline):
+            print((await recall.search(query.strip())).model_dump_json(), flush=True)
+
+resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+asyncio.run(serve())
+"""
+
+
+class Server(subprocess.Popen):
+    def ask(self, query):
+        print(query, file=self.stdin, flush=True)
+        return json.loads(self.stdout.readline())
+
+    def finds(self, word):
+        return eventually(lambda: self.ask(word)["count"])
+
+    def is_indexing(self):
+        return bool(self.ask("anything")["retrieval"].get("indexing"))
+
+    def caught_up(self):
+        eventually(lambda: not self.is_indexing())
+        return self
+
+
+@pytest.fixture
+def serve(tmp_path):
+    def start(**environment):
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
+        server = Server([sys.executable, "-c", _SERVER], env=os.environ | environment, text=True, **streams)
+        stack.enter_context(server)
+        stack.callback(server.kill)
+        return server
+
+    with ExitStack() as stack, (tmp_path / "log").open("a") as log:
+        yield start
+    assert "Traceback" not in (tmp_path / "log").read_text()
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def test_a_server_follows_every_kind_of_change_and_then_rests(home, tmp_path, serve):
+    chat, archive = Chat(home, "a", "apple"), Archive()
+    for n in range(300):
+        Chat(home, f"many{n}", "filler", project=f"/w/p{n}")
+    write(home / ".hermes/profiles/broken/state.db", "never a database")
+    server = serve().caught_up()
+    assert server.ask("apple")["count"] == 1
+    chat.say("appended")
+    Chat(home, "b", "sibling"), Chat(home, "c", "newcomer", project="/w/new")
+    store = Store(home / ".hermes").start("s", "stored", "pelican")
+    WRITERS["codex"](home, EXCHANGES)
+    archive.add(write_export(tmp_path / "added/one.jsonl", session("one", "first")).parent)
+    write_export(tmp_path / "added/two.jsonl", session("two", "followed"))
+    for word in ("appended", "sibling", "newcomer", "pelican", "checkout", "followed"):
+        server.finds(word)
+
+    store.activate(0, "pelican")
+    chat.path.unlink()
+    eventually(lambda: "pelican" not in archive.ids() and archive.gone() == {"a"})
+    archive.forget("c")
+    assert (server.ask("newcomer")["count"], archive.traces("newcomer")) == (0, [])
+
+    generation = "SELECT value FROM meta WHERE name = 'generation'"
+    (worker,) = descendants(server.pid)
+    writes, used = archive.rows(generation), cpu_seconds(worker)
+    time.sleep(2.5)
+    assert archive.rows(generation) == writes
+    assert cpu_seconds(worker) - used < 0.5, "a busy loop"
+    assert (tmp_path / "log").read_text().count("broken/state.db") == 1
+
+
+def test_servers_share_the_work_take_over_and_leave_no_orphans(home, tmp_path, serve):
+    chat = Chat(home, "a", "apple")
+    elsewhere = Chat(tmp_path, "b", "pear")
+    own = Chat(tmp_path, "c", "plum", root="own")
+    leader = serve().caught_up()
+    second = serve(CLAUDE_CONFIG_DIR=str(tmp_path / ".claude"))
+    third = serve(SESSION_RECALL_PATHS=str(tmp_path / "own"))
+    assert [second.caught_up().ask("pear")["count"], third.caught_up().ask("plum")["count"]] == [1, 1]
+    own.say("damson"), elsewhere.say("quince")
+    leader.finds("damson"), leader.finds("quince")
+
+    workers = descendants(leader.pid) + descendants(third.pid)
+    leader.kill(), third.kill()
+    eventually(lambda: not any(map(is_running, workers)))
+    chat.say("takeover")
+    second.finds("takeover")
+
+    (worker,) = descendants(second.pid)
+    os.kill(worker, signal.SIGKILL)
+    chat.say("restarted")
+    second.finds("restarted")
+    (worker,) = descendants(second.pid)
+    second.stdin.close()
+    assert second.wait(30) == 0 and not is_running(worker)
+    assert Archive().texts()["a"] == ["apple", "takeover", "restarted"]
+
+
+def test_replies_say_indexing_until_caught_up_and_not_for_long_after_a_kill(home, serve):
+    Chat(home, "a", "apple")
+    leader = serve().caught_up()
+    (worker,) = descendants(leader.pid)
+    # Hold the leader still, as if in the middle of a long sync.
+    with Writer.open(Archive().home) as writer, writer.batch():
+        os.kill(worker, signal.SIGSTOP)
+        writer.report_progress(1, 4)
+    try:
+        second = serve()
+        assert second.ask("apple")["retrieval"]["indexing"].startswith("25%")
+        assert Archive().status().indexing.startswith("25%")
+    finally:
+        leader.kill()
+        os.kill(worker, signal.SIGKILL)
+    second.caught_up()
+    assert Archive().rows("SELECT value FROM meta WHERE name = 'progress'") == [(None,)]
+
+
+def test_a_running_server_follows_a_changed_exclude(home, serve):
+    archive, settings = Archive(), "exclude: {projects: [%s]}"
+    write(archive.home / "config.yaml", settings % "blog")
+    shop, blog = Chat(home, "shop", "apple"), Chat(home, "blog", "pear", project="/w/blog")
+    serve().caught_up()
+    assert list(archive.ids()) == ["apple"]
+    write(archive.home / "config.yaml", settings % "shop")
+    eventually(lambda: "pear" in archive.ids())
+    shop.say("hidden"), blog.say("shown")
+    eventually(lambda: "shown" in archive.ids())
+    assert "hidden" not in archive.ids()
+
+
+def test_a_database_in_a_read_only_folder_is_read(home):
+    store = Store(home / ".hermes").start("s", "apple")
+    store.path.chmod(0o444), store.path.parent.chmod(0o555)
+    try:
+        (archive := Archive()).sync()
+        assert (archive.texts(), list(store.path.parent.iterdir())) == ({"s": ["apple"]}, [store.path])
+    finally:
+        store.path.parent.chmod(0o755)
