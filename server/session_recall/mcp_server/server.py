@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated, Any
 
+from mcp import MCPError
 from mcp.extensions.skills.server import Skills
 from mcp.server.mcpserver import Context, MCPServer, ResourceSecurity
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, ToolError
@@ -23,7 +24,6 @@ from mcp.types import (
 )
 from pydantic import Field
 
-from mcp import MCPError
 from session_recall.config import MAX_REPLY_CHARS, Config
 from session_recall.errors import RecallError
 from session_recall.mcp_server import completion, texts

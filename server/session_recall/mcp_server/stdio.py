@@ -34,9 +34,9 @@ async def _serve(config: Config) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):
             asyncio.get_running_loop().add_signal_handler(number, requests.end)
-    async with opening(config) as started, stdio_server(cast(Any, requests)) as streams:
+    async with opening(config) as started, stdio_server(cast(Any, requests)) as (read, write):
         server = RecallServer(config, started.recall)._lowlevel_server
-        await server.run(*streams, server.create_initialization_options())
+        await server.run(read, write, server.create_initialization_options())
 
 
 class _Requests:
