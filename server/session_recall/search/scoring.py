@@ -35,6 +35,7 @@ class Scorer:
         self._asks = np.zeros(len(evidence.slots))
         self._proximity = Proximity(search.terms, evidence.shares.tolist(), search.query.literals)
         self.cosines, self.passage_at, self.nearness = np.zeros((3, len(evidence.slots)))
+        self.is_match = self.has_words
         if near := search.near:
             known = np.isin(near.slots, evidence.slots)
             columns = evidence.slots.searchsorted(near.slots[known])
@@ -42,7 +43,11 @@ class Scorer:
             self.passage_at[columns] = (near.passages / near.counts)[known]
             ordinary = min(float(np.sort(near.cosines)[len(near.cosines) // 4]), weights.ORDINARY_COSINE)
             self.nearness = np.maximum(0, self.cosines - ordinary) * evidence.credit
-        self.is_match = self.has_words | (self.cosines >= weights.RELATED_COSINE)
+            related = np.clip(
+                np.quantile(near.cosines, 0.5, method="lower") + weights.RELATED_MARGIN,
+                *weights.RELATED_COSINES,
+            )
+            self.is_match = self.has_words | (self.cosines >= related)
 
     def strength(self) -> Floats:
         lexical = weights.FREQUENCY * self._frequency + self._closeness + self._neighbourhood

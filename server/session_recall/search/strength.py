@@ -28,6 +28,7 @@ def _occurs(search: Search) -> Flags:
 def _log_odds(search: Search, hit: Hit) -> float:
     """That this hit is what was asked for, rather than the best of a history that lacks it."""
     absent = ~_occurs(search) & ~search.needs("framing")
+    required = search.needs("required")
     names = np.array([is_name(search.query, s.term) or is_identifier(s.term) for s in search.terms])
     return float(
         weights.PRIOR_ODDS
@@ -36,7 +37,7 @@ def _log_odds(search: Search, hit: Hit) -> float:
         # Leading a field of poor matches proves little.
         + weights.LEAD * np.clip(hit.lead, 0, weights.MOST_LEAD) * (search.idf @ hit.held)
         + weights.ABSENT * (search.idf @ absent)
-        + weights.ABSENT_NAME * (absent & names & search.needs("required")).any()
+        + weights.ABSENT_NAME * (absent & names & required).any()
         + weights.GUESSED * any(sought.corrected for sought in search.terms)
         + weights.CLOSE_IN_MEANING * max(0, (hit.cosine or 0) - weights.TYPICAL_COSINE)
     )
@@ -52,7 +53,9 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
     if search.query.is_strict:
         return Verdict("strong", [])
     odds = _log_odds(search, hit)
-    return Verdict(
-        "strong" if odds >= 0 else "weak" if odds >= weights.STRAY or hit.match == "meaning" else "none",
-        missing,
-    )
+    # Of a few chosen words each one matters; a whole question always has some that its answer lacks.
+    lacks_a_key_word = missing and len(search.query.text.split()) <= weights.FEW_WORDS
+    if odds >= 0 and not lacks_a_key_word:
+        return Verdict("strong", missing)
+    is_related = hit.match == "meaning" or (hit.cosine or 0) >= weights.RELATED_COSINES[1]
+    return Verdict("weak" if odds >= weights.STRAY or is_related else "none", missing)

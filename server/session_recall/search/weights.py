@@ -78,9 +78,12 @@ ANCHOR_MEANING = 0.5
 # --- Meaning
 # Counted for the episode's nearest message, and again within each message, where it confirms the words.
 MEANING = 1.5
-# Cosines of all-MiniLM-L6-v2: of any two texts from one history, and of texts on one subject.
+# Cosines of all-MiniLM-L6-v2. Any two texts from one history reach about this.
 ORDINARY_COSINE = 0.25
-RELATED_COSINE = 0.35
+# The larger the history, the nearer its luckiest passage. One that shares no word with the query has to pass
+# the shortlist's median by this much, within these bounds.
+RELATED_MARGIN = 0.23
+RELATED_COSINES = (0.3, 0.42)
 
 # --- Strength: log-odds that the best hit is right, fitted on answerable against foreign questions
 PRIOR_ODDS = -2.2
@@ -96,6 +99,8 @@ GUESSED = -1.2
 # By how much its cosine passes that of a typical best hit.
 CLOSE_IN_MEANING = 5.0
 TYPICAL_COSINE = 0.5
+# A hit that lacks a term of so short a query is never strong.
+FEW_WORDS = 3
 # Below these odds a hit shares only stray words with the query.
 STRAY = -3.0
 

@@ -1,6 +1,6 @@
 """How long a 10,000-message session takes to open in Chromium, against one of 100 messages.
 
-python tests/web/measure_page.py
+python benchmarks/page.py
 """
 
 import asyncio
@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from web_kit import archive, chromium, long_session, site
 
