@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
-from session_recall.archive.filters import Filters, episodes_overlap, sessions_where
+from session_recall.archive.filters import Condition, Filters, episodes_overlap, sessions_where
 from session_recall.archive.reader import Snapshot, as_json
 from session_recall.model import BACKGROUND_SOURCES, Relation
 from session_recall.text.wording import refusal
 
 _TITLE_CHARS = 80
+_MOST_SORTED = 50
 
 
 @dataclass(slots=True, frozen=True)
@@ -135,6 +136,7 @@ async def recent(
 ) -> list[tuple[StoredSession, int]]:
     """The latest passing session of each conversation, with the conversation's number of messages."""
     where = await sessions_where(archive, filters, delegated_too=True)
+    by_activity = " INDEXED BY sessions_by_activity" * await _are_many(archive, where)
     if not (with_background or (filters.source or "").lower() in BACKGROUND_SOURCES):
         where.clauses.append(f"({where.among('s.source', list(BACKGROUND_SOURCES))}) IS NOT TRUE")
     where.clauses.append(
@@ -153,11 +155,17 @@ async def recent(
     total = f"(SELECT sum(o.message_count - iif(o.depth, o.inherited, 0)) {same_conversation}), "
     order = "ASC" if oldest else "DESC"
     found = await archive.rows(
-        f"{_SELECT.replace('SELECT ', f'SELECT {total}', 1)} WHERE {where.sql} "
+        f"{_SELECT.replace('SELECT ', f'SELECT {total}', 1)}{by_activity} WHERE {where.sql} "
         f"ORDER BY s.last_active {order}, s.key {order} LIMIT {count} OFFSET {offset}",
         where.parameters,
     )
     return [(StoredSession(*row[1:]), row[0]) for row in found]
+
+
+async def _are_many(archive: Snapshot, where: Condition) -> bool:
+    """Then walking back in time finds a page sooner than sorting them all, which SQLite would choose."""
+    query = f"SELECT 1 FROM sessions s WHERE {where.sql} LIMIT 1 OFFSET {_MOST_SORTED}"
+    return bool(where.clauses) and bool(await archive.rows(query, where.parameters))
 
 
 async def facets(archive: Snapshot, limits: Filters) -> dict[str, list[str]]:

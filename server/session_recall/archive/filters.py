@@ -85,9 +85,10 @@ def _touched(file: str, where: Condition) -> str:
     if file.endswith(("/", "\\")):
         return f"instr('/' || t.path, {ending} || '/')"
     # Either side may be relative: the request, or a call in a session whose folder is unknown.
+    path = "t.path" if paths.is_absolute(wanted) else f"substr('/' || t.path, -length({ending}))"
     return (
-        f"t.name = {where.bind(posixpath.basename(wanted))} AND (substr('/' || t.path, -length({ending})) "
-        f"= {ending} OR substr({ending}, -length(t.path) - 1) = '/' || t.path)"
+        f"t.name = {where.bind(posixpath.basename(wanted))} "
+        f"AND ({path} = {ending} OR substr({ending}, -length(t.path) - 1) = '/' || t.path)"
     )
 
 

@@ -1,6 +1,7 @@
 """Says what a thin retrieval lacks, and what the caller can do about it."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from session_recall.archive.scope import Scope
 from session_recall.modes.call import Call
@@ -32,9 +33,14 @@ async def advise(call: Call, search: Search, within: Scope, verdict: Verdict, be
         notes.append(_why_thin(call, search, verdict, best))
     if in_tools:
         notes.append(hint("tool_text", terms=", ".join(in_tools[:_TERMS_NAMED])))
-    if verdict.strength != "strong" and (period := search.query.period) and not call.request.all_anchors:
-        after, before = (local_time(at).date() for at in (period.spans[0][0], period.spans[0][1] + 86_399))
-        notes.append(hint("browse_period", after=after, before=before))
+    if (period := search.query.period) and not call.request.all_anchors:
+        is_within = best and any(start <= best.message.at < end for start, end in period.spans)
+        if verdict.strength != "strong" or not is_within:
+            start, end = period.spans[0]
+            dates = {"after": local_time(start).date(), "before": local_time(end - 1).date() + timedelta(1)}
+            notes += [hint("outside_period")] * bool(best and not is_within) + [
+                hint("browse_period", **dates)
+            ]
     return " ".join(notes) or None
 
 
@@ -59,11 +65,11 @@ def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) ->
 async def _in_tool_text(
     call: Call, search: Search, within: Scope, missing: list[str], best: Hit | None
 ) -> list[str]:
-    """The missing terms that tool text has: beside the best hit, or anywhere if no one ever said them."""
+    """The missing terms that only tool text has; or all of them, if it would complete the best hit."""
     if "tool" in call.request.role_filter or not (missing and call.archive.meta.get("tool_rows")):
         return []
     tools = replace(search.gatherer, scope=within, roles=("tool",))
-    labels = []
+    labels, unsaid = [], []
     for sought in search.terms:
         if sought.term.label not in missing or (sought.is_counted and not sought.in_tools):
             continue
@@ -71,4 +77,5 @@ async def _in_tool_text(
         reading = tools.within([sought], [best.episode.key]) if best and is_said else tools.some([sought])
         if len((await reading)[0]):
             labels.append(sought.term.label)
-    return labels
+            unsaid += [sought.term.label] * (not is_said)
+    return labels if len(labels) == len(missing) else unsaid

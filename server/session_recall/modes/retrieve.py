@@ -1,5 +1,6 @@
 """The one retrieval under fast, summary, and guided with a query."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from session_recall.archive import catalog, index, scope, vectors
@@ -15,6 +16,7 @@ from session_recall.search.strength import judge
 from session_recall.text.wording import hint
 
 _TERMS_NAMED = 8
+_SECOND_DEPTH = 20
 
 
 @dataclass(slots=True)
@@ -37,8 +39,28 @@ async def conversations(call: Call, count: int, offset: int = 0) -> Found:
         if call.caller.session_id:
             within = within.without(await scope.in_context(call.archive, call.caller.session_id))
     search = await _look_up(call, within)
-    hits, has_more = await rank(search, offset + count, being_asked)
+    hits, has_more = await _ranked(search, count, offset + count, being_asked)
     return await _found(call, search, within, hits[offset:], has_more, hits)
+
+
+async def _ranked(search: Search, page: int, wanted: int, being_asked: list[int]) -> tuple[list[Hit], bool]:
+    """A deeper ranking weighs more candidates and may reorder them, so each only adds to the one before."""
+    hits, has_more = await rank(search, page, being_asked)
+    depth = _SECOND_DEPTH
+    while has_more and len(hits) < wanted:
+        if depth > len(hits):
+            deeper, has_more = await rank(search, depth, being_asked)
+            hits += _not_among(hits, deeper)
+        depth *= 4
+    return hits[:wanted], has_more or len(hits) > wanted
+
+
+def _not_among(earlier: list[Hit], hits: list[Hit]) -> list[Hit]:
+    """A conversation with one slot is the same result whichever of its episodes stands for it."""
+    slots = Counter(hit.episode.conversation for hit in hits)
+    episodes = {hit.episode.key for hit in earlier}
+    seated = {hit.episode.conversation for hit in earlier if slots[hit.episode.conversation] == 1}
+    return [hit for hit in hits if hit.episode.key not in episodes and hit.episode.conversation not in seated]
 
 
 async def messages(call: Call, session: StoredSession, count: int, offset: int = 0) -> Found:

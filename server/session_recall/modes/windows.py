@@ -16,7 +16,7 @@ _SHORTEST_CUT = 200
 _ANCHOR_SHARE = 4
 _LONGEST_BOOKEND = 400
 # Roughly what the fields around a message's text take, and those around a page's messages.
-_TURN_OVERHEAD, _PAGE_OVERHEAD = 130, 900
+_TURN_OVERHEAD, _PAGE_OVERHEAD = 95, 900
 
 
 @dataclass(slots=True)

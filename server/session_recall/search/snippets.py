@@ -8,6 +8,7 @@ from session_recall.text.tokens import fold, is_unspaced
 
 _MOST_MARKS = 2_000
 _BETWEEN_WORDS = r"[\W_]{0,8}"
+_full_width = re.compile("[\uff01-\uff5e]")
 _sentence_start = re.compile(r"(?:[.!?]\s+|[。！？\n]\s*)(?=\S)")
 
 Mark = tuple[int, int, int]
@@ -48,7 +49,7 @@ class Highlighter:
 
     def marks(self, text: str) -> list[Mark]:
         """Where the terms stand, in order; of two that overlap, the longer."""
-        folded = fold(text)
+        folded = fold(_full_width.sub(lambda letter: chr(ord(letter[0]) - 0xFEE0), text))
         found = [
             (start, end, number)
             for number, form, is_prefix in self._forms

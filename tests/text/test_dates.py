@@ -1,0 +1,75 @@
+from datetime import datetime
+
+import pytest
+
+from session_recall.errors import RequestError
+from session_recall.text.dates import date_group, named_period, parse_moment
+
+NOW = datetime(2025, 8, 13, 15, 30)  # a Wednesday
+
+
+def at(text):
+    return datetime.fromisoformat(text).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("2025-03-14", "2025-03-14"),
+        ("2025-03-14 09:30", "2025-03-14T09:30"),
+        ("2025-03-14t09:30:00z", "2025-03-14T09:30+00:00"),
+        ("2025-03", "2025-03-01"),
+        ("2024", "2024-01-01"),
+        ("7d", "2025-08-06T15:30"),
+        ("12h", "2025-08-13T03:30"),
+        ("2 weeks ago", "2025-07-30T15:30"),
+        (" Yesterday", "2025-08-12"),
+        ("today", "2025-08-13"),
+        ("last week", "2025-08-04"),
+        ("March 14, 2025", "2025-03-14"),
+    ],
+)
+def test_a_filter_is_read(typed, meant):
+    assert parse_moment(typed, NOW) == at(meant)
+
+
+@pytest.mark.parametrize("typed", ["03/04/2025", "2025-02-30", "30m", "not yesterday", "0000"])
+def test_an_unclear_filter_is_refused(typed):
+    with pytest.raises(RequestError, match="7d"):
+        parse_moment(typed, NOW)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "inside", "outside"),
+    [
+        ("last March", "2025-03-31", "2024-03-15"),
+        ("last August", "2024-08-15", "2025-08-01"),
+        ("in December", "2024-12-31", "2025-12-01"),
+        ("on 3rd of May 2023", "2023-05-03T12:00", "2023-05-04"),
+        ("on Feb 29", "2024-02-29T12:00", "2025-03-01"),
+        ("three weeks ago", "2025-07-23", "2025-08-06"),
+        ("a couple of days ago", "2025-08-11T12:00", "2025-08-13"),
+        ("last Wednesday", "2025-08-06T12:00", "2025-08-13T12:00"),
+        ("on Monday", "2025-08-11T12:00", "2025-08-04T12:00"),
+        ("last month", "2025-07-31", "2025-08-01"),
+        ("in 2023", "2023-12-31", "2024-01-01"),
+    ],
+)
+def test_a_question_names_a_period(phrase, inside, outside):
+    spans = named_period(f"What broke {phrase}?", NOW).spans
+    assert [any(start <= at(moment) < end for start, end in spans) for moment in (inside, outside)] == [
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["it may fail", "this may fail", "they march on", "in 2048 bytes", "February 31", "in dec"]
+)
+def test_words_shaped_like_dates_name_none(text):
+    assert named_period(text, NOW) is None
+
+
+def test_groups_follow_calendar_days():
+    moments = ["2025-08-13T00:00", "2025-08-12T23:59", "2025-08-07", "2025-08-06T23:59"]
+    assert [date_group(at(each), NOW) for each in moments] == ["Today", "Yesterday", "This Week", "Earlier"]
