@@ -148,3 +148,18 @@ async def test_a_turn_that_was_just_answered_and_an_old_lone_prompt_are_ordinary
     async with opened(tmp_path, answered, lone) as ask:
         for query in ("flux module", "solder"):
             assert (await ask(query, caller=Caller()))["retrieval"] == {"strength": "strong"}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "query", "found"),
+    [
+        ("What did we decide about the flux module?", "flux module", []),
+        ("remind me of the flux module", "Remind me of the flux module", []),
+        ("Rename the flux module.", "flux module", ["live"]),
+    ],
+)
+async def test_an_open_question_is_not_its_own_answer_but_a_new_statement_is_found(
+    tmp_path, prompt, query, found
+):
+    async with opened(tmp_path, earlier(), talk("live", prompt, at=time.time() - 10)) as ask:
+        assert await ask.ids(query, caller=Caller()) == found

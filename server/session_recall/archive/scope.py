@@ -118,22 +118,26 @@ async def in_context(archive: Snapshot, native_id: str) -> Slots:
     return np.concatenate([numbers(None), *[await _slots_from(archive, *row) for row in found]])
 
 
-async def being_asked(archive: Snapshot) -> tuple[Slots, Slots]:
-    """Turns that may be the one calling us: those waiting on `session_search`, and other unanswered prompts.
+async def being_asked(archive: Snapshot, query: str) -> tuple[Slots, Slots]:
+    """The turns that are calling us, and other prompts just typed and not yet answered, which may be.
 
-    A client may write its call to the transcript only after our reply, so the second kind is a guess.
+    A client may write its call to the transcript only after our reply. So an open question counts as calling
+    too, as does a prompt that is the query word for word.
     """
     found = await archive.rows(
-        "SELECT s.key, instr(coalesce(m.tool, ''), 'session_search'), p.position, p.at >= ?1 - ?2 "
+        "SELECT s.key, instr(coalesce(m.tool, ''), 'session_search'), p.position, p.at >= ?1 - ?2, "
+        "p.text GLOB '*[?？]*' OR (instr(?3, ' ') AND lower(p.text) = lower(?3)) "
         "FROM sessions s CROSS JOIN messages m ON m.session = s.key AND m.position = s.message_count "
         "CROSS JOIN messages p ON p.session = s.key AND p.position = "
         "(SELECT max(position) FROM messages WHERE session = s.key AND role = 'user') "
         "WHERE s.last_active BETWEEN ?1 - ?2 AND ?1 + ?2 AND m.role != 'assistant' "
         "ORDER BY s.last_active DESC LIMIT 10",
-        (time.time(), ASKING_SECONDS),
+        (time.time(), ASKING_SECONDS, query),
     )
     calling, unanswered = [numbers(None)], [numbers(None)]
-    for session, is_calling, prompt, is_recent in found:
+    for session, is_calling, prompt, is_recent, asks in found:
         if is_calling or is_recent:
-            (calling if is_calling else unanswered).append(await _slots_from(archive, session, prompt))
+            (calling if is_calling or asks else unanswered).append(
+                await _slots_from(archive, session, prompt)
+            )
     return np.concatenate(calling), np.concatenate(unanswered)

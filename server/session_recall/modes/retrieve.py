@@ -34,7 +34,7 @@ async def conversations(call: Call, count: int, offset: int = 0) -> Found:
     within = await scope.resolve(call.archive, call.filters)
     being_asked: list[int] = []
     if call.caller:
-        calling, just_typed = await scope.being_asked(call.archive)
+        calling, just_typed = await scope.being_asked(call.archive, call.request.query)
         within, being_asked = within.without(calling), just_typed.tolist()
         if call.caller.session_id:
             within = within.without(await scope.in_context(call.archive, call.caller.session_id))

@@ -1,0 +1,70 @@
+"""Each test isolates one kind of evidence: its two sessions differ in little else."""
+
+from histories import day, filler, opened, talk
+
+PADDING = "Some other matters were settled along the way. " * 8
+
+
+async def test_terms_in_one_passage_beat_the_same_terms_far_apart(tmp_path):
+    close = talk("close", f"The lock on the cache is stale. {PADDING}", at=day(0))
+    apart = talk("apart", f"The lock is on. {PADDING} The cache is stale.", at=day(1))
+    async with opened(tmp_path, close, apart) as ask:
+        assert await ask.ids("stale cache lock") == ["close", "apart"]
+
+
+async def test_a_long_session_that_scatters_every_term_is_no_full_match(tmp_path):
+    scattered = [
+        "A thumbnail.",
+        *filler(60),
+        "The worker.",
+        *filler(60),
+        "Some memory.",
+        *filler(60),
+        "A leak.",
+    ]
+    focused = talk("focused", "The thumbnail worker eats memory.", "Close each image.", at=day(0))
+    async with opened(tmp_path, focused, talk("long", *scattered, at=day(1))) as ask:
+        first, second = (await ask("thumbnail worker memory leak"))["results"]
+    assert (first["session_id"], first["missing_terms"]) == ("focused", ["leak"])
+    assert (second["session_id"], second["match"]) == ("long", "partial")
+
+
+async def test_an_identifier_outweighs_a_word_that_is_as_rare(tmp_path):
+    named = talk("named", "I removed parseHeader.", at=day(0))
+    worded = talk("worded", "I removed the complaint.", at=day(1))
+    async with opened(tmp_path, named, worded) as ask:
+        assert await ask.ids("complaint parseHeader") == ["named", "worded"]
+
+
+async def test_a_name_is_found_whichever_way_it_is_joined(tmp_path):
+    sessions = talk("snake", "Set retry_delay to 5."), talk("camel", "Set retryDelay to 6.")
+    async with opened(tmp_path, *sessions) as ask:
+        for query in ("retryDelay", "retry_delay", "retry delay"):
+            assert [result["match"] for result in (await ask(query))["results"]] == ["all", "all"]
+
+
+async def test_a_question_about_myself_anchors_on_my_own_words(tmp_path):
+    chat = talk(
+        "chat", "I bought a red kayak in the spring sale.", "A red kayak is a fine thing to have bought."
+    )
+    async with opened(tmp_path, chat) as ask:
+        assert (await ask.top("When did I buy my kayak?"))["matched_role"] == "user"
+
+
+async def test_the_anchor_is_the_answer_rather_than_the_question(tmp_path):
+    turns = "Which port does the exporter use?", "The exporter listens on port 9187, behind the proxy."
+    async with opened(tmp_path, talk("chat", *turns)) as ask:
+        assert (await ask.top("exporter port"))["position"] == 2
+
+
+async def test_two_forms_of_a_word_count_once(tmp_path):
+    sessions = talk("beans", "Beans are sown.", at=day(1)), talk("plants", "Plants are sown.", at=day(0))
+    async with opened(tmp_path, *sessions) as ask:
+        assert await ask.ids("plant plants beans") == await ask.ids("plant beans")
+
+
+async def test_a_short_query_that_lacks_a_word_is_never_strong(tmp_path):
+    sessions = talk("a", "The websocket reconnect storm.", "Add jitter to the websocket reconnect.")
+    async with opened(tmp_path, sessions, talk("b", "Kubernetes is elsewhere.", at=day(1))) as ask:
+        retrieval = (await ask("websocket reconnect kubernetes"))["retrieval"]
+    assert (retrieval["strength"], retrieval["missing_terms"]) == ("weak", ["kubernetes"])
