@@ -1,9 +1,7 @@
 import asyncio
 import random
 import re
-import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +9,6 @@ import pytest
 
 from archive_kit import Archive, Chat
 from session_recall import RecallError
-from session_recall.archive.database import damaged
 from session_recall.archive.schema import INDEX_TABLES, MIGRATIONS
 from source_fixtures import EXCHANGES, ID, WRITERS
 
@@ -116,11 +113,14 @@ def newer_and_killed(archive):
 
 
 REFUSED = {
-    "garbage": (lambda archive: archive.path.write_bytes(b"not a database" * 999), ".recover"),
-    "truncated": (lambda archive: archive.path.write_bytes(archive.path.read_bytes()[:100_000]), ".recover"),
-    "sessions overwritten": (lambda archive: overwrite_root_page(archive, "sessions"), ".recover"),
-    "meta overwritten": (lambda archive: overwrite_root_page(archive, "meta"), ".recover"),
-    "sessions dropped": (lambda archive: archive.rows("DROP TABLE sessions"), ".recover"),
+    "garbage": (lambda archive: archive.path.write_bytes(b"not a database" * 999), "session-recall add"),
+    "truncated": (
+        lambda archive: archive.path.write_bytes(archive.path.read_bytes()[:100_000]),
+        "session-recall add",
+    ),
+    "sessions overwritten": (lambda archive: overwrite_root_page(archive, "sessions"), "session-recall add"),
+    "meta overwritten": (lambda archive: overwrite_root_page(archive, "meta"), "session-recall add"),
+    "sessions dropped": (lambda archive: archive.rows("DROP TABLE sessions"), "session-recall add"),
     "foreign": (foreign, "SESSION_RECALL_HOME"),
     "newer": (lambda archive: archive.rows("PRAGMA user_version = 99"), "upgrade"),
     "newer, with a log": (newer_and_killed, "upgrade"),
@@ -144,22 +144,35 @@ def test_an_archive_that_cannot_be_trusted_is_refused_untouched(archive, home, c
     assert archive.path.read_bytes() == before
 
 
-@pytest.mark.skipif(not shutil.which("sqlite3"), reason="needs the sqlite3 shell")
-def test_the_recovery_in_the_message_works(archive):
-
-    texts, old = archive.texts(), archive.home / "old.db"
-    overwrite_root_page(archive, "sightings")
-    archive.path.rename(old)
-    command = re.search("`(sqlite3 .*?)`", str(damaged(old, "")))[1]
-    subprocess.run(
-        command.replace("OLD", old.name).replace("NEW", "archive.db"),
-        shell=True,
-        cwd=archive.home,
-        capture_output=True,
-    )
-    archive.reindex()
+@pytest.mark.parametrize("harm", ["sightings", "sessions", "a page of messages", "truncated"])
+def test_adding_a_damaged_archive_recovers_what_can_be_read(home, tmp_path, harm):
+    archive, texts = Archive(), [f"message{n:03} " + "and so on " * 50 + "end" for n in range(300)]
+    Chat(home, "forgotten", "never again"), Chat(home, "live", "apple")
     archive.sync()
-    assert (archive.texts(), archive.found("checkout")) == (texts, [ID])
+    archive.forget("forgotten")
+    chat = Chat(home, "deleted", *texts)
+    archive.sync()
+    chat.path.unlink()
+    data = archive.path.read_bytes()
+    ((size,),) = archive.rows("PRAGMA page_size")
+    page = data.index(texts[200].encode()) // size * size
+    if harm == "truncated":
+        archive.path.write_bytes(data[:page])
+    elif harm == "a page of messages":
+        archive.path.write_bytes(data[:page] + bytes(size) + data[page + size :])
+    else:
+        overwrite_root_page(archive, harm)
+    old = archive.path.rename(tmp_path / "old.db")
+    remains = old.read_bytes()
+    problems = archive.add(old).problems
+    name = "salvaged-3" if harm == "sessions" else "deleted"
+    recovered = archive.texts()
+    assert recovered[name] == [text for text in texts if text.encode() in remains]
+    assert len(recovered[name]) > 150 and name in archive.gone()
+    assert recovered["live"] == ["apple"] and "forgotten" not in recovered
+    assert bool(problems) == (harm != "sightings")
+    assert old.read_bytes() == remains
+    archive.check()
 
 
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))

@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -156,11 +159,33 @@ def test_a_running_server_follows_a_changed_exclude(home, serve):
     assert "hidden" not in archive.ids()
 
 
-def test_a_database_in_a_read_only_folder_is_read(home):
-    store = Store(home / ".hermes").start("s", "apple")
-    store.path.chmod(0o444), store.path.parent.chmod(0o555)
-    try:
-        (archive := Archive()).sync()
-        assert (archive.texts(), list(store.path.parent.iterdir())) == ({"s": ["apple"]}, [store.path])
-    finally:
-        store.path.parent.chmod(0o755)
+_UNPRIVILEGED = """
+import os, sys
+from session_recall import Config
+from session_recall.ingest import upkeep
+
+live, copies, data = sys.argv[1:]
+upkeep.add(Config.load(), [live], None)
+if os.getuid() == 0:
+    os.setuid(65534)  # Root may write anywhere.
+print(upkeep.add(Config.load(data, discover=False), [copies], None).messages_added)
+"""
+
+
+@pytest.mark.parametrize(
+    "files", [[""], ["", "-wal"], ["", "-wal", "-shm"]], ids=["idle", "log", "log and index"]
+)
+def test_a_database_in_a_read_only_folder_is_read(home, files):
+    store = Store(home).start("s", "apple")
+    with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(store.path)) as agent:
+        agent.execute("SELECT * FROM messages").fetchall()
+        store.say("s", "only in the log")
+        (copies := Path(folder, "copies")).mkdir()
+        for suffix in files:
+            Path(shutil.copy(f"{store.path}{suffix}", copies)).chmod(0o444)
+        copies.chmod(0o555), copies.parent.chmod(0o777)
+        command = [sys.executable, "-c", _UNPRIVILEGED, store.path, copies, Path(folder, "data")]
+        done = subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | {"HERMES_HOME": folder}
+        )
+        assert done.stdout.strip() == str(min(2, len(files))), done.stderr

@@ -3,13 +3,14 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
+from session_recall.archive.rows import fingerprint
 from session_recall.archive.schema import (
     APPLICATION_ID,
     CACHE_SCHEMA,
@@ -25,14 +26,19 @@ BUSY_SECONDS = 60
 _STALE_PROGRESS_SECONDS = 20
 _SIGNS_OF_DAMAGE = ("fts5", "no such table", "Could not decode", *INDEX_TABLES)
 _RECOVERY = (
-    "It was left untouched. Stop any running server, then restore it from a backup, or move it aside with "
-    "its -wal file and salvage it with `sqlite3 OLD .recover | sqlite3 NEW`; `session-recall sync` then "
-    "re-reads the transcripts that still exist."
+    "It was left untouched. Stop any running server, then restore it from a backup; or move it, with its "
+    "-wal file, to another folder and run `session-recall add` on it, to recover what can still be read."
 )
 
 
 def archive_path(home: Path) -> Path:
     return home / "archive.db"
+
+
+def watch_lock_path(home: Path, *, discover: bool, paths: Collection[str]) -> Path:
+    """A leader follows every server's default folders, but only the `paths` in its own settings."""
+    scope = "" if discover and not paths else f"-{fingerprint(discover, *sorted(paths)) % 16**8:08x}"
+    return home / f"watch{scope}.lock"
 
 
 def damaged(path: Path, cause: object) -> ArchiveError:

@@ -19,8 +19,11 @@ class Forgotten:
             texts = self._db.execute("SELECT fingerprint FROM messages WHERE session = ?", (session,))
             threads = [fingerprint(agent, profile, name) for name in names if name]
             marks = [*threads, *(fingerprint(thread, text) for (text,) in texts for thread in threads)]
-            self._db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", ((mark,) for mark in marks))
-        self._is_empty = False
+            self.adopt(marks)
+
+    def adopt(self, marks: Sequence[int]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", ((mark,) for mark in marks))
+        self._is_empty &= not marks
 
     def has_id(self, header: Session) -> bool:
         return not self._is_empty and self._has(thread_of(header))

@@ -78,16 +78,26 @@ class Messages:
     def _insert(self, placed: Sequence[tuple[int, Row]]) -> None:
         self._undone.restore([row for _, row in placed])
         # Rows with an id of old go in first, so that the others get consecutive ones.
-        unnumbered = [(position, row) for position, row in placed if not row.id]
+        unnumbered = [each for each in placed if not each[1].id]
         session, origin = self._session, self._origin
         self._db.executemany(
-            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO messages VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (
-                    *(r.id or None, session, position, origin, r.fingerprint, int(r.standing)),
-                    *(r.role, r.kind, r.tool, r.at, r.files, r.text),
+                    r.id,
+                    session,
+                    n,
+                    origin,
+                    r.fingerprint,
+                    int(r.standing),
+                    r.role,
+                    r.kind,
+                    r.tool,
+                    r.at,
+                    r.files,
+                    r.text,
                 )
-                for position, r in [each for each in placed if each[1].id] + unnumbered
+                for n, r in [each for each in placed if each[1].id] + unnumbered
             ),
         )
         (last_id,) = self._db.execute("SELECT last_insert_rowid()").fetchone()

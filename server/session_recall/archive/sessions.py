@@ -23,7 +23,7 @@ class Sessions:
         self._db = db
         self._layout = layout
         self._lineage = Lineage(db, layout)
-        self._forgotten = Forgotten(db)
+        self.forgotten = Forgotten(db)
 
     def store(self, origin: int, arrival: Arrival, admits: Callable[[Session], bool]) -> int:
         """Return the number of messages added."""
@@ -36,6 +36,9 @@ class Sessions:
             if sighted == FORGOTTEN or EXCLUDED in seen:
                 return 0
             header = arrival.header = self._completed(header, sighted, seen.get(EMPTY))
+        if EMPTY in seen:
+            query = "DELETE FROM sightings WHERE origin = ? AND native_id = ? AND session = ?"
+            self._db.execute(query, (origin, header.id, EMPTY))
         if not admits(header):
             labels = Session("", header.agent, [], None, header.source, header.profile, header.project)
             self._sight(origin, header, EXCLUDED, labels)
@@ -51,7 +54,7 @@ class Sessions:
 
     def forget(self, sessions: Sequence[int]) -> None:
         for session in sessions:
-            self._forgotten.add(session)
+            self.forgotten.add(session)
             self._db.execute(
                 "UPDATE OR REPLACE sightings SET session = ? WHERE session = ?", (FORGOTTEN, session)
             )
@@ -99,9 +102,9 @@ class Sessions:
         openings = (*arrival.rows[:1], *undone.allowed(arrival.rows)[:1], *arrival.undone[:1])
         if session := self._identical(header, openings):
             return session
-        if self._forgotten.covers(header, arrival.rows):
+        if self.forgotten.covers(header, arrival.rows):
             return FORGOTTEN
-        if len(own := self._forgotten.without_copies(header, arrival.rows)) < len(arrival.rows):
+        if len(own := self.forgotten.without_copies(header, arrival.rows)) < len(arrival.rows):
             arrival.rows = own
             if session := self._identical(header, own[:1]):
                 return session
@@ -114,17 +117,13 @@ class Sessions:
         return next((namesakes[row.fingerprint] for row in openings if row.fingerprint in namesakes), None)
 
     def _sight(self, origin: int, header: Session, session: int, kept: Session | None = None) -> None:
-        place = origin, header.id
-        self._db.execute(
-            "DELETE FROM sightings WHERE origin = ? AND native_id = ? AND session = ?", (*place, EMPTY)
-        )
         self._db.execute(
             "INSERT OR REPLACE INTO sightings VALUES (?, ?, ?, ?, 0, ?)",
-            (*place, session, header.stamp, kept and msgspec.json.encode(kept).decode()),
+            (origin, header.id, session, header.stamp, kept and msgspec.json.encode(kept).decode()),
         )
 
     def _sight_empty(self, origin: int, header: Session) -> None:
-        title = None if self._forgotten.has_id(header) else header.title
+        title = None if self.forgotten.has_id(header) else header.title
         self._sight(origin, header, EMPTY, dataclasses.replace(header, title=title))
 
     def _free_id(self, header: Session, first: Row) -> str:

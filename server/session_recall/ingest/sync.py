@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from session_recall.archive import erasure
 from session_recall.archive.origins import Known, SessionStamps
 from session_recall.archive.report import describe_skipped
 from session_recall.archive.rows import Origin
+from session_recall.archive.salvage import Salvage
 from session_recall.archive.writer import Batch, Writer
 from session_recall.config import Config, Selection
 from session_recall.ingest.pipeline import prepared_elsewhere
@@ -28,6 +30,7 @@ Files = Mapping[str, str | None]
 # Large enough to spare FTS5 many small segments, small enough to hold the write lock for under a second.
 BATCH_CHARS = 8_000_000
 _RETRY_SECONDS = 600
+_SESSIONS_PER_RECOVERY_BATCH = 50
 
 
 @dataclass(slots=True)
@@ -84,6 +87,22 @@ class Sync:
 
     def only(self, files: Files, *, quick: bool = False) -> None:
         self._read(files, self._writer.origins.known(files), quick)
+
+    def recover(self, path: Path) -> None:
+        """Take in, once, the sessions of another archive, and what it followed and forgot."""
+        name = str(path)
+        with closing(Salvage(path)) as old:
+            with self._writer.batch() as batch:
+                batch.sessions.forgotten.adopt(old.forgotten())
+                batch.origins.follow(old.places())
+            arrivals = old.arrivals()
+            while some := list(islice(arrivals, _SESSIONS_PER_RECOVERY_BATCH)):
+                with self._writer.batch() as batch:
+                    version = batch.origins.load(name).version
+                    self._store(batch, Delivery(name, version, arrivals=some))
+                    batch.origins.lose(name)
+            if not old.is_whole:
+                self.outcome.problems[name] = "parts of it are damaged; the rest was recovered"
 
     def _list(self, place: Place) -> list[str]:
         try:

@@ -12,6 +12,7 @@ from filelock import FileLock
 from session_recall.archive import database, erasure
 from session_recall.archive.origins import ADDED
 from session_recall.archive.rebuild import rebuild
+from session_recall.archive.salvage import is_an_archive
 from session_recall.archive.writer import Writer
 from session_recall.config import Config
 from session_recall.errors import IndexDamagedError, RequestError, SourceError
@@ -65,24 +66,30 @@ def sync(config: Config, progress: Progress | None) -> Outcome:
 
 def add(config: Config, paths: Sequence[Path | str], progress: Progress | None) -> Outcome:
     """Follow the paths from now on. One that holds no transcript is refused, and the others still count."""
-    places, refusals = [], {}
+    places, archives, refusals = [], [], {}
     for path in paths:
         place = Place(Path(path).expanduser().resolve(), None)
-        if refusal := _refusal(place, config):
+        if not is_archive(str(place.path), config) and is_an_archive(place.path):
+            archives.append(place.path)
+        elif refusal := _refusal(place, config):
             refusals[str(place.path)] = refusal
         else:
             places.append((str(place.path), ADDED))
-    if not places:
+    if not (places or archives):
         raise RequestError(
             "\n".join(f"{path}: {why}" for path, why in refusals.items()) or "name a file or folder"
         )
 
-    def follow(writer: Writer) -> None:
+    def work(writer: Writer) -> Outcome:
         with writer.batch() as batch:
             batch.origins.follow(places)
+        run = Sync(config, writer, progress)
+        for archive in archives:
+            run.recover(archive)
+        run.everything()
+        return run.outcome
 
-    writing(config, follow)
-    outcome = sync(config, progress)
+    outcome = writing(config, work)
     outcome.problems.update(refusals)
     return outcome
 

@@ -16,7 +16,6 @@ from functools import partial
 from filelock import BaseFileLock, FileLock, Timeout
 
 from session_recall.archive import database
-from session_recall.archive.rows import fingerprint
 from session_recall.archive.writer import Writer
 from session_recall.config import Config
 from session_recall.errors import RecallError
@@ -36,9 +35,8 @@ def _say_caught_up() -> None:
 def _watch(settings: Settings) -> None:
     config = settings.current()
     database.prepare(config.home)
-    # A leader follows every server's default folders, but only the `paths` in its own settings.
-    scope = fingerprint(config.discover, *sorted(config.paths)) % 16**8
-    leader = FileLock(config.home / f"watch-{scope:08x}.lock", mode=0o600)
+    lock = database.watch_lock_path(config.home, discover=config.discover, paths=config.paths)
+    leader = FileLock(lock, mode=0o600)
     if not _leads(leader):
         upkeep.writing(config, lambda writer: _catch_up_beside(leader, config, writer))
     if not leader.is_locked:

@@ -1,5 +1,6 @@
 """Another program's SQLite file, read without changing it, locking it for long or littering beside it."""
 
+import os
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
@@ -75,17 +76,28 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         uri = f"{self._path.as_uri()}?mode=ro{'&immutable=1' if self._idle else ''}"
+        # A log whose index cannot be made beside it is indexed in memory, which SQLite does only unlocked.
+        is_unlocked = (
+            self._lacks_log_index() and os.name == "posix" and not os.access(self._path.parent, os.W_OK)
+        )
+        if is_unlocked:
+            uri += "&vfs=unix-none"
         try:
             # A generator that holds this may be resumed on any worker thread, though on one at a time.
             connection = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, check_same_thread=False)
+            if is_unlocked:
+                connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         except sqlite3.Error as error:
             raise self._explain(error) from error
         connection.text_factory = lambda data: data.decode(errors="replace")
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.MAX_DOCUMENT_BYTES)
         return connection
 
+    def _lacks_log_index(self) -> bool:
+        return self._journals[0].exists() and not Path(f"{self._path}-shm").exists()
+
     def _explain(self, error: Exception) -> SourceError:
         message = f"the database cannot be read ({error})"
-        if self._journals[0].exists() and not Path(f"{self._path}-shm").exists():
+        if self._lacks_log_index():
             message += "; it has a -wal file but no -shm file, so copy it to a folder that can be written"
         return SourceError(message)

@@ -35,10 +35,8 @@ class Gemini(LogSource):
         history = _History(log)
         for line in log:
             history.add(line)
-        if log.resumed:
-            session = Session(log.state["id"], "gemini", appended=True)
-        else:
-            session = _describe(history.header, log)
+        resumed = Session(log.state["id"], "gemini", appended=True) if log.resumed else None
+        session = resumed or _describe(history.header, log)
         session.title, session.model = label(history.header.get("summary")), history.model
         session.messages = [message for entry in history.entries.values() for message in entry]
         recent = [*log.state.get("recent", ()), *history.entries][-_REMEMBERED:]
