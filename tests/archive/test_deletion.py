@@ -118,12 +118,13 @@ def test_a_name_given_to_a_codex_thread_is_forgotten_too(home):
 
 def test_forgetting_leaves_no_trace_in_an_index_of_many_pages_and_segments(tmp_path):
     letters, archive, words = random.Random(1).choices, Archive(), {}
-    for n in range(12):
-        words[f"s{n}-"] = texts = ["".join(letters(string.ascii_lowercase, k=14)) for _ in range(400)]
-        archive.add(write_export(tmp_path / f"{n}.jsonl", session(f"s{n}-", *texts, at=START + n * 10**5)))
-    for name in ("s3-", "s11-", "s0-"):
+    # Splitting and joining pages leaves stale copies of rows in their gaps, even with secure_delete.
+    for n in range(10):
+        words[f"s{n}-"] = texts = ["".join(letters(string.ascii_lowercase, k=14)) for _ in range(500)]
+        archive.add(write_export(tmp_path / f"{n}.jsonl", session(f"s{n}-", *texts)))
+    for name in list(words)[:4]:
         archive.forget(name)
-        assert archive.traces(*words[name][::4]) == []
+        assert archive.traces(*words[name]) == []
     archive.check()
 
 
@@ -202,3 +203,19 @@ def test_forgetting_by_project_and_by_date(home):
     with pytest.raises(RecallError, match="name either"):
         archive.forget()
     assert list(archive.texts()) == ["new"]
+
+
+@pytest.mark.parametrize("kept", [1, 4_000])
+def test_forgetting_most_of_an_archive_bit_by_bit_leaves_no_trace(tmp_path, kept):
+    """Large deletions bring all segments to one level, where later SQLites merge without dropping them."""
+    letters, archive = random.Random(2).choices, Archive()
+    words = {
+        f"s{n}-": ["".join(letters(string.ascii_lowercase, k=14)) for _ in range(size)]
+        for n, size in enumerate([600, 600, 600, 9_000, 1, 1, kept])
+    }
+    for name, texts in words.items():
+        archive.add(write_export(tmp_path / f"{name}.jsonl", session(name, " ".join(texts))))
+    for name in list(words)[:-1]:
+        archive.forget(name)
+        assert archive.traces(*words[name][:20]) == []
+    archive.check()
