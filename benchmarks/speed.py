@@ -33,7 +33,7 @@ from session_recall import Config, Recall
 COMMAND = [sys.executable, "-m", "session_recall"]
 BARE_SERVER = "from mcp.server.mcpserver import MCPServer; MCPServer('bare', log_level='WARNING').run()"
 COMMON_WORDS = ["time", "help", "use", "make", "new", "like", "good", "work", "way", "need", "get", "also"]
-IDLE_SECONDS = 60
+IDLE_SECONDS = 90
 
 
 def report(name: str, value: float, unit: str, against: float | None = None, of: str = "") -> None:

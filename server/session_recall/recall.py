@@ -267,7 +267,7 @@ class Recall:
             sessions_removed=outcome.sessions_removed,
             sessions=sessions,
             messages=messages,
-            first_sync=0 < messages <= outcome.messages_added,
+            first_sync=outcome.is_first,
             problems=outcome.problems,
             unrecognised=len(outcome.unrecognised),
         )

@@ -219,3 +219,22 @@ def test_forgetting_most_of_an_archive_bit_by_bit_leaves_no_trace(tmp_path, kept
         archive.forget(name)
         assert archive.traces(*words[name][:20]) == []
     archive.check()
+
+
+def test_a_transcript_restored_from_an_older_copy_loses_nothing(home):
+    archive, chat = Archive(), Chat(home, "a", "apple", "banana")
+    older = chat.path.read_bytes()
+    chat.say("cherry")
+    archive.sync()
+    write(chat.path, older)
+    archive.sync()
+    chat.say("damson")
+    archive.sync()
+    assert archive.texts() == {"a": ["apple", "banana", "cherry", "damson"]}
+
+
+def test_a_bare_command_does_not_name_a_session(home):
+    archive = Archive()
+    Chat(home, "a", "/clear", "Cleared.", "Why is the build slow?")
+    archive.sync()
+    assert archive.search().results[0].title == "Why is the build slow?"

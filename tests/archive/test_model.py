@@ -76,7 +76,9 @@ class Machine(RuleBasedStateMachine):
     @rule(pick=picks, drop=picks, by_flag=st.booleans())
     def rewrite(self, pick, drop, by_flag):
         texts = self.live[name := self.one_of(self.live, pick)]
-        dropped = [texts.pop(drop % len(texts))] if len(texts) > 1 else []
+        # A log that loses only its end is an old copy, not a rewrite.
+        choices = len(texts) - (name in self.chats)
+        dropped = [texts.pop(drop % choices)] if len(texts) > 1 else []
         if chat := self.chats.get(name):
             write_lines(chat.path, [line for line in chat.lines if line["message"]["content"] in texts])
         elif by_flag:

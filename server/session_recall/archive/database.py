@@ -174,7 +174,7 @@ def _version(path: Path) -> int:
 
 def _migrate(db: sqlite3.Connection, path: Path) -> None:
     # Large pages waste less room beside messages of a kilobyte or two.
-    run_script(db, "PRAGMA page_size = 16384;\nPRAGMA journal_mode = WAL;")
+    run_script(db, "PRAGMA page_size = 16384;\nPRAGMA auto_vacuum = INCREMENTAL;\nPRAGMA journal_mode = WAL;")
     for version, (name, script) in list(enumerate(MIGRATIONS.items(), 1))[check_version(db, path) :]:
         with transaction(db):
             run_script(db, script)

@@ -2,12 +2,15 @@
 
 import sqlite3
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 from session_recall.archive import slots
-from session_recall.archive.database import add_to_meta
+from session_recall.archive.database import add_to_meta, run_script
 from session_recall.text.english import stems
 
+FTS_TABLES = ("prose_index", "tool_index")
+_USUAL_AUTOMERGE = 4
 _LONGEST_WORD = 40
 _LONGEST_CODE = 6
 
@@ -20,8 +23,9 @@ def in_vocabulary(word: str) -> bool:
 
 
 class FullText:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, *, bulk: bool = False) -> None:
         self._db = db
+        self._is_bulk = bulk
         self._added: _Documents = {}
         self._removed: _Documents = {}
 
@@ -36,37 +40,37 @@ class FullText:
     def flush(self) -> None:
         if not (self._added or self._removed):
             return
-        self._stage()
-        # One statement keeps SQLite busy without the GIL, while this thread counts words.
-        with ThreadPoolExecutor(1) as pool:
-            written = pool.submit(self._write_staged)
-            counts = [self._count(tools) for tools in (False, True)]
-            written.result()
-        self._update_vocabulary(*counts)
+        with self._merging_put_off() if self._is_bulk else nullcontext():
+            self._write("delete", self._removed)
+            self._write(None, self._added)
+        if self._removed or not self._is_bulk:
+            self._update_vocabulary(self._count(tools=False), self._count(tools=True))
         self._update_totals()
         self._added.clear()
         self._removed.clear()
 
-    def _stage(self) -> None:
-        self._db.execute("CREATE TEMP TABLE IF NOT EXISTS staged (tool, command, slot, tokens)")
-        for command, documents in (("delete", self._removed), (None, self._added)):
-            # FTS5 starts a new segment whenever row ids fall, hence the sorting.
+    @contextmanager
+    def _merging_put_off(self) -> Iterator[None]:
+        for table in FTS_TABLES:
+            self._db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('automerge', 0)")
+        yield
+        # A savepoint makes FTS5 write its segment now, while it will not merge.
+        run_script(self._db, "SAVEPOINT flush;\nRELEASE flush;")
+        for table in FTS_TABLES:
+            self._db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('automerge', {_USUAL_AUTOMERGE})")
+
+    def _write(self, command: str | None, documents: _Documents) -> None:
+        # FTS5 starts a new segment whenever row ids fall, hence the sorting.
+        ordered = sorted(documents.items())
+        for is_tool, table in enumerate(FTS_TABLES):
             self._db.executemany(
-                "INSERT INTO staged VALUES (?, ?, ?, ?)",
+                f"INSERT INTO {table} ({table}, rowid, tokens) VALUES (?, ?, CAST(? AS TEXT))",
                 (
-                    (slots.is_tool(slot), command, slot, tokens + shelf.encode())
-                    for slot, (tokens, shelf) in sorted(documents.items())
+                    (command, slot, tokens + shelf.encode())
+                    for slot, (tokens, shelf) in ordered
+                    if slots.is_tool(slot) == is_tool
                 ),
             )
-
-    def _write_staged(self) -> None:
-        for tool, table in enumerate(("prose_index", "tool_index")):
-            self._db.execute(
-                f"INSERT INTO {table} ({table}, rowid, tokens) "
-                "SELECT command, slot, CAST(tokens AS TEXT) FROM staged WHERE tool = ?",
-                (tool,),
-            )
-        self._db.execute("DELETE FROM staged")
 
     def _count(self, tools: bool) -> Counter[bytes]:
         added, removed = Counter[bytes](), Counter[bytes]()

@@ -1,5 +1,6 @@
 """Brings a session's stored messages up to date with one file's reading of it."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 
@@ -10,12 +11,15 @@ from session_recall.archive.rows import Arrival, Row, Standing
 from session_recall.archive.undone import Undone
 
 _PREVIEW_CHARS = 160
+_bare_command = re.compile(r"/[\w:-]+").fullmatch
 _HELD = "(m.origin = :origin OR EXISTS (SELECT 1 FROM holders WHERE message = m.id AND origin = :origin))"
 
 
 def preview(rows: Sequence[Row]) -> str | None:
-    prompt = next((row.text for row in rows if row.role == "user" and row.kind == "turn"), None)
-    return prompt and " ".join(prompt[: 4 * _PREVIEW_CHARS].split())[:_PREVIEW_CHARS]
+    """The first prompt that says something: `/clear` does not."""
+    prompts = (row.text for row in rows if row.role == "user" and row.kind == "turn")
+    prompt = " ".join(next((p for p in prompts if not _bare_command(p)), "")[: 4 * _PREVIEW_CHARS].split())
+    return prompt[: _PREVIEW_CHARS - 1] + "…" if len(prompt) > _PREVIEW_CHARS else prompt or None
 
 
 class Messages:
@@ -162,7 +166,9 @@ def _removed(
     # What a rewrite replaced with a summary is history, not a retraction; nor is it one the next time.
     is_compaction = any(row.kind == "summary" for row in new)
     last_summary = max((n for n, row in enumerate(stored) if row.kind == "summary"), default=-1)
-    retracts = arrival.rows and not (arrival.header.snapshot or arrival.partial or is_compaction)
+    # A log that is merely shorter is an older copy of itself: its program never cuts one.
+    is_older = arrival.only_grows and paired == set(range(len(paired)))
+    retracts = arrival.rows and not (arrival.header.snapshot or arrival.partial or is_compaction or is_older)
     return {
         index
         for index, row in enumerate(stored)

@@ -47,6 +47,8 @@ class Arrival:
     """The same file has already yielded a session with this id."""
     partial: bool = False
     """Some of the file could not be read, so what is absent may not have been removed."""
+    only_grows: bool = False
+    """As its source's."""
 
 
 @dataclass(slots=True)

@@ -105,11 +105,12 @@ CACHE_SCHEMA = """
 INDEX_VERSION = 1
 
 INDEX_TABLES = ("prose_index", "tool_index", "vocabulary", "entries", "episodes", "touched")
+# Small FTS5 pages make the seek to one episode short.
 INDEX_SCHEMA = """
     CREATE VIRTUAL TABLE prose_index USING fts5 (tokens, tokenize = ascii, content = '', columnsize = 0);
     CREATE VIRTUAL TABLE tool_index USING fts5 (tokens, tokenize = ascii, content = '', columnsize = 0);
-    INSERT INTO prose_index (prose_index, rank) VALUES ('hashsize', 33554432);
-    INSERT INTO tool_index (tool_index, rank) VALUES ('hashsize', 33554432);
+    INSERT INTO prose_index (prose_index, rank) VALUES ('hashsize', 33554432), ('pgsz', 1000), ('crisismerge', 32);
+    INSERT INTO tool_index (tool_index, rank) VALUES ('hashsize', 33554432), ('pgsz', 1000), ('crisismerge', 32);
 
     CREATE TABLE vocabulary (
         stem TEXT, word TEXT, in_prose INTEGER NOT NULL, in_tools INTEGER NOT NULL, PRIMARY KEY (stem, word)

@@ -145,11 +145,12 @@ class Sessions:
             *(preview(rows), min(times), max(times), len(rows)),
             *(getattr(header, name) for name in _DETAILS),
         )
-        (session,) = self._db.execute(
+        session = self._db.execute(
             "INSERT INTO sessions (id, native_id, agent, profile, opening, preview, started_at, last_active, "
-            f"message_count, {', '.join(_DETAILS)}) VALUES ({', '.join('?' * len(values))}) RETURNING key",
+            f"message_count, {', '.join(_DETAILS)}) VALUES ({', '.join('?' * len(values))})",
             values,
-        ).fetchone()
+        ).lastrowid
+        assert session
         self._db.execute("UPDATE sessions SET conversation = key WHERE key = ?", (session,))
         self._sight(origin, header, session)
         Messages(self._db, self._layout, session, origin, undone).begin(rows)

@@ -41,13 +41,16 @@ class Writer:
                 db.close()
 
     @contextmanager
-    def batch(self) -> Iterator[Batch]:
+    def batch(self, *, bulk: bool = False) -> Iterator[Batch]:
+        """A `bulk` batch leaves merging and the vocabulary to `bulk.finish`."""
         with database.explained(self.path), database.transaction(self.db):
             database.check_version(self.db, self.path)
             self.check_index()
-            fulltext = FullText(self.db)
+            fulltext = FullText(self.db, bulk=bulk)
             yield Batch(Sessions(self.db, Layout(self.db, fulltext)), self.origins)
             fulltext.flush()
+            if bulk:
+                database.add_to_meta(self.db, "bulk_batches", 1)
             database.note_index(self.db)
 
     def check_index(self) -> None:

@@ -54,8 +54,11 @@ def say_what_is_kept(report: "SyncReport", config: "Config") -> None:
 def _is_watched(config: "Config") -> bool:
     from filelock import FileLock, Timeout
 
+    from session_recall.archive.database import watch_lock_path
+
+    path = watch_lock_path(config.home, discover=config.discover, paths=config.paths)
     try:
-        with FileLock(config.home / "watch.lock", mode=0o600, blocking=False):
+        with FileLock(path, mode=0o600, blocking=False):
             return False
     except Timeout:
         return True

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,11 @@ class Place:
         if self.source:
             return SOURCES[self.source].find(self.path)
         return candidates(self.path) if self.path.is_dir() else iter([self.path] * self.path.exists())
+
+    def check_readable(self) -> None:
+        """A closed folder would otherwise pass for an empty one."""
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path):
+            pass
 
     def holds(self, file: Path) -> bool:
         if not file.is_relative_to(self.path):

@@ -101,6 +101,7 @@ def _deliveries(job: Job, redacting: bool, most_chars: int) -> Iterator[Delivery
         for session in source.read(Path(path), reading):
             arrival = _arrival(session, status.st_mtime, redacting)
             arrival.namesake = arrival.header.id in yielded
+            arrival.only_grows = source.only_grows
             arrival.partial = bool(reading.skipped) or arrival.namesake
             yielded.add(arrival.header.id)
             delivery.arrivals.append(arrival)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from session_recall.archive import erasure
+from session_recall.archive import bulk, erasure
 from session_recall.archive.origins import Known, SessionStamps
 from session_recall.archive.report import describe_skipped
 from session_recall.archive.rows import Origin
@@ -37,6 +37,7 @@ _SESSIONS_PER_RECOVERY_BATCH = 50
 class Outcome:
     read: list[str] = field(default_factory=list)
     files_tried: int = 0
+    is_first: bool = False
     unreconciled: bool = False
     messages_added: int = 0
     sessions_removed: int = 0
@@ -80,6 +81,7 @@ class Sync:
         self._read(in_projects, known, quick)
         files.update(in_projects)
         self._note_deletions([p for p in known.keys() - files.keys() if not known[p].missing], listings)
+        bulk.finish(self._writer)
         if self._writer.get("progress"):
             self._writer.set("progress", None)  # Whoever left it, everything is now read.
         erasure.scrub_if_needed(self._writer)
@@ -106,6 +108,7 @@ class Sync:
 
     def _list(self, place: Place) -> list[str]:
         try:
+            place.check_readable()
             paths = list(map(str, place.files()))
         except OSError as error:
             self.outcome.problems[str(place.path)] = error.strerror or str(error)
@@ -164,10 +167,11 @@ class Sync:
         self.outcome.files_tried += len(jobs)
         if is_large:
             self._writer.report_progress(0, total)
+        is_bulk, counted = is_large and bulk.is_worthwhile(self._writer, total), 0
         prepare = prepared_elsewhere if is_large else batches
         with closing(prepare(jobs, self._config.redact, BATCH_CHARS)) as prepared:
             for deliveries in prepared:
-                with self._writer.batch() as batch:
+                with self._writer.batch(bulk=is_bulk) as batch:
                     for delivery in deliveries:
                         if delivery.path in contested or not self._store(batch, delivery):
                             contested.add(delivery.path)
@@ -181,8 +185,13 @@ class Sync:
                         done += step
                     if is_large:
                         self._writer.report_progress(done, total)
+                # Searches meanwhile need most words listed. Late in the run, the final count is near enough.
+                if is_bulk and (not counted or 4 * counted <= done <= total / 4):
+                    bulk.count_words(self._writer)
+                    counted = done
                 if self._progress:
                     self._progress(done, total - 1)
+        bulk.finish(self._writer)
         if is_large:
             self._writer.report_progress(total, total)
         return contested
@@ -196,7 +205,8 @@ class Sync:
             self.outcome.messages_added += batch.sessions.store(origin_id, arrival, self._admits)
         # Should we die before the file's last batch, the next sync finds no cursor and starts it again.
         origins.save(origin_id, delivery.origin or Origin(path, None, delivery.underway))
-        if delivery.present is not None:
+        was_read_before = any(delivery.version)
+        if delivery.present is not None and was_read_before:
             origins.keep_only(origin_id, delivery.present)
         if delivery.origin:
             self._record(delivery.origin)

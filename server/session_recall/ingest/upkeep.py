@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from session_recall.archive import database, erasure
+from session_recall.archive import bulk, database, erasure
 from session_recall.archive.origins import ADDED
 from session_recall.archive.rebuild import rebuild
 from session_recall.archive.salvage import is_an_archive
@@ -56,12 +56,16 @@ def writing(config: Config, work: Callable[[Writer], T]) -> T:
 
 
 def sync(config: Config, progress: Progress | None) -> Outcome:
-    def work(writer: Writer) -> Outcome:
-        run = Sync(config, writer, progress)
-        run.everything()
-        return run.outcome
+    return writing(config, lambda writer: _completed(Sync(config, writer, progress), writer))
 
-    return writing(config, work)
+
+def _completed(run: Sync, writer: Writer) -> Outcome:
+    run.everything()
+    # Noted only now, so that a first sync that was interrupted is still the first when it ends.
+    if writer.get("turns") and not writer.get("has_synced"):
+        writer.set("has_synced", True)
+        run.outcome.is_first = True
+    return run.outcome
 
 
 def add(config: Config, paths: Sequence[Path | str], progress: Progress | None) -> Outcome:
@@ -86,8 +90,7 @@ def add(config: Config, paths: Sequence[Path | str], progress: Progress | None) 
         run = Sync(config, writer, progress)
         for archive in archives:
             run.recover(archive)
-        run.everything()
-        return run.outcome
+        return _completed(run, writer)
 
     outcome = writing(config, work)
     outcome.problems.update(refusals)
@@ -128,6 +131,7 @@ def forget(config: Config, sessions: Sequence[int]) -> None:
 def reindex(config: Config, progress: Progress | None) -> None:
     with beyond_repair(config), Writer.open(config.home) as writer:
         rebuild(writer, redact if config.redact else None, progress)
+        bulk.merge_segments(writer)
 
 
 def embed(config: Config, progress: Progress | None) -> None:

@@ -1,6 +1,7 @@
 """What is in the archive, where it came from, and what was left out."""
 
 import os
+from pathlib import Path
 
 from session_recall.archive import report, vectors
 from session_recall.archive.database import archive_path
@@ -40,7 +41,7 @@ async def status(call: Call) -> Status:
         semantic=await _semantic(call),
         summaries=_summaries(call),
         added=_locations(added),
-        unrecognised=tallies[None].problems or None,
+        unrecognised=tallies[None].problems | _closed(added) or None,
         sources=_sources(call, tallies, places),
         long_sessions=long_sessions or None,
         advice=hint("long_sessions") if long_sessions else None,
@@ -54,6 +55,18 @@ def _locations(paths: list[str]) -> list[Location]:
     return [Location(path=path, exists=is_there) for path, is_there in found.items()]
 
 
+def _closed(folders: list[str]) -> dict[str, str]:
+    from session_recall.ingest.places import Place
+
+    problems = {}
+    for folder in folders:
+        try:
+            Place(Path(folder), None).check_readable()
+        except OSError as error:
+            problems[folder] = error.strerror or str(error)
+    return problems
+
+
 def _sources(
     call: Call, tallies: dict[str | None, report.Tally], places: list[tuple[str, str]]
 ) -> list[SourceStatus]:
@@ -63,6 +76,7 @@ def _sources(
     for name, source in SOURCES.items():
         folders = [*map(str, source.roots()), *(place for place, owner in places if owner == name)]
         tally = tallies[name]
+        tally.problems.update(_closed(folders if call.config.discover else []))
         if folders or tally.files or tally.sessions:
             listed.append(
                 SourceStatus(

@@ -164,7 +164,7 @@ def _with_recap(result: Result, job: Job, recap: Recap) -> Result:
         update={
             "summary": recap.text,
             "summary_kind": recap.kind,
-            "summary_note": " ".join(filter(None, notes)) or None,
+            "summary_note": "; ".join(note.rstrip(".") for note in notes if note) or None,
             "citations": recap.citations,
             "cached": recap.cached,
             "coverage": recap.coverage,

@@ -66,7 +66,8 @@ async def seek(archive: Snapshot, terms: Sequence[Term], *, repair: bool) -> lis
         by_stem[word.stem].append(word)
     listed = {word.text: word for family in by_stem.values() for word in family}
 
-    found, repairs = list[Sought](), 0
+    # During a large sync the vocabulary lags, so a word that it lacks may be no typo.
+    found, repairs = list[Sought](), _MOST_REPAIRS if archive.meta.get("bulk_batches") else 0
     for term in terms:
         sought = Sought(term, [term.words], term.kind == "prefix")
         first = term.words[0]

@@ -53,6 +53,8 @@ class Reading:
 class Source(ABC):
     name: ClassVar[str]
     """Unique in the registry, and shown by `status`."""
+    only_grows: ClassVar[bool] = False
+    """The program never shortens a file, so a shorter one is an old copy and withdraws nothing."""
     rewrites_in_place: ClassVar[bool] = False
     """A quick pass can miss changes, so a thorough one has to follow it."""
     patterns: ClassVar[tuple[str, ...]] = ()

@@ -24,6 +24,7 @@ _REMEMBERED = 8
 
 class ClaudeCode(LogSource):
     name = "claude-code"
+    only_grows = True
     patterns: ClassVar[tuple[str, ...]] = ("*/*.jsonl", "*/*/subagents/**/agent-*.jsonl")
     ignored = ("journal.jsonl",)
 

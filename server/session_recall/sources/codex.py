@@ -33,6 +33,7 @@ _IGNORED = ("reasoning", "ghost_snapshot", "compaction", "world_state", "token_c
 
 class Codex(LogSource):
     name = "codex"
+    only_grows = True
     patterns = ("**/rollout-*.jsonl", "**/rollout-*.jsonl.zst")
     has_twins = True
 

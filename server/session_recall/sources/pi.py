@@ -23,6 +23,7 @@ _IGNORED = (
 
 class Pi(LogSource):
     name = "pi"
+    only_grows = True
     patterns: ClassVar[tuple[str, ...]] = ("*/*.jsonl",)
 
     def roots(self) -> Sequence[Path]:
