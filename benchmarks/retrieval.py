@@ -1,6 +1,6 @@
 """Retrieval quality through the real ingest and search, beside a plain FTS5 baseline.
 
-python benchmarks/retrieval.py DATA [--sets coding locomo] [--semantic] [--work FOLDER]
+python benchmarks/retrieval.py DATA [--sets coding locomo] [--semantic] [--first N] [--work FOLDER]
 """
 
 import argparse
@@ -146,13 +146,16 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with coding/, longmemeval/ and locomo/")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--semantic", action="store_true", help="search by meaning too; embedding takes long")
+    parser.add_argument("--first", type=int, help="use only this many haystacks of each set")
     parser.add_argument("--work", type=Path, help="keep the archives here, and reuse them")
     options = parser.parse_args()
     table = Table("set", "search", "n", *MEASURES, box=None)
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.sets:
             results = asyncio.run(
-                run(SETS[name](options.data), options.work or Path(scratch), options.semantic)
+                run(
+                    SETS[name](options.data)[: options.first], options.work or Path(scratch), options.semantic
+                )
             )
             for (title, system), answers in results.items():
                 table.add_row(title, system, *figures(answers))

@@ -70,7 +70,7 @@ ANCHOR_ASKS = 0.13
 ANCHOR_BRIEF = 0.18
 BRIEF_CHARS = 200
 # A fact is stated where its words first come up, and referred to afterwards.
-ANCHOR_FIRST_MENTION = 0.15
+ANCHOR_FIRST_MENTION = 0.3
 # Among loose matches, whose words they are says more than how many match.
 ANCHOR_CREDIT = 0.5
 ANCHOR_MEANING = 0.5
