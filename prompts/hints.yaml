@@ -3,6 +3,9 @@
 # --- Retrieval
 empty_archive: "No history is indexed. `session-recall status` shows where it looked; `session-recall add PATH` adds an export."
 nothing_passes: "No session passes these filters: widen or drop them."
+still_indexing: "Nothing found so far, but the history is still being indexed: try again shortly before concluding anything."
+session_not_indexed_yet: "No session has the id '{session}' so far, but the history is still being indexed: try again shortly."
+more_values: "{count} more"
 known_values: "Known values are {values}."
 none: "Nothing in the history matches. Try other words once; if that fails too, say that no record was found."
 none_filtered: "Nothing matches within these filters. Try without them before saying that no record was found."

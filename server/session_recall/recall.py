@@ -158,19 +158,26 @@ class Recall:
         session_id: str | None = None,
         *,
         project: str | None = None,
+        profile: str | None = None,
+        source: str | None = None,
         before: str | None = None,
         dry_run: bool = False,
     ) -> Forgotten:
-        """Erase a conversation, a project's sessions, or those that ended before a date, for good."""
+        """Erase a conversation, or the sessions that pass every filter given, for good."""
         from session_recall.ingest import upkeep
 
-        request = parse_request({"session_id": session_id, "project": project, "before": before})
-        if bool(request.session_id) == bool(request.project or request.before is not None):
-            raise RequestError("name either a session, or a project and/or a date to forget before")
+        named = {"project": project, "profile": profile, "source": source, "before": before}
+        request = parse_request({"session_id": session_id, **named})
+        # What the settings exclude is out of sight, but can still be forgotten.
+        filters = Filters(
+            project=request.project, profile=request.profile, source=request.source, before=request.before
+        )
+        if bool(request.session_id) == (filters != Filters()):
+            raise RequestError(
+                "name either a session, or a project, profile, source or date to forget before"
+            )
 
         async def choose(call: Call) -> tuple[list[catalog.StoredSession], list[catalog.StoredSession]]:
-            # What the settings exclude is out of sight, but can still be forgotten.
-            filters = Filters(project=request.project, before=request.before)
             sessions = await selection.chosen(call.archive, request.session_id, filters)
             return sessions, await catalog.children(call.archive, sessions, Filters())
 

@@ -50,7 +50,7 @@ async def test_filters_apply_before_limits(tmp_path, turns_each):
 async def test_a_filter_that_nothing_passes_lists_the_values_that_exist(ask):
     reply = await ask("Kafka", project="ordrs")
     assert (reply["sessions_searched"], reply["results"]) == (0, [])
-    assert "/work/orders" in reply["retrieval"]["hint"]
+    assert "project: orders" in reply["retrieval"]["hint"]
     assert "telegram" in (await ask(source="slack"))["hint"]
     assert await ask.ids("migration", project="order") == []
 

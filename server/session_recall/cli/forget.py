@@ -21,6 +21,8 @@ def forget(
         str | None, Argument(metavar="SESSION", help="A session id, or a unique start of one.")
     ] = None,
     project: Annotated[str | None, Option(metavar="NAME", help="The sessions of this project.")] = None,
+    profile: Annotated[str | None, Option(metavar="NAME", help="The sessions of this profile.")] = None,
+    source: Annotated[str | None, Option(metavar="NAME", help="Those of this agent or platform.")] = None,
     before: Annotated[str | None, Option(metavar="DATE", help="The sessions that ended before this.")] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would go, and erase nothing.")] = False,
@@ -30,10 +32,12 @@ def forget(
 
     def run(*, dry_run: bool) -> "Forgotten":
         return with_recall(
-            lambda recall: recall.forget(session_id, project=project, before=before, dry_run=dry_run)
+            lambda recall: recall.forget(
+                session_id, project=project, profile=profile, source=source, before=before, dry_run=dry_run
+            )
         )
 
-    options.refuse_blank(SESSION=session_id, project=project, before=before)
+    options.refuse_blank(SESSION=session_id, project=project, profile=profile, source=source, before=before)
     found = run(dry_run=True)
     if not as_json:
         _list(found, everything=dry_run)

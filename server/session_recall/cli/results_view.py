@@ -17,6 +17,7 @@ _marked = re.compile(r">>>(?!>)((?:(?!>>>).)+?)<<<", re.DOTALL)
 _FOR_A_PERSON = {
     r"(, or|; if that fails too,| before) say(ing)? that no record was found": "",
     r"^Nothing in the history matches\. ": "",
+    r"use mode=browse with after=(\S+) and before=(\S+)\.": r"run `session-recall browse --after \1 --before \2`.",
     r"other words once": "other words",
     r'role_filter="([\w,]+)"': r"--roles \1",
     r"Check (it )?in guided mode": "Read it",

@@ -23,6 +23,8 @@ class Client:
     syntax: Syntax
     command: str | None = None
     skills: Path | None = None
+    folder: Path | None = None
+    """Its own folder, where the settings file lies elsewhere."""
     fields: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     max_chars: int | None = None
@@ -30,7 +32,7 @@ class Client:
 
     @property
     def is_present(self) -> bool:
-        has_folder = self.settings.parent != Path.home() and self.settings.parent.is_dir()
+        has_folder = (self.folder or self.settings.parent).is_dir()
         return has_folder or self.settings.exists() or bool(self.command and shutil.which(self.command))
 
 
@@ -78,6 +80,7 @@ def _claude_code() -> Client:
         JsonSyntax(allows_comments=False),
         command="claude",
         skills=_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "skills",
+        folder=_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude"),
         fields={"type": "stdio"},
     )
 

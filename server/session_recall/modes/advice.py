@@ -25,6 +25,8 @@ async def missing_terms(search: Search, within: Scope, verdict: Verdict, best: H
 
 
 async def advise(call: Call, search: Search, within: Scope, verdict: Verdict, best: Hit | None) -> str | None:
+    if call.indexing and verdict.strength == "none":
+        return hint("still_indexing")
     if not within.sessions:
         return await nothing_in_scope(call)
     in_tools = await _in_tool_text(call, search, within, verdict.missing, best)
@@ -34,14 +36,14 @@ async def advise(call: Call, search: Search, within: Scope, verdict: Verdict, be
     if in_tools:
         notes.append(hint("tool_text", terms=", ".join(in_tools[:_TERMS_NAMED])))
     if (period := search.query.period) and not call.request.all_anchors:
-        is_within = best and any(start <= best.message.at < end for start, end in period.spans)
+        is_within = best and (period.holds(best.message.at) or period.phrase in best.message.text)
         if verdict.strength != "strong" or not is_within:
             start, end = period.spans[0]
             dates = {"after": local_time(start).date(), "before": local_time(end - 1).date() + timedelta(1)}
             notes += [hint("outside_period")] * bool(best and not is_within) + [
                 hint("browse_period", **dates)
             ]
-    return " ".join(notes) or None
+    return " ".join(filter(None, notes)) or None
 
 
 def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) -> str:
@@ -59,6 +61,8 @@ def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) ->
         return hint("stray_words")
     if verdict.missing:
         return hint("weak", terms=", ".join(verdict.missing[:_TERMS_NAMED]))
+    if (period := search.query.period) and not period.holds(best.message.at):
+        return ""
     return hint("weak_corrected" if any(sought.corrected for sought in search.terms) else "weak_scattered")
 
 

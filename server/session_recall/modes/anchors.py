@@ -45,6 +45,8 @@ async def _session(call: Call, session_id: str) -> StoredSession:
         passing = await catalog.with_prefix(call.archive, session_id, call.filters, 2)
         if len(passing) == 1 and passing[0].native_id == session_id:
             return passing[0]
+    if call.indexing and not await catalog.with_prefix(call.archive, session_id, call.limits, 1):
+        raise refusal("session_not_indexed_yet", session=session_id)
     return await catalog.find(call.archive, session_id, call.limits)
 
 

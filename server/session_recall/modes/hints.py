@@ -1,5 +1,8 @@
 """What to tell the caller when the filters leave nothing."""
 
+from difflib import get_close_matches
+from pathlib import PureWindowsPath
+
 from session_recall.archive import catalog
 from session_recall.modes.call import Call
 from session_recall.modes.describe import shorten
@@ -16,8 +19,17 @@ async def nothing_in_scope(call: Call) -> str:
     if not known["source"]:
         return hint("empty_archive")
     named = [
-        f"{name}: {', '.join(shorten(value, _VALUE_CHARS) for value in values[:_VALUES_LISTED]) or 'none'}"
+        f"{name}: {_nearest(asked, values) or 'none'}"
         for name, values in known.items()
-        if getattr(call.request, name)
+        if (asked := getattr(call.request, name))
     ]
     return hint("nothing_passes") + (" " + hint("known_values", values="; ".join(named)) if named else "")
+
+
+def _nearest(asked: str, values: list[str]) -> str:
+    """Near misses first, then the most recent. A project goes by its folder's name, which the filter takes."""
+    names = list(dict.fromkeys(PureWindowsPath(value).name or value for value in values))
+    near = get_close_matches(PureWindowsPath(asked).name[:_VALUE_CHARS], names)
+    listed = list(dict.fromkeys(near + names))[:_VALUES_LISTED]
+    rest = [hint("more_values", count=len(names) - len(listed))] * (len(names) > len(listed))
+    return ", ".join([*(shorten(name, _VALUE_CHARS) for name in listed), *rest])

@@ -19,6 +19,7 @@ from session_recall.search.meaning import Meaning, Nearness
 from session_recall.search.query import Query, leaves
 from session_recall.search.strict import satisfying
 from session_recall.text.dates import DAY, Period
+from session_recall.text.tokens import is_unspaced
 
 Sort = Literal["relevance", "newest", "oldest"]
 
@@ -67,7 +68,7 @@ async def look_up(
             :_MOST_TERMS
         ]
         terms = [sought for sought in terms if any(sought is kept for kept in telling)]
-    postings = await gatherer.rarest_first(terms)
+    postings = _without_straddles(await gatherer.rarest_first(terms))
     usual_size = max(1, archive.meta.get("size", 0) / max(1, archive.meta.get("turns", 0)))
     shares = importance.shares(query, gatherer, postings)
     weighting = Weighting.of(shares, usual_size, about_the_user=importance.is_about_the_user(query))
@@ -75,6 +76,18 @@ async def look_up(
     if meaning and not query.condition and set(roles) != {"tool"}:
         near = await meaning.nearest(archive, query.text, scope)
     return Search(archive, query, sort, gatherer, postings, weighting, near and _admitted(near, gatherer))
+
+
+def _without_straddles(gathered: list[Postings]) -> list[Postings]:
+    """In an unspaced script, a pair of characters that occurs nowhere, between two that do, spans two words."""
+    pairs = [each.sought.term.words for each in gathered if len(each.found) or not each.is_whole]
+    ends, starts = ({words[n] for words in pairs if len(words) == 2} for n in (1, 0))
+    return [
+        each
+        for each in gathered
+        if (words := each.sought.term.words) in pairs
+        or not (len(words) == 2 and is_unspaced(words[0]) and words[0] in ends and words[1] in starts)
+    ]
 
 
 def _admitted(near: Nearness, gatherer: Gatherer) -> Nearness | None:

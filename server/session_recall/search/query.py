@@ -85,7 +85,8 @@ def _plain(text: str, marked: list[str]) -> Query:
     required = [term for token in marked if (term := _leaf(token))]
     rest = _token.sub(lambda token: " " if token[0] in marked else token[0], text)
     chunks, period = rest.split(), named_period(rest)
-    terms = [term for chunk in chunks for term in loose(chunk)]
+    is_sentence = any(chunk.lower() in STOP_WORDS for chunk in chunks)
+    terms = [term for chunk in chunks for term in loose(chunk, in_sentence=is_sentence)]
     if period:
         dating = set(words(period.phrase))
         terms = [replace(term, need="framing") if dating.issuperset(term.words) else term for term in terms]

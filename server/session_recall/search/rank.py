@@ -165,10 +165,11 @@ async def _by_time(scorer: Scorer, seated: list[_Candidate]) -> list[_Candidate]
     peers = [each for each in seated if each.tier == seated[0].tier]
     # A match that holds every term together is good, however much more often another repeats them.
     floor = (1 - weights.GOOD_MATCH) * max((each.score for each in peers), default=0)
-    good = [each for each in peers if each.is_full or each.score >= floor]
+    good = [each for each in seated if each.is_full or (each.tier == seated[0].tier and each.score >= floor)]
     anchors = await scorer.anchor_of([each.columns for each in good])
     times = {each.episode.key: scorer.messages[anchor].at for each, anchor in zip(good, anchors, strict=True)}
     good.sort(key=lambda each: times[each.episode.key], reverse=scorer.search.sort == "newest")
+    good.sort(key=lambda each: each.tier, reverse=True)
     return good + [each for each in seated if each.episode.key not in times]
 
 

@@ -55,7 +55,12 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
     odds = _log_odds(search, hit)
     # Of a few chosen words each one matters; a whole question always has some that its answer lacks.
     lacks_a_key_word = missing and len(search.query.text.split()) <= weights.FEW_WORDS
-    if odds >= 0 and not lacks_a_key_word:
+    period, is_mistimed = search.query.period, False
+    if period and not period.holds(hit.message.at) and period.phrase not in hit.message.text:
+        # A date in figures is meant exactly, and in "what did I work on yesterday" the date is the question.
+        is_mistimed = period.is_in_figures or search.needs("required").sum() == 1
+        missing = list(dict.fromkeys(missing + [period.phrase] * period.is_in_figures))
+    if odds >= 0 and not (lacks_a_key_word or is_mistimed):
         return Verdict("strong", missing)
     is_related = hit.match == "meaning" or (hit.cosine or 0) >= weights.RELATED_COSINES[1]
     return Verdict("weak" if odds >= weights.STRAY or is_related else "none", missing)

@@ -14,6 +14,8 @@ _LABEL_CHARS = 60
 _script_run = re.compile(f"[{UNSPACED}]+|[^{UNSPACED}]+")
 _code_joint = re.compile(r"\w[./\\@:=]+\w|[^\W_]_+[^\W_]|\+\+\w")
 _sentence_punctuation = re.compile(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s)?[\"'`”’»)\]}>*?!.,;:…，。？！、]*$")
+# Chinese question words and particles, which separate the words of a sentence as stop words do.
+_particles = re.compile("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|你们?|[的了是吗呢吧啊]")
 _hiragana = re.compile("[\u3040-\u309f]+")
 
 
@@ -55,14 +57,17 @@ def whole(chunk: str, kind: Literal["word", "exact", "prefix"]) -> Term | None:
     return Term(label, tokens, spelling=tuple(identifier_parts(chunk)))
 
 
-def loose(chunk: str, *, keep_stop_words: bool = False) -> list[Term]:
+def loose(chunk: str, *, in_sentence: bool = False, keep_stop_words: bool = False) -> list[Term]:
     """The terms of one white-space-delimited piece of a plain query."""
     terms: list[Term] = []
     for run in _script_run.findall(chunk):
         if is_unspaced(run):
-            terms += _unspaced(run)
+            pieces = _particles.split(run) if len(run) > _LONGEST_UNSPACED_WORD else []
+            terms += [
+                term for piece in [p for p in pieces if len(p) > 1] or [run] for term in _unspaced(piece)
+            ]
         elif run := bare(run):
-            terms += _spaced(run, keep_stop_words)
+            terms += _spaced(run, in_sentence, keep_stop_words)
     return terms
 
 
@@ -78,7 +83,7 @@ def _unspaced(run: str) -> list[Term]:
     ]
 
 
-def _spaced(chunk: str, keep_stop_words: bool) -> list[Term]:
+def _spaced(chunk: str, in_sentence: bool, keep_stop_words: bool) -> list[Term]:
     compound = whole(chunk, "word")
     if compound is None:
         return []
@@ -89,7 +94,8 @@ def _spaced(chunk: str, keep_stop_words: bool) -> list[Term]:
         if telling and telling[0] in RECALL_WORDS:
             return [Term(compound.label, compound.words, need="framing")]
         return [compound] if telling else []
-    if _code_joint.search(chunk):
+    # In a sentence, "week-long" is two words; alone, or with more parts, a hyphenated chunk is a name.
+    if _code_joint.search(chunk) or chunk.count("-") > in_sentence:
         if all(len(word) == 1 and word.isalpha() for word in telling):
             return []  # "e.g.", "and/or"
         return [compound, *(Term(word, (word,), need="part") for word in telling)]

@@ -49,6 +49,13 @@ class Period:
     phrase: str
     spans: list[Span]
 
+    @property
+    def is_in_figures(self) -> bool:
+        return self.phrase.replace("-", "").isdigit()
+
+    def holds(self, at: float) -> bool:
+        return any(start <= at < end for start, end in self.spans)
+
 
 def _days(first: datetime, count: int = 1) -> list[Span]:
     return [(first.timestamp(), (first + timedelta(days=count)).timestamp())]
