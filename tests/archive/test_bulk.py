@@ -12,6 +12,7 @@ SEGMENTS = "SELECT count(DISTINCT segid) FROM prose_index_idx"
 @pytest.fixture(autouse=True)
 def large_history(home, monkeypatch):
     monkeypatch.setattr(sync, "BATCH_CHARS", 20_000)
+    monkeypatch.setattr(sync, "_FILES_PER_ROUND", 25)
     monkeypatch.setattr(bulk, "_WORDS_PER_STEP", 7)
     for number in range(40):
         Chat(home, f"s{number}", f"Deploying service {number}.", "It deployed after a long wait. " * 200)

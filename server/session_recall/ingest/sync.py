@@ -1,11 +1,12 @@
 """Brings the archive up to date with the files that changed, newest first."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -29,8 +30,19 @@ Files = Mapping[str, str | None]
 
 # Large enough to spare FTS5 many small segments, small enough to hold the write lock for under a second.
 BATCH_CHARS = 8_000_000
+# Bounds the memory that the jobs of a huge backlog take, in both processes.
+_FILES_PER_ROUND = 20_000
 _RETRY_SECONDS = 600
 _SESSIONS_PER_RECOVERY_BATCH = 50
+
+
+class _Change(NamedTuple):
+    age: float
+    """Less for a newer file, so that changes sort newest first."""
+    path: str
+    source: str | None
+    size: int
+    has_cursor: bool
 
 
 @dataclass(slots=True)
@@ -129,7 +141,7 @@ class Sync:
                 for labels in admitted:
                     batch.origins.readmit(labels)
 
-    def _changed(self, files: Files, known: Mapping[str, Known], quick: bool) -> list[Job]:
+    def _changed(self, files: Files, known: Mapping[str, Known], quick: bool) -> list[_Change]:
         changed = []
         for path, source in files.items():
             if is_archive(path, self._config):
@@ -146,30 +158,42 @@ class Sync:
                 failed = last.failed_at and last.source and last.failed_at < self._retry_before
                 if not (failed or (last.unreconciled and not quick)):
                     continue
-            before = self._writer.origins.load(path) if last else Origin(path, None)
-            stamps = SessionStamps(self._writer.path, path) if last else {}
-            resumes = quick and bool(before.cursor)
-            job = Job(before, source or (before.source if resumes else None), stamps, status.st_size, resumes)
-            changed.append((status.st_mtime, job))
-        return [job for _, job in sorted(changed, key=lambda dated: (-dated[0], dated[1].before.path))]
+            has_cursor = bool(last and self._writer.origins.load(path).cursor)
+            changed.append(_Change(-status.st_mtime, path, source, status.st_size, has_cursor))
+        return sorted(changed)
+
+    def _job(self, change: _Change, quick: bool) -> Job:
+        before = self._writer.origins.load(change.path)
+        stamps = SessionStamps(self._writer.path, change.path) if any(before.version) else {}
+        resumes = quick and bool(before.cursor)
+        return Job(
+            before, change.source or (before.source if resumes else None), stamps, change.size, resumes
+        )
+
+    def _prepared(
+        self, changes: list[_Change], quick: bool, is_large: bool
+    ) -> Generator[list[Delivery], None, None]:
+        prepare = prepared_elsewhere if is_large else batches
+        for first in range(0, len(changes), _FILES_PER_ROUND):
+            jobs = [self._job(change, quick) for change in changes[first : first + _FILES_PER_ROUND]]
+            yield from prepare(jobs, self._config.redact, BATCH_CHARS)
 
     def _read(self, files: Files, known: Mapping[str, Known], quick: bool) -> None:
-        while jobs := self._changed(files, known, quick):
+        while changes := self._changed(files, known, quick):
             # Where another process got in first, check that it saw the file as it is now.
-            files = {path: files[path] for path in self._run(jobs)}
+            files = {path: files[path] for path in self._run(changes, quick)}
             known = self._writer.origins.known(files)
 
-    def _run(self, jobs: list[Job]) -> set[str]:
-        sizes = {job.before.path: job.size for job in jobs}
-        is_large = sum(job.size for job in jobs if not job.before.cursor) > BATCH_CHARS
+    def _run(self, changes: list[_Change], quick: bool) -> set[str]:
+        sizes = {change.path: change.size for change in changes}
+        is_large = sum(change.size for change in changes if not change.has_cursor) > BATCH_CHARS
         total, done = sum(sizes.values()) + 1, 0
         contested: set[str] = set()
-        self.outcome.files_tried += len(jobs)
+        self.outcome.files_tried += len(changes)
         if is_large:
             self._writer.report_progress(0, total)
         is_bulk, counted = is_large and bulk.is_worthwhile(self._writer, total), 0
-        prepare = prepared_elsewhere if is_large else batches
-        with closing(prepare(jobs, self._config.redact, BATCH_CHARS)) as prepared:
+        with closing(self._prepared(changes, quick, is_large)) as prepared:
             for deliveries in prepared:
                 with self._writer.batch(bulk=is_bulk) as batch:
                     for delivery in deliveries:

@@ -26,6 +26,8 @@ from session_recall.ingest.watch import Settings, Watcher
 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2, 300
 _EMBEDDING_REST_SECONDS = 3
+# Indexing gives way to searches, and embedding to everything.
+_NICENESS = {"watch": 7, "embed": 19}
 
 
 def _say_caught_up() -> None:
@@ -66,9 +68,6 @@ def _catch_up_beside(leader: BaseFileLock, config: Config, writer: Writer) -> No
 def _embed(config: Config) -> None:
     from session_recall.ingest.vectors import Backfill
 
-    if hasattr(os, "nice"):
-        os.nice(19)
-
     def follow(writer: Writer) -> None:
         backfill = Backfill(config, writer, threads=1)
         while True:
@@ -96,6 +95,8 @@ def _main() -> None:
     logging.basicConfig(format="session-recall: %(message)s")
     config = Config.model_validate_json(sys.stdin.buffer.readline())
     exit_with_parent()
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS[sys.argv[1]])
     _keep_trying(partial(_embed, config) if sys.argv[1] == "embed" else partial(_watch, Settings(config)))
 
 
