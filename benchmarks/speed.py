@@ -247,12 +247,15 @@ def main() -> None:
             with trial.serve() as server:
                 server.wait_until_indexed()
                 p50, p95 = measure_calls(trial, server, baseline, normal_p95 if name == "tenfold" else None)
-                measure_appends(trial, server)
             if name == "pooled":
                 normal_p95 = p95
                 measure_search_during_sync(trial, p95)
             if name == "coding" and options.semantic:
                 measure_semantic(trial, p50)
+            # Last, because it adds to the archive.
+            with trial.serve() as server:
+                server.wait_until_indexed()
+                measure_appends(trial, server)
 
 
 if __name__ == "__main__":
