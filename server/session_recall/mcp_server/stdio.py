@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import signal
+import sys
 import threading
 from contextlib import suppress
 from typing import Any, cast
@@ -26,7 +27,13 @@ def serve_stdio(config: Config) -> None:
     try:
         asyncio.run(_serve(config))
     except* (ConnectionError, KeyboardInterrupt):
-        pass  # The client went while a reply was on its way.
+        # The client went while a reply was on its way. Python would report failing to flush it at exit.
+        sys.unraisablehook = _unless_broken_pipe
+
+
+def _unless_broken_pipe(unraisable: "sys.UnraisableHookArgs") -> None:
+    if not isinstance(unraisable.exc_value, BrokenPipeError):
+        sys.__unraisablehook__(unraisable)
 
 
 async def _serve(config: Config) -> None:
