@@ -1,26 +1,23 @@
 """Codex rollouts. All three generations hold `response_item`s, the oldest without an envelope."""
 
-import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from session_recall.errors import SourceError
 from session_recall.model import Message, Session
 from session_recall.sources.base import Reading
+from session_recall.sources.codex_home import FILE_NAME, FOLDERS, home_of, rollouts_of, title_of
 from session_recall.sources.content import inside, text_of
-from session_recall.sources.database import Database
 from session_recall.sources.fields import Record, command, dig, digest, label, record, string
-from session_recall.sources.jsonfiles import embedded, file_records
+from session_recall.sources.jsonfiles import embedded, open_bytes
 from session_recall.sources.log import Log, LogSource, StartOver
 from session_recall.sources.places import configured
 from session_recall.sources.probe import Probe
 from session_recall.sources.times import moment
 from session_recall.sources.tools import Tools
 
-_FOLDERS = ("sessions", "archived_sessions")
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_FILE_NAME = re.compile(rf"({_UUID})(?:_({_UUID}))?\.jsonl")
 _INJECTED = (
     *("# AGENTS.md instructions", "<user_instructions>", "<INSTRUCTIONS>", "<environment_context>"),
     *("<turn_aborted>", "<user_shell_command>", "<skill>", "<subagent_notification>", "<goal_context>"),
@@ -38,11 +35,11 @@ class Codex(LogSource):
     has_twins = True
 
     def roots(self) -> Sequence[Path]:
-        return [configured("CODEX_HOME", Path.home() / ".codex") / name for name in _FOLDERS]
+        return [configured("CODEX_HOME", Path.home() / ".codex") / name for name in FOLDERS]
 
     def companions(self, path: Path) -> Sequence[Path]:
         # A compressed file would be read whole each time that any thread is renamed.
-        home = _home(path)
+        home = home_of(path)
         return (home / "session_index.jsonl",) if home and path.suffix != ".zst" else ()
 
     def recognises(self, probe: Probe) -> bool:
@@ -53,19 +50,64 @@ class Codex(LogSource):
 
     def sessions(self, log: Log) -> Iterator[Session]:
         rollout = _Rollout(log)
-        for line in log:
-            rollout.add(line)
-        yield rollout.finish()
+        yield rollout.read()
+        if rollout.base and rollout.session.relation == "continuation":
+            yield from _reverted(rollout)
+
+
+def _reverted(latest: "_Rollout") -> Iterator[Session]:
+    """The thread's earlier files, with what the revert cut off marked as undone. They do not change."""
+    files = rollouts_of(latest.log.path, latest.state["thread"])
+    files.pop(latest.session.id, None)
+    base = latest.base
+    # An earlier file that cannot be read is reported when its own turn comes.
+    with suppress(OSError, SourceError):
+        while base and (file := files.pop(base.file_id, None)):
+            earlier = _up_to(file, base.end_ordinal)
+            yield earlier.session
+            base = earlier.base
+        # Going back past the start of a file drops all of it.
+        for file in files.values():
+            dropped = _up_to(file, 0).session
+            if dropped.started_at and dropped.started_at < (latest.session.started_at or 0):
+                yield dropped
+
+
+def _up_to(path: Path, end_ordinal: int) -> "_Rollout":
+    with open_bytes(path) as stream:
+        rollout = _Rollout(Log(path, stream, Reading()), end_ordinal)
+        rollout.read().snapshot = True
+    return rollout
+
+
+class _Base(NamedTuple):
+    """The start of another file, which stands for this one's history."""
+
+    file_id: str
+    end_ordinal: int
 
 
 class _Rollout:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, end_ordinal: int | None = None) -> None:
         self.log, self.state = log, log.state
         self.session = Session(self.state.get("id", ""), "codex", appended=log.resumed)
         self.tools = Tools(self.state.get("calls"))
+        self.base: _Base | None = None
+        self._end_ordinal, self._is_cut_off = end_ordinal, False
 
-    def add(self, line: Record) -> None:
+    def read(self) -> Session:
+        for line in self.log:
+            self._add(line)
+        if not self.session.id:
+            self._identify({})
+        self.state["calls"] = self.tools.pending
+        self.session.title = title_of(self.log.path, self.state["thread"]) or self.session.title
+        return self.session
+
+    def _add(self, line: Record) -> None:
         kind, payload, at = line.get("type"), record(line.get("payload")), moment(line.get("timestamp"))
+        if self._end_ordinal is not None and isinstance(ordinal := line.get("ordinal"), int):
+            self._is_cut_off |= ordinal >= self._end_ordinal
         if kind == "session_meta" or (kind is None and "id" in line):
             # A fork repeats its parent's header after its own.
             if not self.session.id:
@@ -82,7 +124,7 @@ class _Rollout:
             self._add_item(payload if kind == "response_item" else line, at)
 
     def _identify(self, header: Record) -> None:
-        session, named = self.session, _FILE_NAME.search(self.log.path.name)
+        session, named = self.session, FILE_NAME.search(self.log.path.name)
         thread = label(header.get("id"), named and named[1]) or self.log.reading.file_id(self.log.path)
         session.id, session.project = thread, label(header.get("cwd"))
         session.started_at = moment(header.get("timestamp"))
@@ -98,6 +140,8 @@ class _Rollout:
             session.parent_id, session.relation = parent, "subagent"
         elif forked := label(header.get("forked_from_id"), base):
             session.parent_id, session.relation = forked, "branch"
+        if base and isinstance(end := dig(header, "history_base", "end_ordinal_exclusive"), int):
+            self.base = _Base(base, end)
         self.state.update(id=session.id, thread=thread)
         if isinstance(inherited := header.get("subagent_history_start_ordinal"), int):
             self.state["inherited"] = inherited
@@ -161,14 +205,8 @@ class _Rollout:
 
     def _say(self, message: Message) -> None:
         if message.text:
+            message.undone = self._is_cut_off
             self.session.messages.append(message)
-
-    def finish(self) -> Session:
-        if not self.session.id:
-            self._identify({})
-        self.state["calls"] = self.tools.pending
-        self.session.title = _title(self.log.path, self.state["thread"]) or self.session.title
-        return self.session
 
 
 def _is_below(ordinal: object, first: int | None) -> bool:
@@ -178,38 +216,3 @@ def _is_below(ordinal: object, first: int | None) -> bool:
 def _typed(text: str) -> str:
     text = text.strip()
     return "" if text.startswith(_INJECTED) else text.split(_REQUEST, 1)[-1].strip()
-
-
-def _home(path: Path) -> Path | None:
-    return next((folder.parent for folder in path.parents[:4] if folder.name in _FOLDERS), None)
-
-
-def _title(path: Path, thread: str) -> str | None:
-    if not (home := _home(path)):
-        return None
-    row, index = _thread_row(home, thread), home / "session_index.jsonl"
-    try:
-        stat = index.stat()
-        indexed = _indexed_names(index, stat.st_size, stat.st_mtime_ns).get(thread)
-    except (OSError, SourceError):
-        indexed = None
-    # Until the thread is named, its title is only its first prompt.
-    title = row.get("title") if row.get("title") != row.get("first_user_message") else None
-    return label(row.get("name"), title, indexed)
-
-
-def _thread_row(home: Path, thread: str) -> Record:
-    if stores := sorted(home.glob("state_*.sqlite"), key=lambda store: (len(store.name), store.name)):
-        try:
-            with Database(stores[-1]) as database:
-                columns = ("name", "title", "first_user_message")
-                return next(iter(database.records("threads", columns, "WHERE id = ?", thread)), {})
-        except (OSError, SourceError):
-            pass  # The transcript is read well enough without its title.
-    return {}
-
-
-@lru_cache(maxsize=2)
-def _indexed_names(index: Path, *_version: int) -> dict[str | None, str | None]:
-    lines = file_records(index, Reading().skip)
-    return {label(line.get("id")): label(line.get("thread_name")) for line in lines}
