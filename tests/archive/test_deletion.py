@@ -238,3 +238,15 @@ def test_a_bare_command_does_not_name_a_session(home):
     Chat(home, "a", "/clear", "Cleared.", "Why is the build slow?")
     archive.sync()
     assert archive.search().results[0].title == "Why is the build slow?"
+
+
+def test_adding_a_file_says_which_of_its_sessions_stay_out(home):
+    sessions = session("a", "otter"), session("b", "heron", project="/w/secret"), session("c", "stork")
+    archive = Archive(exclude={"projects": ["secret"]})
+    archive.add(write_export(home / "first.jsonl", sessions[0]))
+    archive.forget("a")
+    again = write_export(home / "again.jsonl", *sessions)
+    assert archive.add(again).problems == {
+        str(again): "1 session named by the setting `exclude`; 1 session erased with `forget`"
+    }
+    assert archive.texts() == {"c": ["stork"]}

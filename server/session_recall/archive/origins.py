@@ -139,6 +139,11 @@ class Origins:
         query = "SELECT DISTINCT header FROM sightings WHERE session = ?"
         return [labels for (labels,) in self._db.execute(query, (EXCLUDED,))]
 
+    def kept_out(self) -> list[tuple[str, int]]:
+        """For each session that was FORGOTTEN or EXCLUDED, its file and which of the two."""
+        query = "SELECT path, session FROM sightings s JOIN origins ON id = origin WHERE session < ? AND NOT s.missing"
+        return self._db.execute(query, (EMPTY,)).fetchall()
+
     def readmit(self, labels: str) -> None:
         """Have the sessions with these labels read again."""
         query = "DELETE FROM sightings WHERE session = ? AND header = ? RETURNING origin, native_id"

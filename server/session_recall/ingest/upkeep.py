@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from session_recall.archive import bulk, database, erasure
-from session_recall.archive.origins import ADDED
+from session_recall.archive.origins import ADDED, EXCLUDED, FORGOTTEN
 from session_recall.archive.rebuild import rebuild
 from session_recall.archive.salvage import is_an_archive
 from session_recall.archive.writer import Writer
@@ -90,11 +91,24 @@ def add(config: Config, paths: Sequence[Path | str], progress: Progress | None) 
         run = Sync(config, writer, progress)
         for archive in archives:
             run.recover(archive)
-        return _completed(run, writer)
+        outcome = _completed(run, writer)
+        for place, _ in places:
+            if why := _kept_out(writer, place):
+                outcome.problems.setdefault(place, why)
+        return outcome
 
     outcome = writing(config, work)
     outcome.problems.update(refusals)
     return outcome
+
+
+def _kept_out(writer: Writer, place: str) -> str:
+    """Someone who adds a file expects all of it, so they are told what they once chose to leave out."""
+    counts = Counter(why for path, why in writer.origins.kept_out() if Path(path).is_relative_to(place))
+    reasons = {FORGOTTEN: "erased with `forget`", EXCLUDED: "named by the setting `exclude`"}
+    return "; ".join(
+        f"{count:,} session{'s' * (count > 1)} {reasons[why]}" for why, count in sorted(counts.items())
+    )
 
 
 def _refusal(place: Place, config: Config) -> str | None:
