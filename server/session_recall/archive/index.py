@@ -31,6 +31,7 @@ class Episode(NamedTuple):
     ended_at: float
     size: int
     turns: int
+    tool_rows: int
 
 
 def numbers(listing: str | None) -> Slots:
@@ -82,7 +83,7 @@ async def postings(
     ]
 
 
-_EPISODE = "e.key, e.session, s.conversation, e.started_at, e.ended_at, e.size, e.turns"
+_EPISODE = "e.key, e.session, s.conversation, e.started_at, e.ended_at, e.size, e.turns, e.tool_rows"
 
 
 async def episodes(
@@ -113,6 +114,22 @@ async def messages_at(archive: Snapshot, wanted: Sequence[int]) -> dict[int, Sto
     if len(found) < len(wanted):
         raise IndexDamagedError("The search index names messages that do not exist.")
     return {row[0]: StoredMessage(*row[1:]) for row in found}
+
+
+async def prompts(archive: Snapshot, keys: Sequence[int]) -> Slots:
+    """The slots of the user's turns in these episodes, in order."""
+    (listing,) = await archive.column(
+        "SELECT group_concat(slot) FROM json_each(?1) j CROSS JOIN entries "
+        "ON slot > j.value << ?2 AND slot < (j.value << ?2) + ?3 WHERE slot & ?4 = ?5",
+        (
+            as_json(keys),
+            slots.EPISODE_SHIFT,
+            slots.FIRST_TOOL_ORDINAL << slots.ORDINAL_SHIFT,
+            slots.VOICE_MASK,
+            slots.VOICES["user"],
+        ),
+    )
+    return np.sort(numbers(listing))
 
 
 async def check_not_emptied(archive: Snapshot) -> None:

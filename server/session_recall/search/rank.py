@@ -7,11 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from session_recall.archive import index, slots
+from session_recall.archive import index
 from session_recall.archive.index import Episode, Slots
 from session_recall.archive.layout import EPISODE_GAP
 from session_recall.model import StoredMessage
 from session_recall.search import weights
+from session_recall.search.anchors import Anchors, leading
 from session_recall.search.candidates import Search, date_boost, evidence_within, luck, shortlist
 from session_recall.search.evidence import Flags, Floats, in_all
 from session_recall.search.scoring import Scorer
@@ -68,12 +69,13 @@ async def rank(search: Search, wanted: int, being_asked: Collection[int] = ()) -
     for episode in episodes.values():
         turns[episode.conversation] += episode.turns
     seated = _seated(scorer, _candidates(scorer, rows, await _scores(scorer, rows), turns), turns)
+    anchors = await Anchors.of(scorer, rows)
     if search.sort != "relevance":
-        seated = await _by_time(scorer, seated)
+        seated = await _by_time(scorer, anchors, seated)
     third = sorted([0.0, 0.0, 0.0, *(each.score for each in seated)])[-3]
     hits: list[Hit] = []
-    anchors = await scorer.anchor_of([each.columns for each in seated[:wanted]])
-    for each, anchor in zip(seated, anchors, strict=False):
+    best = await anchors.best_in([each.columns for each in seated[:wanted]])
+    for each, anchor in zip(seated, best, strict=False):
         follows_partial = bool(hits) and hits[-1].match in ("partial", "meaning")
         hits.append(_hit(scorer, each, anchor, each.score - third, follows_partial))
     return hits, has_more or len(seated) > wanted
@@ -160,14 +162,14 @@ def _seated(scorer: Scorer, candidates: list[_Candidate], turns: Counter[int]) -
     return sorted((each for same in taken.values() for each in same), key=_Candidate.order, reverse=True)
 
 
-async def _by_time(scorer: Scorer, seated: list[_Candidate]) -> list[_Candidate]:
+async def _by_time(scorer: Scorer, anchors: Anchors, seated: list[_Candidate]) -> list[_Candidate]:
     """Time orders the good matches; the rest follow by relevance."""
     peers = [each for each in seated if each.tier == seated[0].tier]
     # A match that holds every term together is good, however much more often another repeats them.
     floor = (1 - weights.GOOD_MATCH) * max((each.score for each in peers), default=0)
     good = [each for each in seated if each.is_full or (each.tier == seated[0].tier and each.score >= floor)]
-    anchors = await scorer.anchor_of([each.columns for each in good])
-    times = {each.episode.key: scorer.messages[anchor].at for each, anchor in zip(good, anchors, strict=True)}
+    best = await anchors.best_in([each.columns for each in good])
+    times = {each.episode.key: scorer.messages[anchor].at for each, anchor in zip(good, best, strict=True)}
     good.sort(key=lambda each: times[each.episode.key], reverse=scorer.search.sort == "newest")
     good.sort(key=lambda each: each.tier, reverse=True)
     return good + [each for each in seated if each.episode.key not in times]
@@ -206,18 +208,23 @@ async def matching_messages(search: Search, first: int, count: int) -> tuple[lis
         return [], 0
     scorer, everything = Scorer(search, evidence), slice(0, len(evidence.slots))
     is_listed = (scorer.has_words if scorer.has_words.any() else scorer.is_match) & ~scorer.is_title
-    await scorer.read(scorer.leading(scorer.anchors(everything), everything, weights.MESSAGES_READ))
+    episodes = await index.episodes(search.archive, evidence.episodes.tolist())
+    rows = [episodes[key] for key in evidence.episodes.tolist()]
+    anchors = await Anchors.of(scorer, rows)
+    await scorer.read(leading(anchors.scores(across_episodes=True), everything, weights.MESSAGES_READ))
     has_all = in_all(evidence.holds[search.needs("required")])
-    by = {"relevance": -scorer.anchors(everything), "newest": -evidence.slots, "oldest": evidence.slots}
+    by = {
+        "relevance": -anchors.scores(across_episodes=True),
+        "newest": -evidence.slots,
+        "oldest": evidence.slots,
+    }
     order = np.lexsort((by[search.sort], ~has_all))
     page = order[is_listed[order]][first : first + count].tolist()
     await scorer.read(page)
-    episode_keys = evidence.slots >> slots.EPISODE_SHIFT
-    episodes = await index.episodes(search.archive, list(set(episode_keys[page].tolist())))
     total = int(is_listed.sum())
     return [
         Hit(
-            episode=episodes[int(episode_keys[n])],
+            episode=rows[evidence.owner[n]],
             message=scorer.messages[n],
             match="all" if has_all[n] else "partial" if scorer.has_words[n] else "meaning",
             held=evidence.holds[:, n],

@@ -1,10 +1,10 @@
-"""Scores the messages of a few episodes: as evidence for the query, and as the place to anchor on."""
+"""Scores the messages of a few episodes as evidence for the query."""
 
 from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from session_recall.archive import index, slots
+from session_recall.archive import index
 from session_recall.model import StoredMessage
 from session_recall.search import weights
 from session_recall.search.candidates import Search
@@ -13,7 +13,6 @@ from session_recall.search.proximity import Proximity
 
 # Until its text is read, a message is taken to have this much of what it holds within one passage.
 _USUAL_PASSAGE = 0.7
-_SIZES = np.array(slots.SIZES)
 
 
 class Scorer:
@@ -28,11 +27,11 @@ class Scorer:
             np.isin(evidence.slots, list(being_asked)) if being_asked else np.zeros_like(self.is_title)
         )
         self.has_words = in_any(evidence.holds[~search.needs("framing")])
-        self._frequency = evidence.message.copy()
+        self.frequency = evidence.message.copy()
         self._closeness = weights.PASSAGE * _USUAL_PASSAGE * evidence.coverage * evidence.credit
         self._neighbourhood = weights.NEIGHBOURHOOD * evidence.neighbourhood()
-        self._literal = np.ones(len(evidence.slots))
-        self._asks = np.zeros(len(evidence.slots))
+        self.literal = np.ones(len(evidence.slots))
+        self.asks = np.zeros(len(evidence.slots))
         self._proximity = Proximity(search.terms, evidence.shares.tolist(), search.query.literals)
         self.cosines, self.passage_at, self.nearness = np.zeros((3, len(evidence.slots)))
         self.is_match = self.has_words
@@ -50,40 +49,10 @@ class Scorer:
             self.is_match = self.has_words | (self.cosines >= related)
 
     def strength(self) -> Floats:
-        lexical = weights.FREQUENCY * self._frequency + self._closeness + self._neighbourhood
+        lexical = weights.FREQUENCY * self.frequency + self._closeness + self._neighbourhood
         return np.asarray(
-            (lexical + weights.MEANING * self.nearness) * self._literal * np.where(self.is_asking, 1e-3, 1)
+            (lexical + weights.MEANING * self.nearness) * self.literal * np.where(self.is_asking, 1e-3, 1)
         )
-
-    def anchors(self, columns: slice) -> Floats:
-        """How well each message of a run of columns would serve as the anchor."""
-        evidence = self.evidence
-        holds, sizes = (
-            evidence.holds[:, columns],
-            _SIZES[evidence.slots[columns] >> slots.SIZE_SHIFT & slots.SIZE_MASK],
-        )
-        follows = np.diff(evidence.places[columns], prepend=-1) == 1
-        scores = (
-            self._frequency[columns]
-            + weights.ANCHOR_CLOSENESS * self._closeness[columns]
-            + weights.ANCHOR_MEANING * self.nearness[columns]
-            + weights.ANCHOR_FIRST_MENTION
-            * (evidence.shares @ (holds & (holds.cumsum(axis=1) == 1)))
-            * evidence.credit[columns]
-            + weights.ANCHOR_ANSWERS * follows * np.roll(self._asks[columns] * evidence.coverage[columns], 1)
-            + weights.ANCHOR_CREDIT * evidence.credit[columns]
-            - weights.ANCHOR_ASKS * self._asks[columns]
-            + weights.ANCHOR_BRIEF * np.minimum(0, np.log(sizes / weights.BRIEF_CHARS))
-        )
-        # A title or the asking turn anchors only where nothing else matches.
-        is_last_resort = self.is_title[columns] | self.is_asking[columns]
-        return np.asarray(
-            scores + self._literal[columns] - 10 * is_last_resort - 20 * ~self.is_match[columns]
-        )
-
-    def leading(self, scores: Floats, columns: slice, count: int) -> list[int]:
-        best: list[int] = (columns.start + np.argsort(-scores, kind="stable")[:count]).tolist()
-        return best
 
     async def read(self, columns: Iterable[int]) -> None:
         evidence = self.evidence
@@ -95,23 +64,15 @@ class Scorer:
             if not self.is_title[column]:
                 self._refine(column, found[slot].text)
 
-    async def anchor_of(self, runs: list[slice]) -> list[int]:
-        """The best anchor in each run of columns, read."""
-        count = weights.MESSAGES_READ_PER_EPISODE
-        await self.read(column for run in runs for column in self.leading(self.anchors(run), run, count))
-        best = [run.start + int(self.anchors(run).argmax()) for run in runs]
-        await self.read(best)
-        return best
-
     def _refine(self, column: int, text: str) -> None:
         evidence = self.evidence
         credit = float(evidence.credit[column])
         measured = self._proximity.measure(
             text, evidence.holds[:, column].tolist(), float(evidence.length[column])
         )
-        self._frequency[column] = credit * measured.frequency
+        self.frequency[column] = credit * measured.frequency
         self._closeness[column] = credit * (
             weights.PASSAGE * measured.passage + weights.ADJACENT * measured.adjacent
         )
-        self._literal[column] = 1 + weights.LITERAL * measured.literal
-        self._asks[column] = text.endswith(("?", "？"))
+        self.literal[column] = 1 + weights.LITERAL * measured.literal
+        self.asks[column] = text.endswith(("?", "？"))

@@ -62,18 +62,33 @@ LONG_CONVERSATION_TURNS = 16
 # A further episode, or a hit ordered by time, has to score this share of the best.
 GOOD_MATCH = 0.4
 
-# --- Anchors, beside the message's BM25
-ANCHOR_CLOSENESS = 0.15
-# The answer follows the question that has the words; it is seldom itself a question, or a one-liner.
-ANCHOR_ANSWERS = 0.3
-ANCHOR_ASKS = 0.13
-ANCHOR_BRIEF = 0.18
-BRIEF_CHARS = 200
-# A fact is stated where its words first come up, and referred to afterwards.
-ANCHOR_FIRST_MENTION = 0.3
+# --- Anchors: log-odds that a message holds the answer, fitted among the matching messages of right episodes
+# Its BM25 as a share of the episode's best, and how much of the query its exchange holds.
+ANCHOR_FREQUENCY = 2.2
+ANCHOR_EXCHANGE = 2.2
+ANCHOR_LITERAL = 5.0
+ANCHOR_MEANING = 3.0
 # Among loose matches, whose words they are says more than how many match.
-ANCHOR_CREDIT = 0.5
-ANCHOR_MEANING = 0.5
+ANCHOR_CREDIT = 2.2
+# The answer follows the question that has the words, and the turns that work up to it.
+ANCHOR_ANSWERS = 2.2
+ANCHOR_LEAD_UP = 1.4
+LEAD_UP_TURNS = 4
+LEAD_UP_FADE = 0.7
+# It is seldom itself a question or a one-liner, and least of all an agent's "let me look at the file".
+ANCHOR_ASKS = 0.8
+ANCHOR_BRIEF = 0.8
+ANCHOR_REMARK = 0.6
+ANCHOR_BRIEF_REMARK = 2.6
+BRIEF_CHARS = 200
+# An agent reports when it has done what the prompt asked, and its later findings replace its earlier ones.
+ANCHOR_REPORT = 1.4
+ANCHOR_LATE = 2.1
+# A fact is stated where its words first come up, often in the opening turn, and referred to afterwards.
+ANCHOR_FIRST_MENTION = 1.8
+ANCHOR_OPENING = 1.2
+# In a chat, "I" is the user. Where an agent used tools, "how did I fix it" may well mean the agent's work.
+ANCHOR_OWN_ACCOUNT = 4.3
 
 # --- Meaning
 # Counted for the episode's nearest message, and again within each message, where it confirms the words.
