@@ -96,12 +96,16 @@ def test_a_block_copied_from_hermes_means_no_llm(ours):
     assert summaries().model_dump(exclude_defaults=True) == {}
 
 
+def test_an_empty_value_between_braces_is_not_set(ours):
+    ours.write_text("exclude: {projects: , sources: codex}")
+    assert Config.load().exclude.model_dump(exclude_defaults=True) == {"sources": ("codex",)}
+
+
+@pytest.mark.parametrize("written", ["${MY_LLM_KEY}", "$MY_LLM_KEY"])
 @pytest.mark.parametrize("is_borrowed", [False, True])
-def test_a_variable_in_the_key_is_expanded(ours, hermes, monkeypatch, caplog, is_borrowed):
+def test_a_variable_in_the_key_is_expanded(ours, hermes, monkeypatch, caplog, is_borrowed, written):
     ours.write_text(block(provider="hermes"))
-    (hermes if is_borrowed else ours).write_text(
-        block(base_url="http://localhost:1", api_key="${MY_LLM_KEY}")
-    )
+    (hermes if is_borrowed else ours).write_text(block(base_url="http://localhost:1", api_key=written))
     assert summaries().api_key.get_secret_value() == ""
     assert f"{hermes if is_borrowed else ours}: api_key names ${{MY_LLM_KEY}}" in caplog.text
     monkeypatch.setenv("MY_LLM_KEY", KEY)
@@ -143,6 +147,10 @@ def test_the_library_takes_paths_as_python_writes_them(tmp_path, home):
         ("exclude: {project: a}", "did you mean exclude.projects?"),
         ("only: [a]", "only: expected indented settings under it: projects, profiles, sources"),
         ("exclude: {projects: a}\nexclude: {sources: b}", "line 2: not valid YAML: `exclude` is set twice"),
+        ("exclude: {sources:codex}", "a space after each colon"),
+        ("exclude: {projects: a, b}", "a list in [brackets]"),
+        (f"auxiliary: {{session_search: {{model: m, api_key:{KEY}}}}}", "line 1"),
+        (f"auxiliary: {{session_search: {{api_key {KEY} }}}}", "has no value"),
         ("exclude:\n\tprojects: a", "not tabs"),
         ("redact: true\nmax_chars:\u00a02000\ndiscover: true", "no-break spaces"),
         ("redact: true\nmax_chars:2000\n\ndiscover: true", "line 2: "),

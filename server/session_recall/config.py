@@ -38,7 +38,9 @@ _ENVIRONMENT = {
     },
 }
 
-_variable = re.compile(r"\$\{(\w+)\}")
+_NO_VALUE = "a name between braces has no value. Put a space after each colon, and a list in [brackets]"
+
+_variable = re.compile(r"\$\{(\w+)\}|^\$(\w+)$")
 _log = logging.getLogger(__name__)
 
 
@@ -144,12 +146,14 @@ class Config(_Settings):
 _Layers = list[tuple[str, dict[str, Any]]]
 
 
-class _NoRepeats(yaml.SafeLoader):
-    """Of two `exclude:` blocks, PyYAML would silently drop the first."""
+class _Careful(yaml.SafeLoader):
+    """Refuses valid YAML that loses a setting: a name given twice, and `{a:b}` or `{a: b, c}`."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for name, _ in node.value:
+        for name, value in node.value:
+            if node.flow_style and _lacks_colon(value):
+                raise yaml.MarkedYAMLError(None, None, _NO_VALUE, name.start_mark)
             if (text := str(name.value)) in seen:
                 raise yaml.MarkedYAMLError(
                     None, None, f"`{text}` is set twice; join the two", name.start_mark
@@ -158,8 +162,13 @@ class _NoRepeats(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _lacks_colon(value: yaml.Node) -> bool:
+    mark = value.start_mark
+    return mark.index == value.end_mark.index and not (mark.buffer or "").endswith(":", 0, mark.pointer)
+
+
 def _own_settings(file: Path) -> dict[str, Any]:
-    settings = _read_yaml(file, _NoRepeats)
+    settings = _read_yaml(file, _Careful)
     if not settings and (misnamed := file.with_suffix(".yml")).exists():
         _log.warning("%s is not read: rename it to %s.", misnamed, file.name)
     if "home" in settings:
@@ -279,13 +288,13 @@ def _with_hermes(layers: _Layers) -> _Layers:
 
 def _with_key_expanded(layers: _Layers) -> _Layers:
     key = _at(_merged(layers), _API_KEY)
-    if not isinstance(key, str) or not (names := _variable.findall(key)):
+    if not isinstance(key, str) or not (names := list(map("".join, _variable.findall(key)))):
         return layers
     origin = _origin(layers, _API_KEY)
     if unset := [name for name in names if not os.environ.get(name)]:
         # Clients start servers without the shell's variables, and search needs no key.
         _log.warning("%s: api_key names ${%s}, which is not set here, so there is no key.", origin, unset[0])
-    expanded = "" if unset else _variable.sub(lambda name: os.environ[name[1]], key)
+    expanded = "" if unset else _variable.sub(lambda name: os.environ[name[1] or name[2]], key)
     return [*layers, (origin, _nested(_API_KEY, SecretStr(expanded)))]
 
 
