@@ -82,3 +82,15 @@ async def test_a_bad_start_says_why():
                 assert await server.wait() != 0
             assert cause in message
             assert "Traceback" not in message
+
+
+@pytest.mark.parametrize("era", ERAS)
+async def test_a_client_with_the_wrong_token_is_told_so(era):
+    headers = {"authorization": "Bearer wrong"}
+    async with over_http(token=TOKEN) as server, httpx2.AsyncClient(headers=headers, timeout=60) as http:
+        with pytest.raises(ExceptionGroup) as raised:
+            async with Client(
+                streamable_http_client(server.url + "mcp", http_client=http), mode=era
+            ) as client:
+                await client.list_tools()
+    assert raised.group_contains(Exception, match="token is missing or wrong")

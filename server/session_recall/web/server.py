@@ -19,9 +19,9 @@ _SHUTDOWN_SECONDS = 2
 
 
 async def run(app: ASGIApp, host: str, port: int) -> None:
-    """Serve `app`, with its lifespan, until a signal stops it. Port 0 takes any free one."""
+    """Serve /mcp and the page, with their lifespan, until a signal stops it. Port 0 takes any free one."""
     with _listen(host, port) as listener:
-        await _serve(app, listener)
+        await _serve(app, listener, f"{_url(listener)}mcp, with the page at {_url(listener)}")
 
 
 async def serve_page(config: Config, host: str, port: int, open_browser: bool) -> None:
@@ -37,7 +37,7 @@ async def serve_page(config: Config, host: str, port: int, open_browser: bool) -
             if open_browser:
                 # Some browsers do not return until they are closed.
                 threading.Thread(target=webbrowser.open, args=(_url(listener),), daemon=True).start()
-            await _serve(app, listener)
+            await _serve(app, listener, _url(listener))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -61,7 +61,7 @@ def _url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-async def _serve(app: ASGIApp, listener: socket.socket) -> None:
+async def _serve(app: ASGIApp, listener: socket.socket, addresses: str) -> None:
     # No access log: its URLs would hold what people search for.
     settings = uvicorn.Config(
         app,
@@ -71,5 +71,5 @@ async def _serve(app: ASGIApp, listener: socket.socket) -> None:
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
-    print(f"Listening on {_url(listener)} (Ctrl+C stops it)", file=sys.stderr, flush=True)
+    print(f"Listening on {addresses} (Ctrl+C stops it)", file=sys.stderr, flush=True)
     await uvicorn.Server(settings).serve([listener])

@@ -6,13 +6,14 @@ import secrets
 from urllib.parse import parse_qs, quote
 
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 
 from session_recall.web.templating import HEADERS, render
 
 PATH = "/sign-in"
 _MOST_FORM_BYTES = 64_000
 _COOKIE_SECONDS = 90 * 24 * 3600
+_INVALID_REQUEST = -32600
 _CHALLENGE = {"WWW-Authenticate": 'Bearer realm="session-recall"'}
 _local_path = re.compile(r"/(?![/\\])[!-~]*")
 
@@ -33,8 +34,12 @@ def challenge(connection: HTTPConnection) -> Response:
     if scope.get("method") == "GET" and "text/html" in connection.headers.get("accept", ""):
         query = scope["query_string"].decode("latin-1")
         return _form(quote(scope["path"]) + f"?{query}" * bool(query), was_wrong=False)
-    advice = "Send the header `Authorization: Bearer <SESSION_RECALL_TOKEN>`.\n"
-    return PlainTextResponse(advice, 401, _CHALLENGE)
+    advice = "The token is missing or wrong. Send the header `Authorization: Bearer <SESSION_RECALL_TOKEN>`."
+    if scope["path"].startswith("/mcp"):
+        # MCP clients show the user an error's text only if it comes as JSON-RPC.
+        error = {"code": _INVALID_REQUEST, "message": advice}
+        return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, 401, _CHALLENGE)
+    return PlainTextResponse(f"{advice}\n", 401, _CHALLENGE)
 
 
 async def attempt(request: Request, token: str) -> Response:
