@@ -29,6 +29,8 @@ indexing: "{share:.0%} of the transcripts that changed are indexed, newest first
 semantic_coverage: "search by meaning covers {percent}% of the messages, newest first"
 
 # --- Summary
+weak_meaning: "The best hit was found by meaning, and has none of the words. Check it in guided mode before relying on it."
+semantic_off: "search by meaning is off, as its model did not load; `session-recall status` says why"
 weak_recap: "Weak match: this conversation may not be about the query."
 episode_recap: "Covers only episode {episode} of a long session."
 no_recap: "Retrieval found nothing relevant, so no LLM was called."

@@ -239,6 +239,7 @@ class Status(Part):
     added: list[Location]
     unrecognised: dict[str, str] | None = None
     sources: list[SourceStatus]
+    idle_exclusions: list[str] | None = None
     long_sessions: list[LongSession] | None = None
     advice: str | None = None
 

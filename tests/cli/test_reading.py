@@ -173,3 +173,12 @@ def test_an_empty_archive_says_where_it_looked_and_how_to_add(home, words):
     ran = cli(*words)
     assert ran.code == 0
     assert str(home / ".claude" / "projects") in ran.out and "session-recall add" in ran.out
+
+
+async def test_a_missed_deadline_advises_a_longer_one(tmp_path, monkeypatch):
+    await asyncio.to_thread(archived, tmp_path, chat("one", "a walrus", "noted"))
+    async with scripted_llm(lambda request: asyncio.Event().wait()) as llm:
+        for name, value in {"BASE_URL": llm.base_url, "MODEL": "m", "DEADLINE": "0.2"}.items():
+            monkeypatch.setenv(f"SESSION_RECALL_{name}", value)
+        ran = await asyncio.to_thread(cli, "search", "walrus", "--mode", "summary")
+    assert "raise the setting `deadline`" in " ".join(ran.out.split()) and "ask again" not in ran.out

@@ -144,3 +144,15 @@ def test_a_failed_export_leaves_the_old_file(history, tmp_path, monkeypatch, wor
 def test_an_export_cannot_replace_the_archive(history):
     assert cli("export", "-o", cli("status", "--json").json["archive"]).code == 1
     assert session_ids() == {"old", "new"}
+
+
+def test_an_exclusion_that_matches_nothing_is_pointed_out(history, tmp_path):
+    settings = "exclude: {projects: [pond, icy], sources: [Claude Code, claude_code, kodex]}"
+    (data_folder() / "config.yaml").write_text(settings)
+    write_history(history, chat("later", "a puffin", agent="claude-code"))
+    ran = cli("sync")
+    idle = ["exclude.projects: icy", "exclude.sources: kodex"]
+    assert ran.err.splitlines() == [f"{each} matches no session; check its spelling." for each in idle]
+    assert cli("status", "--json").json["idle_exclusions"] == idle
+    assert idle[0] in cli("status").out
+    assert b"puffin" not in b"".join(file.read_bytes() for file in data_folder().glob("archive.db*"))

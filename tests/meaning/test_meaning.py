@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from cli_kit import chat, cli, write_history
 from session_recall import Config, Recall
 from session_recall.config import SemanticSettings
 from session_recall.ingest import upkeep
@@ -97,7 +98,7 @@ def embedded_texts(config):
 async def test_finds_what_shares_no_word_with_the_query(recall, query, session):
     reply = await recall.search(query)
     assert (reply.results[0].session_id, reply.results[0].match) == (session, "meaning")
-    assert reply.retrieval.strength == "weak"
+    assert reply.retrieval.strength == "weak" and "found by meaning" in reply.retrieval.hint
 
 
 @pytest.mark.parametrize("query", ["kubernetes autoscaling", "medieval falconry", "chess openings", "xqzzyv"])
@@ -177,6 +178,16 @@ async def test_without_the_model_search_is_lexical_and_status_says_why(config, t
         assert not await recall.embed()
         assert (await recall.search("sourdough")).results[0].session_id == "bread"
         assert "has no tokenizer.json" in (await recall.status()).semantic
+    async with Recall(config) as mended:
+        assert (await mended.status()).semantic.startswith(f"{config.semantic.model} covers")
+
+
+def test_a_sync_and_a_search_say_that_the_model_did_not_load(tmp_path, monkeypatch):
+    monkeypatch.setenv("SESSION_RECALL_SEMANTIC", "true")
+    monkeypatch.setenv("SESSION_RECALL_SEMANTIC_MODEL", str(tmp_path / "nowhere"))
+    ran = cli("add", write_history(tmp_path / "one.jsonl", chat("one", "a walrus")))
+    assert ran.code == 0 and "nowhere does not exist" in ran.err
+    assert "did not load" in cli("search", "walrus", "--json").json["retrieval"]["semantic"]
 
 
 def test_passages_cover_a_message_evenly_up_to_a_limit():

@@ -43,20 +43,6 @@ async def test_a_name_is_found_whichever_way_it_is_joined(tmp_path):
             assert [result["match"] for result in (await ask(query))["results"]] == ["all", "all"]
 
 
-async def test_a_question_about_myself_anchors_on_my_own_words(tmp_path):
-    chat = talk(
-        "chat", "I bought a red kayak in the spring sale.", "A red kayak is a fine thing to have bought."
-    )
-    async with opened(tmp_path, chat) as ask:
-        assert (await ask.top("When did I buy my kayak?"))["matched_role"] == "user"
-
-
-async def test_the_anchor_is_the_answer_rather_than_the_question(tmp_path):
-    turns = "Which port does the exporter use?", "The exporter listens on port 9187, behind the proxy."
-    async with opened(tmp_path, talk("chat", *turns)) as ask:
-        assert (await ask.top("exporter port"))["position"] == 2
-
-
 async def test_two_forms_of_a_word_count_once(tmp_path):
     sessions = talk("beans", "Beans are sown.", at=day(1)), talk("plants", "Plants are sown.", at=day(0))
     async with opened(tmp_path, *sessions) as ask:

@@ -1,11 +1,13 @@
 """Which sessions a request may see, as a condition on `sessions s`."""
 
 import posixpath
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from session_recall.archive.reader import Snapshot, as_json
 from session_recall.config import Selection
+from session_recall.model import Session
 from session_recall.text import paths
 
 
@@ -69,12 +71,23 @@ async def _selected(archive: Snapshot, selection: Selection, where: Condition) -
     return clauses
 
 
+def selects(selection: Selection, session: Session) -> bool:
+    """Whether any name in the selection fits a session that is not in the archive yet."""
+    return (
+        any(paths.names_project(name, session.project) for name in selection.projects)
+        or (session.profile or "default").lower() in _spellings(selection.profiles)
+        or not {session.agent.lower(), (session.source or "").lower()}.isdisjoint(
+            _spellings(selection.sources)
+        )
+    )
+
+
 def _spellings(names: tuple[str, ...]) -> list[str]:
-    """SQLite lowers only ASCII; and "Claude Code" is claude-code."""
+    """SQLite lowers only ASCII; and "Claude Code" and claude_code are claude-code."""
     return [
         spelling
         for name in names
-        for spelling in (name.encode().lower().decode(), name.lower(), name.lower().replace(" ", "-"))
+        for spelling in (name.encode().lower().decode(), name.lower(), re.sub("[ _]", "-", name.lower()))
     ]
 
 

@@ -4,11 +4,15 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+import msgspec
+
 from session_recall.archive import catalog
 from session_recall.archive.catalog import StoredSession
-from session_recall.archive.filters import Filters, sessions_where
+from session_recall.archive.filters import Filters, selects, sessions_where
 from session_recall.archive.origins import EXCLUDED
 from session_recall.archive.reader import Snapshot
+from session_recall.config import Selection
+from session_recall.model import Session
 from session_recall.text.dates import DAY
 
 _LONG_DAYS = 3
@@ -65,6 +69,20 @@ async def by_source(archive: Snapshot, limits: Filters) -> dict[str | None, Tall
         if (error or counts) and len(tally.problems) < _LISTED:
             tally.problems[path] = error or describe_skipped(counts)
     return tallies
+
+
+async def idle_exclusions(archive: Snapshot, exclude: Selection) -> list[str]:
+    """The names under `exclude` that fit no session, whether indexed or kept out."""
+    headers = await archive.column(f"SELECT DISTINCT header FROM sightings WHERE session = {EXCLUDED}")
+    kept_out = [msgspec.json.decode(header, type=Session) for header in headers]
+    idle = []
+    for kind, names in exclude:
+        for name in names:
+            alone = Selection(**{kind: (name,)})
+            is_indexed = (await totals(archive, Filters(only=alone)))[0]
+            if not (is_indexed or any(selects(alone, session) for session in kept_out)):
+                idle.append(f"exclude.{kind}: {name}")
+    return idle
 
 
 def describe_skipped(counts: dict[str, int]) -> str:

@@ -19,6 +19,11 @@ def use_model(db: sqlite3.Connection, model: str) -> None:
     set_meta(db, "vector_error", None)
 
 
+def why_no_model(archive: Snapshot, model: str) -> str | None:
+    """Why the last attempt to load this model failed, if it did."""
+    return archive.meta.get("vector_error") if archive.meta.get("vector_error_model") == model else None
+
+
 def pending(db: sqlite3.Connection, after_message: int) -> list[int]:
     """The turns that lack a vector, oldest first."""
     found = db.execute(

@@ -18,6 +18,8 @@ _FOR_A_PERSON = {
     r"(, or|; if that fails too,| before) say(ing)? that no record was found": "",
     r"^Nothing in the history matches\. ": "",
     r"use mode=browse with after=(\S+) and before=(\S+)\.": r"run `session-recall browse --after \1 --before \2`.",
+    # A command's calls end with it, so asking again would only pay for them again.
+    r"the work so far is kept, so ask again to complete it": "raise the setting `deadline`",
     r"other words once": "other words",
     r'role_filter="([\w,]+)"': r"--roles \1",
     r"Check (it )?in guided mode": "Read it",
@@ -142,7 +144,11 @@ def _shortfall(result: Result) -> str | None:
 
 def _summary(result: Result) -> None:
     kind = "Summary" if result.summary_kind == "llm" else "Verbatim extract"
-    say((f"\n{kind}", "bold"), (f" ({result.summary_note})" if result.summary_note else "", "dim"), indent=3)
+    say(
+        (f"\n{kind}", "bold"),
+        (f" ({plainly(result.summary_note)})" if result.summary_note else "", "dim"),
+        indent=3,
+    )
     say(result.summary or "", indent=3)
     if result.unverified:
         say(("Not in the transcript: ", "yellow"), ", ".join(result.unverified), indent=3)

@@ -21,6 +21,7 @@ def show(status: "Status") -> None:
         "Archive": f"{status.archive} ({status.archive_bytes / 1e6:,.1f} MB)",
         "Holds": totals(status),
         "Kept": status.source_deleted and f"{counted(status.source_deleted, 'session')} whose file is gone",
+        "Unmatched": status.idle_exclusions and ", ".join(status.idle_exclusions),
         "Indexing": status.indexing,
         "Meaning": status.semantic,
         "Summaries": status.summaries,

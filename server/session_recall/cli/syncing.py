@@ -66,6 +66,9 @@ async def _update(recall: "Recall", paths: Sequence[Path], no_vectors: bool, as_
         _describe(report)
         if not report.sessions:
             status_view.show_empty(await recall.status())
+    if any(names for _, names in recall.config.exclude):
+        for setting in (await recall.status()).idle_exclusions or ():
+            terminal.note(f"{setting} matches no session; check its spelling.")
     say_what_is_kept(report, recall.config)
     if report.messages and not no_vectors:
         await _embed(recall)
@@ -90,9 +93,13 @@ def _describe(report: "SyncReport") -> None:
 async def _embed(recall: "Recall") -> None:
     from asyncio import CancelledError
 
+    from session_recall.text.embedding import why_unavailable
+
     try:
         with terminal.progress_bar("Preparing search by meaning (Ctrl-C loses nothing)") as progress:
-            await recall.embed(progress)
+            is_ready = await recall.embed(progress)
     except CancelledError:
         terminal.note("Nothing is lost: search works now, and the next sync goes on with the vectors.")
         raise
+    if not is_ready and not why_unavailable(recall.config.semantic):
+        terminal.note(f"Search by meaning is {(await recall.status()).semantic}")

@@ -11,18 +11,18 @@ from typing import NamedTuple
 import msgspec
 
 from session_recall.archive import bulk, erasure
+from session_recall.archive.filters import selects
 from session_recall.archive.origins import Known, SessionStamps
 from session_recall.archive.report import describe_skipped
 from session_recall.archive.rows import Origin
 from session_recall.archive.salvage import Salvage
 from session_recall.archive.writer import Batch, Writer
-from session_recall.config import Config, Selection
+from session_recall.config import Config
 from session_recall.ingest.pipeline import prepared_elsewhere
 from session_recall.ingest.places import Place, all_places, is_archive, project_files
 from session_recall.ingest.prepare import Delivery, Job, batches, stamp_of
 from session_recall.model import Session
 from session_recall.sources import SOURCES
-from session_recall.text.paths import names_project
 
 Progress = Callable[[int, int], None]
 Files = Mapping[str, str | None]
@@ -55,17 +55,6 @@ class Outcome:
     sessions_removed: int = 0
     problems: dict[str, str] = field(default_factory=dict)
     unrecognised: dict[str, str] = field(default_factory=dict)
-
-
-def _is_excluded(session: Session, exclude: Selection) -> bool:
-    return (
-        any(names_project(name, session.project) for name in exclude.projects)
-        or (session.profile or "default").lower() in map(str.lower, exclude.profiles)
-        or any(
-            name.lower() in (session.agent.lower(), (session.source or "").lower())
-            for name in exclude.sources
-        )
-    )
 
 
 class Sync:
@@ -237,7 +226,7 @@ class Sync:
         return True
 
     def _admits(self, session: Session) -> bool:
-        return not _is_excluded(session, self._config.exclude)
+        return not selects(self._config.exclude, session)
 
     def _record(self, origin: Origin) -> None:
         if origin.source is None:

@@ -20,6 +20,7 @@ class Backfill:
             self._embedder = Embedder(config.semantic.model, threads=threads, download=True)
         except ModelError as error:
             writer.set("vector_error", str(error))
+            writer.set("vector_error_model", config.semantic.model)
             raise
         with database.transaction(self._db):
             vectors.use_model(self._db, config.semantic.model)

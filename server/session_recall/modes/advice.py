@@ -59,6 +59,8 @@ def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) ->
         return hint("being_asked")
     if verdict.strength == "none":
         return hint("stray_words")
+    if best.match == "meaning":
+        return hint("weak_meaning")
     if verdict.missing:
         return hint("weak", terms=", ".join(verdict.missing[:_TERMS_NAMED]))
     if (period := search.query.period) and not period.holds(best.message.at):

@@ -116,4 +116,6 @@ async def _semantic_note(call: Call) -> str | None:
     if key not in call.archive.memos:
         call.archive.memos[key] = await vectors.coverage(call.archive)
     share = call.archive.memos[key]
+    if call.meaning.error or (not share and vectors.why_no_model(call.archive, call.config.semantic.model)):
+        return hint("semantic_off")
     return None if share >= 1 else hint("semantic_coverage", percent=int(share * 100))

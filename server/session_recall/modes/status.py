@@ -20,8 +20,9 @@ async def status(call: Call) -> Status:
     sessions, messages, gone = await report.totals(archive, limits)
     tallies, places = await report.by_source(archive, limits), await report.places(archive)
     added = [*(place for place, source in places if source == ADDED), *call.config.paths]
+    idle_exclusions = await report.idle_exclusions(archive, limits.exclude)
     if limits.only != Selection():
-        added = []  # A path can name a project that a limited server must not reveal.
+        added, idle_exclusions = [], []  # Either can name a project that a limited server must not reveal.
     long_sessions = [
         LongSession(
             session_id=each.id,
@@ -43,6 +44,7 @@ async def status(call: Call) -> Status:
         added=_locations(added),
         unrecognised=tallies[None].problems | _closed(added) or None,
         sources=_sources(call, tallies, places),
+        idle_exclusions=idle_exclusions or None,
         long_sessions=long_sessions or None,
         advice=hint("long_sessions") if long_sessions else None,
     )
@@ -96,11 +98,8 @@ def _sources(
 
 async def _semantic(call: Call) -> str:
     settings, meta = call.config.semantic, call.archive.meta
-    if (
-        reason := why_unavailable(settings)
-        or meta.get("vector_error")
-        or (call.meaning and call.meaning.error)
-    ):
+    failure = vectors.why_no_model(call.archive, settings.model) or (call.meaning and call.meaning.error)
+    if reason := why_unavailable(settings) or failure:
         return f"off, so search is lexical: {reason}"
     share = await vectors.coverage(call.archive) if meta.get("vector_model") == settings.model else 0
     rest = "" if share >= 1 else "; a running server or `session-recall sync` fills in the rest"

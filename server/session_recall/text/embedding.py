@@ -45,6 +45,8 @@ def _file(model: str, names: Sequence[str], *, download: bool) -> str:
         if found := next((folder / name for name in names if (folder / name).is_file()), None):
             return str(found)
         raise ModelError(f"the model folder {folder} has no {names[0]}")
+    if folder.is_absolute() or model.startswith("."):
+        raise ModelError(f"the model folder {folder} does not exist")
     import huggingface_hub
 
     for name in names:
@@ -78,7 +80,7 @@ class Embedder:
             raise
         except Exception as error:  # three libraries, whose errors share no base
             raise ModelError(
-                f"cannot load the model {model}: {str(error).strip().splitlines()[0][:200]}"
+                f"cannot load the model {model}: {str(error).strip().splitlines()[0]}"
             ) from error
         self._truncation = tokenizers.Truncation(_MOST_TOKENS)
         self._inputs = [declared.name for declared in self._session.get_inputs()]
