@@ -138,17 +138,6 @@ class Evidence:
     def is_background(self) -> Flags:
         return np.asarray(self.slots[self.starts] & slots.BACKGROUND != 0)
 
-    def first_mentions(self) -> Floats:
-        """The share of the query that each message is the first of its episode to hold."""
-        shares = np.zeros(len(self.slots))
-        for columns, share in zip(self._columns, self.shares, strict=True):
-            ordered = np.sort(columns)
-            shares[ordered[np.diff(self.owner[ordered], prepend=-1) != 0]] += share
-        return shares
-
-    def is_turn(self) -> Flags:
-        return np.asarray(self.slots & slots.VOICE_MASK <= slots.VOICES["assistant"])
-
     def is_title(self) -> Flags:
         return np.asarray(self.slots & slots.VOICE_MASK == slots.VOICES["title"])
 

@@ -12,7 +12,7 @@ from session_recall.archive.index import Episode, Slots
 from session_recall.archive.layout import EPISODE_GAP
 from session_recall.model import StoredMessage
 from session_recall.search import weights
-from session_recall.search.anchors import Anchors, leading
+from session_recall.search.anchors import Anchors, best_anchors
 from session_recall.search.candidates import Search, date_boost, evidence_within, luck, shortlist
 from session_recall.search.evidence import Flags, Floats, in_all
 from session_recall.search.scoring import Scorer
@@ -41,6 +41,8 @@ class Hit:
 @dataclass(slots=True)
 class _Candidate:
     episode: Episode
+    number: int
+    """Its place among the episodes of the evidence."""
     columns: slice
     score: float
     held: Flags
@@ -69,15 +71,14 @@ async def rank(search: Search, wanted: int, being_asked: Collection[int] = ()) -
     for episode in episodes.values():
         turns[episode.conversation] += episode.turns
     seated = _seated(scorer, _candidates(scorer, rows, await _scores(scorer, rows), turns), turns)
-    anchors = await Anchors.of(scorer, rows)
     if search.sort != "relevance":
-        seated = await _by_time(scorer, anchors, seated)
+        seated = await _by_time(scorer, seated)
     third = sorted([0.0, 0.0, 0.0, *(each.score for each in seated)])[-3]
     hits: list[Hit] = []
-    best = await anchors.best_in([each.columns for each in seated[:wanted]])
-    for each, anchor in zip(seated, best, strict=False):
+    anchors = await best_anchors(scorer, {each.number: each.episode for each in seated[:wanted]})
+    for each in seated[:wanted]:
         follows_partial = bool(hits) and hits[-1].match in ("partial", "meaning")
-        hits.append(_hit(scorer, each, anchor, each.score - third, follows_partial))
+        hits.append(_hit(scorer, each, anchors[each.number], each.score - third, follows_partial))
     return hits, has_more or len(seated) > wanted
 
 
@@ -127,6 +128,7 @@ def _candidates(scorer: Scorer, rows: list[Episode], scores: Floats, turns: Coun
         candidates.append(
             _Candidate(
                 episode=rows[n],
+                number=n,
                 columns=evidence.columns(n),
                 score=float(scores[n]),
                 held=in_conversation[conversation],
@@ -162,14 +164,14 @@ def _seated(scorer: Scorer, candidates: list[_Candidate], turns: Counter[int]) -
     return sorted((each for same in taken.values() for each in same), key=_Candidate.order, reverse=True)
 
 
-async def _by_time(scorer: Scorer, anchors: Anchors, seated: list[_Candidate]) -> list[_Candidate]:
+async def _by_time(scorer: Scorer, seated: list[_Candidate]) -> list[_Candidate]:
     """Time orders the good matches; the rest follow by relevance."""
     peers = [each for each in seated if each.tier == seated[0].tier]
     # A match that holds every term together is good, however much more often another repeats them.
     floor = (1 - weights.GOOD_MATCH) * max((each.score for each in peers), default=0)
     good = [each for each in seated if each.is_full or (each.tier == seated[0].tier and each.score >= floor)]
-    best = await anchors.best_in([each.columns for each in good])
-    times = {each.episode.key: scorer.messages[anchor].at for each, anchor in zip(good, best, strict=True)}
+    anchors = await best_anchors(scorer, {each.number: each.episode for each in good})
+    times = {each.episode.key: scorer.messages[anchors[each.number]].at for each in good}
     good.sort(key=lambda each: times[each.episode.key], reverse=scorer.search.sort == "newest")
     good.sort(key=lambda each: each.tier, reverse=True)
     return good + [each for each in seated if each.episode.key not in times]
@@ -206,12 +208,13 @@ async def matching_messages(search: Search, first: int, count: int) -> tuple[lis
     evidence = await evidence_within(search, keys, keys)
     if not len(evidence.slots):
         return [], 0
-    scorer, everything = Scorer(search, evidence), slice(0, len(evidence.slots))
+    scorer = Scorer(search, evidence)
     is_listed = (scorer.has_words if scorer.has_words.any() else scorer.is_match) & ~scorer.is_title
     episodes = await index.episodes(search.archive, evidence.episodes.tolist())
     rows = [episodes[key] for key in evidence.episodes.tolist()]
-    anchors = await Anchors.of(scorer, rows)
-    await scorer.read(leading(anchors.scores(across_episodes=True), everything, weights.MESSAGES_READ))
+    anchors = await Anchors.of(scorer, dict(enumerate(rows)))
+    likeliest = np.argsort(-anchors.scores(across_episodes=True), kind="stable")[: weights.MESSAGES_READ]
+    await scorer.read(likeliest.tolist())
     has_all = in_all(evidence.holds[search.needs("required")])
     by = {
         "relevance": -anchors.scores(across_episodes=True),
