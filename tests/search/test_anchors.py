@@ -32,6 +32,11 @@ async def test_an_agents_report_beats_the_prompt_and_its_remarks_on_the_way(tmp_
         assert (await ask.top("exporter crash", session_id="a", mode="fast"))["position"] == 10
 
 
+async def test_asking_what_i_told_an_agent_anchors_on_the_prompt(tmp_path):
+    async with opened(tmp_path, agent_at_work("a")) as ask:
+        assert (await ask.top("What did I tell you about the exporter crash?"))["position"] == 3
+
+
 async def test_a_prompt_or_a_tool_row_anchors_when_only_it_is_searched(tmp_path):
     async with opened(tmp_path, agent_at_work("a")) as ask:
         assert (await ask.top("exporter crash", role_filter="user"))["position"] == 3

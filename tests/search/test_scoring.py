@@ -1,5 +1,7 @@
 """Each test isolates one kind of evidence: its two sessions differ in little else."""
 
+import pytest
+
 from histories import day, filler, opened, talk
 
 PADDING = "Some other matters were settled along the way. " * 8
@@ -54,3 +56,10 @@ async def test_a_short_query_that_lacks_a_word_is_never_strong(tmp_path):
     async with opened(tmp_path, sessions, talk("b", "Kubernetes is elsewhere.", at=day(1))) as ask:
         retrieval = (await ask("websocket reconnect kubernetes"))["retrieval"]
     assert (retrieval["strength"], retrieval["missing_terms"]) == ("weak", ["kubernetes"])
+
+
+@pytest.mark.parametrize("first", "bcdfg")
+async def test_a_tie_between_corrections_goes_to_the_first_in_order(tmp_path, first):
+    words = [f"zorb{letter}lux" for letter in f"{first}hjklmnp"]
+    async with opened(tmp_path, talk("s", " ".join(words))) as ask:
+        assert (await ask("zorbqlux"))["retrieval"]["corrected"] == {"zorbqlux": words[0]}

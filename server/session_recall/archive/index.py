@@ -40,8 +40,9 @@ def numbers(listing: str | None) -> Slots:
 
 
 async def words_with_stems(archive: Snapshot, stems: Iterable[str]) -> list[Word]:
+    """In order, so that a tie between two words is settled alike in every process."""
     query = "SELECT v.* FROM json_each(?) j CROSS JOIN vocabulary v ON v.stem = j.value"
-    return list(map(Word._make, await archive.rows(query, (as_json(set(stems)),))))
+    return list(map(Word._make, await archive.rows(query, (as_json(sorted(set(stems))),))))
 
 
 async def words_starting(archive: Snapshot, prefix: str, count: int) -> list[Word]:

@@ -8,7 +8,7 @@ from session_recall.archive import index, slots
 from session_recall.archive.index import Episode, Slots
 from session_recall.search import weights
 from session_recall.search.evidence import Flags, Floats
-from session_recall.search.importance import is_about_the_user
+from session_recall.search.importance import asks_what_the_user_said, is_about_the_user
 from session_recall.search.scoring import Scorer
 
 _SIZES = np.array(slots.SIZES)
@@ -106,7 +106,10 @@ class Anchors:
 
         sizes = _SIZES[evidence.slots[self._columns] >> slots.SIZE_SHIFT & slots.SIZE_MASK]
         brevity = np.maximum(0, np.log(weights.BRIEF_CHARS / sizes))
-        is_own_account = is_prompt & (tool_rows == 0) & is_about_the_user(self._scorer.search.query)
+        query = self._scorer.search.query
+        is_own_account = is_prompt & (
+            asks_what_the_user_said(query) | (tool_rows == 0) & is_about_the_user(query)
+        )
         return np.asarray(
             weights.ANCHOR_EXCHANGE * in_exchange[exchange]
             + weights.ANCHOR_REPORT * is_report * in_prompt[exchange]

@@ -1,6 +1,7 @@
 """How much each term of a query counts."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,10 @@ from session_recall.search.query import Query
 from session_recall.search.terms import Term
 from session_recall.text.english import EVERYDAY_STEMS, stem
 from session_recall.text.tokens import is_unspaced, words
+
+_reported_speech = re.compile(
+    r"\bdid I (\w+ )?(ask|say|tell|want|request|propose|suggest|complain)\b", re.IGNORECASE
+)
 
 
 def shares(query: Query, gatherer: Gatherer, gathered: Sequence[Postings]) -> Floats:
@@ -38,6 +43,10 @@ def is_name(query: Query, term: Term) -> bool:
 def is_about_the_user(query: Query) -> bool:
     typed = set(words(query.text))
     return bool(typed & {"i", "my"}) and not typed & {"you", "your", "we", "our"}
+
+
+def asks_what_the_user_said(query: Query) -> bool:
+    return bool(_reported_speech.search(query.text))
 
 
 def _rarity(gatherer: Gatherer, postings: Postings) -> float:

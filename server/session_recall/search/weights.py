@@ -87,7 +87,8 @@ ANCHOR_LATE = 2.1
 # A fact is stated where its words first come up, often in the opening turn, and referred to afterwards.
 ANCHOR_FIRST_MENTION = 1.8
 ANCHOR_OPENING = 1.2
-# In a chat, "I" is the user. Where an agent used tools, "how did I fix it" may well mean the agent's work.
+# "What did I ask" wants the user's words, and so does any "I" in a chat. Where an agent used tools,
+# "how did I fix it" may well mean the agent's work.
 ANCHOR_OWN_ACCOUNT = 4.3
 
 # --- Meaning
