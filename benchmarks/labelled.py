@@ -100,14 +100,18 @@ def unpack_coding(data: Path, folder: Path) -> None:
 
 
 def coding(data: Path) -> list[Haystack]:
-    whole, keywords = [], []
-    for raw in _lines(data / "coding" / "questions.jsonl"):
-        evidence = {
-            session: [_seconds(mark["at"]) for mark in marks] for session, marks in raw["evidence"].items()
-        }
-        whole.append(Question(raw["question"], raw["category"], evidence, is_foreign=not raw["answerable"]))
-        keywords.append(replace(whole[-1], text=raw["keywords"]))
-    questions = {"coding questions": whole, "coding keywords": keywords}
+    """With the set's own questions, and further model-labelled ones about the same sessions."""
+    questions: dict[str, list[Question]] = defaultdict(list)
+    for file in (data / "coding" / "questions.jsonl", Path(__file__).with_name("further_questions.jsonl")):
+        for raw in _lines(file):
+            evidence = {
+                session: [_seconds(mark["at"]) for mark in marks]
+                for session, marks in raw["evidence"].items()
+            }
+            question = Question(raw["question"], raw["category"], evidence, is_foreign=not raw["answerable"])
+            part = raw.get("part", "coding")
+            questions[f"{part} questions"].append(question)
+            questions[f"{part} keywords"].append(replace(question, text=raw["keywords"]))
     return [Haystack("coding", partial(unpack_coding, data), questions)]
 
 
