@@ -19,7 +19,7 @@ def line(session: str, project: str, role: str, text: str, at: datetime) -> str:
         "uuid": str(uuid.uuid4()),
         "sessionId": session,
         "timestamp": at.isoformat(),
-        "cwd": f"/work/{project}",
+        "cwd": f"/code/{project}",
         "message": {"role": role, "content": content},
     }
     return json.dumps(record) + "\n"

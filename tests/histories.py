@@ -142,7 +142,7 @@ def everyday():
             call("patch cappedBackoff(attempt)", "edit_file", ["lib/io/chunk_sender.go"]),
             "Fixed with 25% backoff spread. I pushed with --no-verify and told sre@example.org.",
             title="GraphQL upload retries",
-            project="/work/uploader",
+            project="/code/uploader",
             source="cli",
             resume="hermes --resume upload-1111",
         ),
@@ -151,7 +151,7 @@ def everyday():
             move,
             "Use pgcopydb for the bulk of the migration. The snapshot is called apricot-3.",
             title="Orders database migration",
-            project="/work/orders",
+            project="/code/orders",
             at=day(2),
         ),
         continuing(
@@ -162,7 +162,7 @@ def everyday():
             said("user", "Check the counters too."),
             "The counters are reset. Decision: switchover on Sunday at dawn.",
             title="Orders database migration #2",
-            project="/work/orders",
+            project="/code/orders",
             at=day(2) + HOUR,
         ),
         delegated(

@@ -103,4 +103,4 @@ async def test_what_the_settings_hide_is_out_of_reach_in_every_mode(ask, everyda
             ):
                 text = await limited.text("snapshot", mode=mode, **arguments)
                 assert "apricot" not in text
-                assert "/work/orders" not in text
+                assert "/code/orders" not in text
