@@ -66,6 +66,7 @@ GOOD_MATCH = 0.4
 # Its BM25 as a share of the episode's best, and how much of the query its exchange holds.
 ANCHOR_FREQUENCY = 2.2
 ANCHOR_EXCHANGE = 2.2
+# These two are set by judgement, not fitted.
 ANCHOR_LITERAL = 5.0
 ANCHOR_MEANING = 3.0
 # Among loose matches, whose words they are says more than how many match.
