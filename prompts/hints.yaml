@@ -14,6 +14,7 @@ stray_words: "These results share only stray words with the query. Try other wor
 weak: "The best hit lacks {terms}, so it may be about something else. Check it in guided mode, or try other words, before relying on it."
 weak_scattered: "The words occur, but far apart or only loosely related. Check in guided mode before relying on it."
 weak_corrected: "Found only after correcting the spelling. Check that this is the word that was meant."
+weak_meaning: "The best hit was found by meaning, and has none of the words. Check it in guided mode before relying on it."
 tool_text: 'Tool calls or output match {terms}: repeat with role_filter="user,assistant,tool".'
 being_asked: "This prompt was typed moments ago and has no answer yet: it is probably the question being asked now."
 just_typed: "typed moments ago and not answered yet"
@@ -27,10 +28,9 @@ only_unlisted: "Only cron, subagent or tool-launched sessions, or this live one,
 past_end: "Nothing is left at this offset."
 indexing: "{share:.0%} of the transcripts that changed are indexed, newest first; older matches may be missing"
 semantic_coverage: "search by meaning covers {percent}% of the messages, newest first"
+semantic_off: "search by meaning is off, as its model did not load; `session-recall status` says why"
 
 # --- Summary
-weak_meaning: "The best hit was found by meaning, and has none of the words. Check it in guided mode before relying on it."
-semantic_off: "search by meaning is off, as its model did not load; `session-recall status` says why"
 weak_recap: "Weak match: this conversation may not be about the query."
 episode_recap: "Covers only episode {episode} of a long session."
 no_recap: "Retrieval found nothing relevant, so no LLM was called."

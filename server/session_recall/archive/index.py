@@ -39,6 +39,13 @@ def numbers(listing: str | None) -> Slots:
     return np.fromstring(listing or "", dtype=np.int64, sep=",")
 
 
+def among(values: Slots, ordered: Slots) -> NDArray[np.bool_]:
+    """`np.isin` for a sorted list, in a fraction of its time."""
+    if not len(ordered):
+        return np.zeros(len(values), dtype=bool)
+    return np.equal(ordered.take(ordered.searchsorted(values), mode="clip"), values)
+
+
 async def words_with_stems(archive: Snapshot, stems: Iterable[str]) -> list[Word]:
     """In order, so that a tie between two words is settled alike in every process."""
     query = "SELECT v.* FROM json_each(?) j CROSS JOIN vocabulary v ON v.stem = j.value"

@@ -15,6 +15,7 @@ from session_recall.archive.rows import Origin
 ADDED = ""  # the source of a place that the user added, whose files are recognised one by one
 # In place of a session's key, why a file's session is not stored.
 EMPTY, FORGOTTEN, EXCLUDED = 0, -1, -2
+EXCLUDED_LABELS = f"SELECT DISTINCT header FROM sightings WHERE session = {EXCLUDED}"
 
 
 class Known(NamedTuple):
@@ -136,8 +137,7 @@ class Origins:
 
     def exclusions(self) -> list[str]:
         """The labels, as JSON, of the sessions that some process's settings kept out."""
-        query = "SELECT DISTINCT header FROM sightings WHERE session = ?"
-        return [labels for (labels,) in self._db.execute(query, (EXCLUDED,))]
+        return [labels for (labels,) in self._db.execute(EXCLUDED_LABELS)]
 
     def kept_out(self) -> list[tuple[str, int]]:
         """For each session that was FORGOTTEN or EXCLUDED, its file and which of the two."""

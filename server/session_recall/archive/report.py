@@ -9,7 +9,7 @@ import msgspec
 from session_recall.archive import catalog
 from session_recall.archive.catalog import StoredSession
 from session_recall.archive.filters import Filters, selects, sessions_where
-from session_recall.archive.origins import EXCLUDED
+from session_recall.archive.origins import EXCLUDED, EXCLUDED_LABELS
 from session_recall.archive.reader import Snapshot
 from session_recall.config import Selection
 from session_recall.model import Session
@@ -73,8 +73,9 @@ async def by_source(archive: Snapshot, limits: Filters) -> dict[str | None, Tall
 
 async def idle_exclusions(archive: Snapshot, exclude: Selection) -> list[str]:
     """The names under `exclude` that fit no session, whether indexed or kept out."""
-    headers = await archive.column(f"SELECT DISTINCT header FROM sightings WHERE session = {EXCLUDED}")
-    kept_out = [msgspec.json.decode(header, type=Session) for header in headers]
+    if exclude == Selection():
+        return []
+    kept_out = [msgspec.json.decode(labels, type=Session) for labels in await archive.column(EXCLUDED_LABELS)]
     idle = []
     for kind, names in exclude:
         for name in names:

@@ -7,7 +7,7 @@ import numpy as np
 
 from session_recall.archive import slots
 from session_recall.archive.filters import Filters, episodes_overlap, sessions_where
-from session_recall.archive.index import Slots, Span, numbers
+from session_recall.archive.index import Slots, Span, among, numbers
 from session_recall.archive.reader import Snapshot
 
 # Past this, asking FTS5 to skip the other shelves costs more than it saves.
@@ -42,9 +42,9 @@ class Scope:
     def admits(self, found: Slots) -> "np.typing.NDArray[np.bool_]":
         allowed = np.ones(len(found), dtype=bool)
         if self.episodes is not None:
-            allowed &= _among(found >> slots.EPISODE_SHIFT, self.episodes)
+            allowed &= among(found >> slots.EPISODE_SHIFT, self.episodes)
         if self.hidden is not None:
-            allowed &= ~_among(found, self.hidden)
+            allowed &= ~among(found, self.hidden)
         return allowed
 
     def without(self, hidden: Slots) -> "Scope":
@@ -53,12 +53,6 @@ class Scope:
         return replace(
             self, hidden=np.sort(hidden) if self.hidden is None else np.union1d(self.hidden, hidden)
         )
-
-
-def _among(values: Slots, ordered: Slots) -> "np.typing.NDArray[np.bool_]":
-    if not len(ordered):
-        return np.zeros(len(values), dtype=bool)
-    return np.equal(ordered.take(ordered.searchsorted(values), mode="clip"), values)
 
 
 async def resolve(archive: Snapshot, filters: Filters) -> Scope:

@@ -19,10 +19,11 @@ async def status(call: Call) -> Status:
     archive, limits, path = call.archive, call.limits, archive_path(call.config.home)
     sessions, messages, gone = await report.totals(archive, limits)
     tallies, places = await report.by_source(archive, limits), await report.places(archive)
-    added = [*(place for place, source in places if source == ADDED), *call.config.paths]
-    idle_exclusions = await report.idle_exclusions(archive, limits.exclude)
-    if limits.only != Selection():
-        added, idle_exclusions = [], []  # Either can name a project that a limited server must not reveal.
+    added, idle_exclusions = list[str](), list[str]()
+    # Either can name a project that a limited server must not reveal.
+    if limits.only == Selection():
+        added = [*(place for place, source in places if source == ADDED), *call.config.paths]
+        idle_exclusions = await report.idle_exclusions(archive, limits.exclude)
     long_sessions = [
         LongSession(
             session_id=each.id,

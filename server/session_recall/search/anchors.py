@@ -7,7 +7,7 @@ import numpy as np
 from session_recall.archive import index, slots
 from session_recall.archive.index import Episode, Slots
 from session_recall.search import weights
-from session_recall.search.evidence import Flags, Floats
+from session_recall.search.evidence import Floats
 from session_recall.search.importance import asks_what_the_user_said, is_about_the_user
 from session_recall.search.scoring import Scorer
 
@@ -93,9 +93,9 @@ class Anchors:
         ordinals = places & slots.ORDINAL_MASK
         turns, tool_rows = np.array([(each.turns, each.tool_rows) for each in episodes])[self._owner].T
         is_prompt, is_assistant = (self._voices == slots.VOICES[role] for role in ("user", "assistant"))
-        is_reply = is_assistant & (_among(places + 1, prompts) | (ordinals == turns))
+        is_reply = is_assistant & (index.among(places + 1, prompts) | (ordinals == turns))
         is_remark = is_assistant & ~is_reply
-        is_report = is_reply & ~_among(places - 1, prompts)
+        is_report = is_reply & ~index.among(places - 1, prompts)
 
         opens = ~is_assistant
         opens[1:] |= (np.diff(prompts.searchsorted(places, side="right")) != 0) | ~is_turn[:-1]
@@ -119,8 +119,3 @@ class Anchors:
             - weights.ANCHOR_BRIEF * brevity
             - is_remark * (weights.ANCHOR_REMARK + weights.ANCHOR_BRIEF_REMARK * brevity)
         )
-
-
-def _among(values: Slots, ordered: Slots) -> Flags:
-    """Like `np.isin`, in a fraction of its time."""
-    return np.asarray(ordered.searchsorted(values) != ordered.searchsorted(values, side="right"))

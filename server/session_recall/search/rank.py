@@ -43,7 +43,6 @@ class _Candidate:
     episode: Episode
     number: int
     """Its place among the episodes of the evidence."""
-    columns: slice
     score: float
     held: Flags
     is_full: bool
@@ -129,7 +128,6 @@ def _candidates(scorer: Scorer, rows: list[Episode], scores: Floats, turns: Coun
             _Candidate(
                 episode=rows[n],
                 number=n,
-                columns=evidence.columns(n),
                 score=float(scores[n]),
                 held=in_conversation[conversation],
                 is_full=bool(is_full) or scorer.search.query.is_strict,
@@ -155,7 +153,8 @@ def _seated(scorer: Scorer, candidates: list[_Candidate], turns: Counter[int]) -
             is_good = each.is_full or each.score >= weights.GOOD_MATCH * earlier[0].score
             if not (is_long and is_good and min(gaps) >= EPISODE_GAP):
                 continue
-            each.held = np.asarray(scorer.evidence.holds[:, each.columns].any(axis=1))
+            columns = scorer.evidence.columns(each.number)
+            each.held = np.asarray(scorer.evidence.holds[:, columns].any(axis=1))
         earlier.append(each)
     if scorer.search.sort == "relevance":
         for same in taken.values():
@@ -178,7 +177,8 @@ async def _by_time(scorer: Scorer, seated: list[_Candidate]) -> list[_Candidate]
 
 
 def _hit(scorer: Scorer, candidate: _Candidate, anchor: int, lead: float, follows_partial: bool) -> Hit:
-    columns, evidence, held = candidate.columns, scorer.evidence, candidate.held
+    evidence, held = scorer.evidence, candidate.held
+    columns = evidence.columns(candidate.number)
     is_scattered = not candidate.is_full and bool(held[scorer.search.needs("required")].all())
     match: Match = "partial" if scorer.has_words[anchor] else "meaning"
     if candidate.is_full or (is_scattered and not follows_partial):
