@@ -146,7 +146,7 @@ def test_any_query_is_answered(answer, query, mode, budget):
 @settings(max_examples=300)
 @given(st.data(), st.sets(st.sampled_from(sorted(PLAUSIBLE)), max_size=5), BUDGETS)
 def test_any_mix_of_arguments_is_answered(answer, data, names, budget):
-    arguments = {name: data.draw(PLAUSIBLE[name], name) for name in sorted(names)}
+    arguments = {name: data.draw(PLAUSIBLE[name], label=name) for name in sorted(names)}
     check(answer({**arguments, "max_chars": budget}), budget)
 
 
