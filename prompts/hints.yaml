@@ -11,8 +11,8 @@ none: "Nothing in the history matches. Try other words once; if that fails too, 
 none_filtered: "Nothing matches within these filters. Try without them before saying that no record was found."
 none_strict: "Nothing satisfies the query. Quotes and upper-case AND, OR, NOT are strict: try plain words."
 stray_words: "These results share only stray words with the query. Try other words once, or say that no record was found."
-weak: "The best hit lacks {terms}, so it may be about something else. Check it in guided mode, or try other words, before relying on it."
-weak_scattered: "The words occur, but far apart or only loosely related. Check in guided mode before relying on it."
+weak: "The best hit lacks {terms}, so it may be about something else. Rely on it only if a passage states the answer; else try other words."
+weak_scattered: "No conversation stands out for these words. Rely on a passage only if it states the answer; else try more specific words."
 weak_corrected: "Found only after correcting the spelling. Check that this is the word that was meant."
 weak_meaning: "The best hit was found by meaning, and has none of the words. Check it in guided mode before relying on it."
 tool_text: 'Tool calls or output match {terms}: repeat with role_filter="user,assistant,tool".'
@@ -27,6 +27,12 @@ browse_ignores: "Browse ignores query and session_id; leave out mode to search o
 only_unlisted: "Only cron, subagent or tool-launched sessions, or this live one, pass. Set source to cron, subagent or tool to list those."
 past_end: "Nothing is left at this offset."
 indexing: "{share:.0%} of the transcripts that changed are indexed, newest first; older matches may be missing"
+may_be_missing: "The history is not complete, and `indexing` says why: tell the user."
+leader_suspended: "the server that indexes (process {pid}) is suspended, so the newest messages may be missing; resume or end it"
+worker_silent: "indexing is held up (its process, {pid}, is busy or stopped), so the newest messages may be missing"
+worker_failed: "the newest messages may be missing, as indexing fails: {cause}"
+disk_full: "the disk that holds the archive is full, so the newest messages may be missing; free some space"
+closed_folders: "{folders} cannot be listed ({causes}), so conversations may be missing; see `session-recall status`"
 semantic_coverage: "search by meaning covers {percent}% of the messages, newest first"
 semantic_off: "search by meaning is off, as its model did not load; `session-recall status` says why"
 
@@ -72,6 +78,8 @@ no_message_passes: "No message of this session passes after, before and role_fil
 bad_date: "cannot read the date '{text}': use 2026-03-14, 2026-03-14T09:30, 7d, 12h or yesterday"
 dates_reversed: "`after` must be earlier than `before`; for one day, give that day and the next."
 bad_json: "looks like JSON but is not valid"
+bad_also: '`also` is a list of at most {most} other wordings of the query, such as ["first wording", "second"]'
+also_needs_query: "`also` holds other wordings of `query`: give a query too."
 bad_anchors: '`anchors` is a list of at most {most} of {{"session_id": "…", "around_message_id": 123}}'
 misspelt_argument: "unknown argument `{name}`: did you mean `{likely}`?"
 unknown_argument: "unknown argument `{name}`: the arguments are {known}"

@@ -2,8 +2,8 @@
 # clients break on $ref, anyOf and null defaults. Limits are in words, since the server clamps to them.
 steer:
   fast: >-
-    A query with no `mode` runs fast. Start there, then open the best hits in guided mode before you rely
-    on a snippet. Use summary when the user wants a recap.
+    A query with no `mode` runs fast. Answer from the passages; read on in guided mode only when they fall
+    short. Use summary when the user wants a recap.
   summary: >-
     A query with no `mode` runs summary, which the user chose as their default: leave `mode` out and answer
     from the recaps. Name another mode only when they ask for exact wording or a bare list of matches.
@@ -14,6 +14,10 @@ arguments:
   query:
     type: string
     description: What to look for, in the words likely used at the time. Leave out to browse or to read a session.
+  also:
+    type: array
+    items: {type: string}
+    description: 'Up to 4 other wordings of query; give two. For "slow startup": ["cold start latency", "lazy import profiling"].'
   mode:
     type: string
     enum: [fast, guided, summary, browse]
@@ -27,7 +31,7 @@ arguments:
     description: Default relevance. newest for "where did we leave it", oldest for "how did it start".
   role_filter:
     type: string
-    description: Comma-separated roles. Default "user,assistant"; add "tool" for commands, errors and tool output.
+    description: Comma-separated roles. Usually leave it out. "user" searches only their own words; with "tool", guided shows commands and output.
   anchors:
     type: array
     description: Up to 10 places to read in one call, from earlier results.
@@ -42,7 +46,7 @@ arguments:
     description: One session to read, search within or recap. A unique prefix works.
   around_message_id:
     type: integer
-    description: "The message to read around: a match_message_id, a citation or a message's id."
+    description: "The message to read around: a match_message_id, a citation, or a passage's or message's id."
   window:
     type: integer
     description: "Messages each side of an anchor: default 5, 0 to 20."
@@ -69,4 +73,4 @@ arguments:
     description: A reply's next_offset, for the next page of results, of a session or of one long message.
   max_chars:
     type: integer
-    description: "Reply budget: default 8000 for fast and browse, 24000 for guided and summary; at most 130000."
+    description: "Reply budget: default 6000 for fast, 8000 for browse, 24000 for guided and summary; at most 130000."

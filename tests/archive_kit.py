@@ -1,19 +1,23 @@
 """Transcripts to fill an archive with, and ways to look inside it."""
 
 import asyncio
+import json
 import sqlite3
+import struct
 import time
 from contextlib import closing
+from itertools import starmap
 from pathlib import Path
 
 from session_recall import Config, Recall
-from session_recall.archive import slots
-from session_recall.archive.database import archive_path
-from session_recall.archive.rebuild import rebuild
-from session_recall.archive.writer import Writer
 from session_recall.ingest import upkeep
-from session_recall.model import Message, Session
-from session_recall.sources import own_export
+from session_recall.model.transcript import Message, Session
+from session_recall.sources.formats import own_export
+from session_recall.stores.sqlite.database import archive_path
+from session_recall.stores.sqlite.index import keys
+from session_recall.stores.sqlite.index.layout import OUTLINE_FIELDS
+from session_recall.stores.sqlite.repair.rebuild import rebuild
+from session_recall.stores.sqlite.write.writer import Writer
 from source_fixtures import (
     HERMES_MESSAGES,
     HERMES_SESSIONS,
@@ -24,6 +28,7 @@ from source_fixtures import (
     execute,
     write,
     write_database,
+    write_lines,
 )
 
 
@@ -83,9 +88,9 @@ class Store:
             for text in texts:
                 self.at += 60
                 db.execute(
-                    "INSERT INTO messages (session_id, role, content, timestamp) SELECT ?1, "
-                    "iif(count(*) % 2, 'assistant', 'user'), ?2, ?3 FROM messages WHERE session_id = ?1",
-                    (name, text, self.at),
+                    "INSERT INTO messages (session_id, role, content, timestamp) SELECT ?, "
+                    "iif(count(*) % 2, 'assistant', 'user'), ?, ? FROM messages WHERE session_id = ?",
+                    (name, text, self.at, name),
                 )
         return self
 
@@ -108,6 +113,27 @@ class Store:
         self.run("DELETE FROM sessions WHERE id = ?", name)
 
 
+def write_unnamed(path, *conversations):
+    """Write conversations without ids, one a line. A message is its text, or its text and its time."""
+
+    def message(number, each):
+        text, at = (each, None) if isinstance(each, str) else each
+        return {"role": ("user", "assistant")[number % 2], "content": text, "timestamp": at}
+
+    return write_lines(
+        path, [{"messages": list(starmap(message, enumerate(each)))} for each in conversations]
+    )
+
+
+def write_aider(folder, chats):
+    """Write a project's history, from the texts of each chat by the time that it began."""
+    lines = []
+    for at, texts in chats.items():
+        lines.append(time.strftime("# aider chat started at %Y-%m-%d %H:%M:%S", time.gmtime(at)))
+        lines += [text if number % 2 else f"#### {text}  " for number, text in enumerate(texts)]
+    return write(folder / ".aider.chat.history.md", "\n\n".join(lines) + "\n")
+
+
 def session(name, *texts, at=START, **details):
     messages = [Message(("user", "assistant")[n % 2], text, at + 60 * n) for n, text in enumerate(texts)]
     return Session(name, "codex", messages, **details)
@@ -123,6 +149,11 @@ class Archive:
     def __init__(self, folder=None, **settings):
         self.config = Config.load(folder, **{"semantic": {"enabled": False}, **settings})
         self.home, self.path = self.config.home, archive_path(self.config.home)
+
+    def configure(self, **settings):
+        """Replace config.yaml, and return the archive as a process that starts now has it."""
+        write(self.home / "config.yaml", json.dumps(settings))
+        return Archive(self.home)
 
     def sync(self):
         return upkeep.sync(self.config, None)
@@ -173,6 +204,16 @@ class Archive:
     def ids(self):
         return dict(self.rows("SELECT text, id FROM messages"))
 
+    def identities(self):
+        """Each message's id, with the id of its session."""
+        return set(self.rows("SELECT m.id, s.id FROM messages m JOIN sessions s ON key = session"))
+
+    def holder(self, text):
+        """The id of the one session with a message that begins so."""
+        query = "SELECT DISTINCT s.id FROM sessions s JOIN messages ON session = key WHERE instr(text, ?) = 1"
+        ((name,),) = self.rows(query, text)
+        return name
+
     def gone(self):
         return {name for (name,) in self.rows("SELECT id FROM sessions WHERE gone")}
 
@@ -204,8 +245,7 @@ class Archive:
 def _contents(db):
     """All that the archive holds, less the numbers that depend on the order of arrival."""
     name = "(SELECT id FROM sessions WHERE key = {})".format
-    slot = f"{name('e.session')}, e.first_position, {{0}} & {(1 << slots.EPISODE_SHIFT) - 1}".format
-    episode = f"LEFT JOIN episodes e ON e.key = {{0}} >> {slots.EPISODE_SHIFT}".format
+    key = f"{name('e.session')}, e.first_position, doc & {(1 << keys.EPISODE_SHIFT) - 1}"
     queries = {
         "sessions": f"SELECT id, agent, profile, title, source, project, model, resume, relation, gone, "
         f"{name('s.parent')}, {name('s.conversation')}, depth, inherited, preview, started_at, last_active, "
@@ -213,19 +253,29 @@ def _contents(db):
         "messages": f"SELECT {name('session')}, position, standing, role, kind, tool, at, files, text "
         "FROM messages",
         "episodes": f"SELECT {name('session')}, first_position, last_position, started_at, ended_at, turns, "
-        "tool_rows, size, shelf, title FROM episodes",
-        "entries": f"SELECT {slot('slot')}, m.position, x.at FROM entries x {episode('slot')} "
-        "LEFT JOIN messages m ON m.id = x.message",
+        "passages, background, filter_token, title FROM episodes",
         "touched": f"SELECT {name('session')}, path, position FROM touched",
         "vocabulary": "SELECT * FROM vocabulary",
-        "totals": "SELECT * FROM meta WHERE name IN ('turns', 'tool_rows', 'size') AND value",
+        "unindexed": "SELECT * FROM unindexed",
+        "totals": "SELECT * FROM meta WHERE name GLOB '*_rows' AND value",
     }
-    for table in ("prose_index", "tool_index"):
+    for table in keys.FTS_TABLES:
         db.execute(
             f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_terms USING fts5vocab(main, {table}, instance)"
         )
-        queries[table] = f"SELECT {slot('doc')}, offset, term FROM {table}_terms {episode('doc')}"
-    return {part: sorted(db.execute(query), key=repr) for part, query in queries.items()}
+        episode = f"LEFT JOIN episodes e ON e.key = doc >> {keys.EPISODE_SHIFT}"
+        queries[table] = f"SELECT {key}, offset, term FROM {table}_terms {episode}"
+    contents = {part: sorted(db.execute(query), key=repr) for part, query in queries.items()}
+    positions = dict(db.execute("SELECT id, position FROM messages"))
+    outlines = db.execute(
+        f"SELECT {name('session')}, o.passages FROM outlines o LEFT JOIN episodes ON key = episode"
+    )
+    contents["outlines"] = sorted(
+        (session, positions[message], *rest)
+        for session, outline in outlines
+        for message, *rest in struct.iter_unpack("<" + "".join(OUTLINE_FIELDS.values()), outline)
+    )
+    return contents
 
 
 def eventually(condition, seconds=40):

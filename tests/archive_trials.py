@@ -13,7 +13,7 @@ from archive_kit import Archive, Chat, Store
 _WRITER = """
 import resource, sys
 from session_recall import Config, RecallError
-from session_recall.archive.writer import Writer
+from session_recall.stores.sqlite.write.writer import Writer
 from session_recall.ingest import sync, upkeep
 
 folder, action, name, batch, room = sys.argv[1:]
@@ -145,7 +145,10 @@ def crowd(home, folder, seed, processes, syncs):
     history, shared, clean = History(home, seed), Archive(folder / "shared"), Archive(folder / "clean")
     writers = [writer(shared, "syncs", syncs, batch=6_000 if n % 4 == 0 else 10**9) for n in range(processes)]
     start(*writers)
-    while any(each.poll() is None for each in writers):
+    # On a busy machine, a history that grew without end would keep the writers from ever catching up.
+    for _ in range(10 * syncs):
+        if all(each.poll() is not None for each in writers):
+            break
         history.append()
         time.sleep(0.05)
     for each in writers:

@@ -11,8 +11,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from session_recall.cli import main
-from session_recall.model import Message, Session
-from session_recall.sources.own_export import lines
+from session_recall.model.transcript import Message, Session
+from session_recall.sources.formats.own_export import lines
 
 COMMAND = (sys.executable, "-m", "session_recall")
 MAY_2025 = 1_747_310_400

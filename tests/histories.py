@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 
 from session_recall import Config, Recall
-from session_recall.model import Message, Session
-from session_recall.sources.own_export import lines
+from session_recall.model.transcript import Message, Session
+from session_recall.sources.formats.own_export import lines
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 START = datetime(2025, 3, 3, 9).timestamp()

@@ -10,9 +10,10 @@ import zipfile
 from contextlib import closing
 from datetime import UTC, datetime
 
-from session_recall.model import Message, Session
-from session_recall.sources import Reading, own_export, recognise
-from session_recall.sources.places import app_data
+from session_recall.model.transcript import Message, Session
+from session_recall.sources import Reading, recognise
+from session_recall.sources.formats import own_export
+from session_recall.sources.io.places import app_data
 
 ID = "0a1b2c3d-0000-4000-8000-00000000cafe"
 START = 1_772_445_600
@@ -495,7 +496,13 @@ def claude_ai(home, exchanges):
         ]
         turns += [
             {"uuid": f"u{n}", "sender": "human", "created_at": iso(at), "text": prompt, "content": []},
-            {"uuid": f"a{n}", "sender": "assistant", "created_at": iso(at), "text": NOISE, "content": blocks},
+            {
+                "uuid": f"a{n}",
+                "sender": "assistant",
+                "created_at": iso(at),
+                "text": f"{NOISE} {answer}",
+                "content": blocks,
+            },
         ]
     shell = {"uuid": "shell", "name": "", "chat_messages": [{"sender": "human", "text": ""}]}
     chat = {"uuid": ID, "name": "Slow checkout", "chat_messages": turns}

@@ -1,11 +1,15 @@
 """Conversations, a cache and a summariser for the tests of summaries."""
 
 from contextlib import aclosing, asynccontextmanager
+from itertools import pairwise
 
 from scripted_llm import scripted_llm
 from session_recall.config import SummarySettings
-from session_recall.model import StoredMessage
+from session_recall.model.passage import Passage
+from session_recall.model.stored import StoredMessage
 from session_recall.summary import Job, Summariser
+from session_recall.text.highlighter import Form, Highlighter
+from session_recall.text.passages import passage_ends
 
 NOON = 1_777_636_800.0
 DOCKER = (
@@ -27,7 +31,7 @@ class MemoryCache:
         self.entries[key] = (owner, value)
 
 
-def job(*texts, first_id=1, **fields):
+def job(*texts, first_id=1, matches=None, terms=("docker",), **fields):
     """Turns alternate from the user's; a (kind, text) pair is a row of another kind."""
     messages, turns = [], 0
     for place, item in enumerate(texts or DOCKER):
@@ -36,8 +40,17 @@ def job(*texts, first_id=1, **fields):
         role = "tool" if tool else "assistant" if kind == "turn" and turns % 2 else "user"
         turns += kind == "turn"
         messages.append(StoredMessage(first_id + place, "s", place + 1, role, kind, tool, NOON, text))
-    defaults = {"title": "A build", "query": "docker", "matches": [first_id], "terms": ["docker"]}
+    # Of a long message, the passage that matches is the one with the most of `terms`.
+    matched = [each for wanted in matches or () for each in messages if each.id == wanted]
+    passages = [_best_passage(each, terms) for each in (messages[:1] if matches is None else matched)]
+    defaults = {"title": "A build", "query": "docker", "passages": passages}
+    defaults["highlighter"] = Highlighter([Form(n, (term,), 1) for n, term in enumerate(terms) if term])
     return Job(messages=messages, **defaults | {"weak": False, "owner": 7, "max_chars": 2_000} | fields)
+
+
+def _best_passage(message, terms):
+    passages = [Passage(message, *span) for span in pairwise([0, *passage_ends(message.text)])]
+    return max(passages, key=lambda each: sum(term in each.text.lower() for term in terms))
 
 
 def jobs(count, title="A build"):

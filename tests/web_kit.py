@@ -11,9 +11,9 @@ import uvicorn
 from playwright.async_api import async_playwright
 
 from session_recall.config import Config, SemanticSettings
-from session_recall.model import Message, Session
+from session_recall.model.transcript import Message, Session
 from session_recall.recall import Recall
-from session_recall.sources.own_export import lines
+from session_recall.sources.formats.own_export import lines
 from session_recall.web.app import build_app
 from session_recall.web.guard import guarded
 

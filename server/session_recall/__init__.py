@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from session_recall.config import Config
     from session_recall.errors import RecallError
-    from session_recall.modes.call import Caller
-    from session_recall.recall import Recall
-    from session_recall.replies import (
+    from session_recall.model.caller import Caller
+    from session_recall.model.replies import (
         BrowseReply,
         ErrorReply,
         Forgotten,
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
         Status,
         SyncReport,
     )
+    from session_recall.recall import Recall
 
 __all__ = [
     "BrowseReply",
@@ -31,11 +31,11 @@ __all__ = [
     "Status",
     "SyncReport",
 ]
-_MODULES = {"Caller": "modes.call", "Config": "config", "Recall": "recall", "RecallError": "errors"}
+_MODULES = {"Caller": "model.caller", "Config": "config", "Recall": "recall", "RecallError": "errors"}
 
 
 def __getattr__(name: str) -> object:
     # On first use, so that a worker process or `--help` does not pay for the whole package.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'replies')}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'model.replies')}"), name)

@@ -3,19 +3,31 @@
 import logging
 import os
 import re
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
+)
 
 from session_recall.errors import ConfigError
 
 MAX_REPLY_CHARS = 130_000
 MIN_REPLY_CHARS = 1_000
 
+# These erase or reveal, so they are read from the file again whenever they are acted on.
+GUARDED = ("keep_deleted", "redact", "exclude")
 _AUX_BLOCK = ("auxiliary", "session_search")
 _SHARED_WITH_HERMES = ("default_mode", "timeout", "max_concurrency")
 _HERMES_ENDPOINT = ("base_url", "model", "api_key", "extra_body")
@@ -115,6 +127,13 @@ def default_home() -> Path:
     return Path(named).expanduser() if named else platformdirs.user_data_path("session-recall", False)
 
 
+@dataclass(frozen=True)
+class _LeftToFile:
+    """The guarded settings that no flag or variable gave, as they were loaded. It is no part of a Config's value."""
+
+    values: dict[str, Any] = field(default_factory=dict, compare=False)
+
+
 class Config(_Settings):
     """Everything that can be set. `Config.load()` reads it as the command does."""
 
@@ -129,18 +148,37 @@ class Config(_Settings):
     allowed_hosts: Names = ()
     semantic: SemanticSettings = SemanticSettings()
     auxiliary: Auxiliary = Auxiliary()
+    _left_to_file: _LeftToFile = PrivateAttr(_LeftToFile())
 
     @classmethod
     def load(cls, home: Path | str | None = None, **flags: Any) -> Self:
         """Read the environment and the settings files; `flags` are fields that win over both."""
         folder = (Path(home).expanduser() if home else default_home()).absolute()
         file = folder / "config.yaml"
-        layers = [(str(file), _own_settings(file)), *_environment_layers(), ("a flag", flags)]
-        layers = _with_key_expanded(_with_hermes(layers))
+        given = [*_environment_layers(), ("a flag", flags)]
+        layers = _with_key_expanded(_with_hermes([(str(file), _own_settings(file)), *given]))
         try:
-            return cls.model_validate({**_merged(layers), "home": folder})
+            config = cls.model_validate({**_merged(layers), "home": folder})
         except ValidationError as error:
             raise ConfigError(_explain(error, layers)) from None
+        config._left_to_file = _LeftToFile(
+            {name: getattr(config, name) for name in GUARDED if name not in _merged(given)}
+        )
+        return config
+
+
+def left_to_file(config: Config) -> list[str]:
+    """Return the guarded settings that `Config.load` left to config.yaml, and that nobody has changed."""
+    return [name for name, loaded in config._left_to_file.values.items() if getattr(config, name) == loaded]
+
+
+def on_file(file: Path) -> Config:
+    """Return what the file alone says, but for the block on summaries, which needs the other layers."""
+    layers = [(str(file), {**_own_settings(file), "auxiliary": None})]
+    try:
+        return Config.model_validate(_merged(layers))
+    except ValidationError as error:
+        raise ConfigError(_explain(error, layers)) from None
 
 
 _Layers = list[tuple[str, dict[str, Any]]]
@@ -196,7 +234,7 @@ def _read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> d
         # A missing colon is noticed only on the next line.
         mark = error.context_mark if "expected ':'" in (error.problem or "") else error.problem_mark
         line = f", line {mark.line + 1}" if mark else ""
-        raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}{_likely_mend(error)}") from None
+        raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}{_likely_fix(error)}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"{file}: not valid UTF-8 YAML: {error}") from None
     if not isinstance(settings, dict | None):
@@ -204,7 +242,7 @@ def _read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> d
     return settings or {}
 
 
-def _likely_mend(error: yaml.MarkedYAMLError) -> str:
+def _likely_fix(error: yaml.MarkedYAMLError) -> str:
     problem = error.problem or ""
     if "escape" in problem:
         return ". Put a Windows path in single quotes"
@@ -290,25 +328,25 @@ def _with_key_expanded(layers: _Layers) -> _Layers:
     key = _at(_merged(layers), _API_KEY)
     if not isinstance(key, str) or not (names := list(map("".join, _variable.findall(key)))):
         return layers
-    origin = _origin(layers, _API_KEY)
+    where = _where_set(layers, _API_KEY)
     if unset := [name for name in names if not os.environ.get(name)]:
         # Clients start servers without the shell's variables, and search needs no key.
-        _log.warning("%s: api_key names ${%s}, which is not set here, so there is no key.", origin, unset[0])
+        _log.warning("%s: api_key names ${%s}, which is not set here, so there is no key.", where, unset[0])
     expanded = "" if unset else _variable.sub(lambda name: os.environ[name[1] or name[2]], key)
-    return [*layers, (origin, _nested(_API_KEY, SecretStr(expanded)))]
+    return [*layers, (where, _nested(_API_KEY, SecretStr(expanded)))]
 
 
-def _origin(layers: _Layers, path: tuple[str, ...]) -> str:
+def _where_set(layers: _Layers, path: tuple[str, ...]) -> str:
     return next((name for name, layer in reversed(layers) if _at(layer, path) is not None), "settings")
 
 
 def _names(model: type[BaseModel], above: str = "") -> list[str]:
     """Every setting and block, by its dotted name."""
     names = []
-    for name, field in model.model_fields.items():
+    for name, declared in model.model_fields.items():
         names.append(above + name)
-        if isinstance(field.default, BaseModel):
-            names += _names(type(field.default), f"{above}{name}.")
+        if isinstance(declared.default, BaseModel):
+            names += _names(type(declared.default), f"{above}{name}.")
     return names
 
 
@@ -337,5 +375,5 @@ def _explain(error: ValidationError, layers: _Layers) -> str:
             for each in layers
             if problem["type"] != "model_type" or _at(each[1], path) == problem["input"]
         ]
-        problems.append(f"{_origin(blamed, path)}: {'.'.join(path)}: {_cause(problem, path)}")
+        problems.append(f"{_where_set(blamed, path)}: {'.'.join(path)}: {_cause(problem, path)}")
     return "\n".join(problems)

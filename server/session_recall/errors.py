@@ -1,4 +1,4 @@
-"""The errors whose messages are written for the person or agent that has to mend them."""
+"""The errors whose messages are written for the person or agent that has to act on them."""
 
 
 class RecallError(Exception):
@@ -10,7 +10,7 @@ class ConfigError(RecallError):
 
 
 class RequestError(RecallError):
-    """The caller asked for something that cannot be answered; the message says how to mend it."""
+    """The caller asked for something that cannot be answered; the message says how to fix it."""
 
 
 class SourceError(RecallError):
@@ -21,5 +21,13 @@ class ArchiveError(RecallError):
     """The archive cannot be opened, read or written."""
 
 
+class UnwritableError(ArchiveError):
+    """The archive can be read but not updated: it is read-only, its disk is full, or another process holds it."""
+
+
 class IndexDamagedError(ArchiveError):
     """A derived index disagrees with the messages, and has to be rebuilt from them."""
+
+
+class IndexOutdatedError(IndexDamagedError):
+    """The index was built by an older release."""

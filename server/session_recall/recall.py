@@ -3,29 +3,30 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, Unpack
 
-from session_recall.archive import catalog, database, report
-from session_recall.archive.filters import Filters
-from session_recall.archive.reader import Reader
-from session_recall.archive.recaps import RecapCache
 from session_recall.config import Config
-from session_recall.errors import IndexDamagedError, RequestError
-from session_recall.ingest.background import Background
-from session_recall.modes import describe, markdown, selection, summary
-from session_recall.modes.browse import browse
-from session_recall.modes.call import Call, Caller
-from session_recall.modes.fast import fast
-from session_recall.modes.guided import guided
-from session_recall.modes.request import Mode, Request, parse_request
-from session_recall.modes.status import status
-from session_recall.replies import ErrorReply, Forgotten, Reply, Status, SyncReport
-from session_recall.search.meaning import Meaning
-from session_recall.summary import Summariser
-from session_recall.text.embedding import ModelError, why_unavailable
+from session_recall.embeddings.model import ModelError
+from session_recall.errors import RequestError
+from session_recall.model.caller import Caller
+from session_recall.model.filters import Filters
+from session_recall.model.replies import ErrorReply, Forgotten, Reply, Status, SyncReport
+from session_recall.model.stored import StoredSession
+from session_recall.services import markdown, selection
+from session_recall.services.adapters import Services
+from session_recall.services.runtime import Runtime
+from session_recall.services.status import status
+from session_recall.stores.sqlite.read import report
+from session_recall.tool import describe, summary
+from session_recall.tool.browse import browse
+from session_recall.tool.call import Call
+from session_recall.tool.fast import fast
+from session_recall.tool.guided import guided
+from session_recall.tool.request import Mode, Request, parse_request
 
 if TYPE_CHECKING:
     from session_recall.ingest.sync import Outcome
@@ -33,13 +34,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
-# A small history is indexed within this, so a first call need not come back empty.
-_FIRST_CALL_PATIENCE_SECONDS = 2.5
-
 
 class Arguments(TypedDict, total=False):
     """The arguments of `session_search` besides `query`."""
 
+    also: str | Sequence[str] | None
     mode: Mode | None
     limit: int | None
     sort: Literal["relevance", "newest", "oldest"] | None
@@ -64,32 +63,22 @@ class Recall:
     def __init__(self, config: Config | None = None, *, watch: bool = False) -> None:
         self.config = config or Config.load()
         self._watches = watch
-        self._reader = Reader(database.archive_path(self.config.home))
-        self._is_prepared = False
-        self._workers: list[Background] = []
-        self._patient_until = 0.0
-        self._meaning = None if why_unavailable(self.config.semantic) else Meaning(self.config.semantic.model)
-        self._summariser = Summariser(
-            self.config.auxiliary.session_search, RecapCache(self.config.home, self._reader)
-        )
+        self._runtime = Runtime(self.config)
+        self.services = Services(self._runtime)
+        """For this package's own adapters. It is not part of the public interface."""
 
     async def __aenter__(self) -> Self:
-        if not self._watches:
-            await self._prepare()
-            return self
-        # A server must answer its handshake at once, even over a bad archive: calls then say what is wrong.
-        self._workers.append(Background(self.config, "watch"))
-        if self._meaning:
-            self._workers.append(Background(self.config, "embed"))
+        if self._watches:
+            # A server must answer its handshake at once, even over a bad archive: calls then say what is wrong.
+            self._runtime.start_workers()
+        else:
+            await self._runtime.prepare()
         return self
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        for worker in self._workers:
-            await worker.aclose()
-        await self._summariser.aclose()
-        await self._reader.aclose()
+        await self._runtime.aclose()
 
     async def search(self, query: str = "", **arguments: Unpack[Arguments]) -> Reply:
         """`session_search`, in any mode. A mistake in the arguments gives an `ErrorReply`."""
@@ -105,7 +94,7 @@ class Recall:
         """`session_search` with its arguments as a client sent them."""
         try:
             request = parse_request(arguments)
-            await self._let_first_sync_finish()
+            await self._runtime.let_first_sync_finish()
             mode = request.resolved_mode(self.config.auxiliary.session_search.default_mode)
             if mode == "summary":
                 return await self._summarise(request, caller, progress)
@@ -114,12 +103,12 @@ class Recall:
                 "guided": guided,
                 "browse": browse,
             }
-            return await self._read(modes[mode], request, caller)
+            return await self._runtime.read(modes[mode], request, caller)
         except RequestError as error:
             return ErrorReply(error=str(error))
 
     async def status(self) -> Status:
-        return await self._read(status)
+        return await self._runtime.read_locally(status)
 
     async def sync(self, progress: Progress | None = None) -> SyncReport:
         """Read whatever changed. `progress` is called, from another thread, with bytes done and in all."""
@@ -139,7 +128,7 @@ class Recall:
         """Fill in the vectors for search by meaning. False if it is unavailable; `status` says why."""
         from session_recall.ingest import upkeep
 
-        if self._meaning is None:
+        if self._runtime.embedder is None:
             return False
         try:
             await _in_thread(lambda check: upkeep.embed(self.config, check), progress)
@@ -166,22 +155,20 @@ class Recall:
         """Erase a conversation, or the sessions that pass every filter given, for good."""
         from session_recall.ingest import upkeep
 
-        named = {"project": project, "profile": profile, "source": source, "before": before}
-        request = parse_request({"session_id": session_id, **named})
         # What the settings exclude is out of sight, but can still be forgotten.
-        filters = Filters(
-            project=request.project, profile=request.profile, source=request.source, before=request.before
+        named, filters = selection.asked_for(
+            session_id, project=project, profile=profile, source=source, before=before
         )
-        if bool(request.session_id) == (filters != Filters()):
+        if not named and filters == Filters():
             raise RequestError(
                 "name either a session, or a project, profile, source or date to forget before"
             )
 
-        async def choose(call: Call) -> tuple[list[catalog.StoredSession], list[catalog.StoredSession]]:
-            sessions = await selection.chosen(call.archive, request.session_id, filters)
-            return sessions, await catalog.children(call.archive, sessions, Filters())
+        async def choose(call: Call) -> tuple[list[StoredSession], list[StoredSession]]:
+            sessions = await selection.chosen(call.archive, named, filters)
+            return sessions, await call.archive.children(sessions, Filters())
 
-        sessions, children = await self._read(choose)
+        sessions, children = await self._runtime.read(choose)
         if sessions and not dry_run:
             keys = [session.key for session in sessions]
             await asyncio.to_thread(upkeep.forget, self.config, keys)
@@ -203,71 +190,36 @@ class Recall:
         before: str | None = None,
     ) -> AsyncIterator[str]:
         """Pieces of text to write one after another. `add` reads the JSONL back without loss."""
-        from session_recall.sources.own_export import lines
+        from session_recall.sources.formats.own_export import lines
 
-        filters = {"project": project, "profile": profile, "source": source, "after": after, "before": before}
-        request = parse_request({"session_id": session_id, **filters})
-        chosen = await self._read(
-            lambda call: selection.chosen(call.archive, request.session_id, call.filters), request
-        )
-        for stored in chosen:
-            async with self._reader.snapshot() as archive:
-                session = await selection.whole(archive, stored)
+        given = {"project": project, "profile": profile, "source": source, "after": after, "before": before}
+        filled = {name: value for name, value in given.items() if value and not session_id}
+        named, asked = selection.asked_for(session_id, **filled)
+        filters = replace(asked, only=self.config.only, exclude=self._runtime.settings.own().exclude)
+        for stored in await self._runtime.read_archive(
+            lambda archive: selection.chosen(archive, named, filters)
+        ):
+            session = await self._runtime.read_archive(partial(selection.whole, stored))
+            if session is None:
+                continue
             if format == "markdown":
                 yield markdown.render(session, stored.label)
             else:
                 for line in lines(session):
                     yield line.decode()
 
-    async def _prepare(self) -> None:
-        if not self._is_prepared:
-            await asyncio.to_thread(database.prepare, self.config.home)
-            self._is_prepared = True
-
-    async def _let_first_sync_finish(self) -> None:
-        if self._workers and not self._workers[0].caught_up.is_set():
-            self._patient_until = (
-                self._patient_until or asyncio.get_running_loop().time() + _FIRST_CALL_PATIENCE_SECONDS
-            )
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(self._patient_until):
-                    await self._workers[0].caught_up.wait()
-
-    async def _read(
-        self,
-        mode: Callable[[Call], Awaitable[T]],
-        request: Request | None = None,
-        caller: Caller | None = None,
-    ) -> T:
-        """Run `mode` on one snapshot. A damaged index is rebuilt, and the mode run again."""
-
-        async def attempt() -> T:
-            is_starting = bool(self._workers) and not self._workers[0].caught_up.is_set()
-            async with self._reader.snapshot() as archive:
-                return await mode(
-                    Call(archive, request or Request(), self.config, caller, self._meaning, is_starting)
-                )
-
-        await self._prepare()
-        try:
-            return await attempt()
-        except IndexDamagedError as damage:
-            from session_recall.ingest import upkeep
-
-            await self._reader.aclose()
-            await asyncio.to_thread(upkeep.repair, self.config, damage)
-            with upkeep.beyond_repair(self.config):
-                return await attempt()
-
     async def _summarise(
         self, request: Request, caller: Caller | None, progress: summary.Progress | None
     ) -> Reply:
-        plan = await self._read(summary.plan, request, caller)
-        return await summary.write(plan, self._summariser, (caller or Caller()).client, progress)
+        draft = await self._runtime.read(summary.drafted, request, caller)
+        return await summary.write(draft, self._runtime.summariser, (caller or Caller()).client, progress)
 
     async def _ingest(self, work: Callable[[Progress], "Outcome"], progress: Progress | None) -> SyncReport:
         outcome = await _in_thread(work, progress)
-        sessions, messages, _ = await self._read(lambda call: report.totals(call.archive, call.limits))
+        self._runtime.note_sync()
+        sessions, messages, _ = await self._runtime.read_locally(
+            lambda call, snapshot: report.totals(snapshot, call.limits)
+        )
         return SyncReport(
             files_read=len(outcome.read),
             messages_added=outcome.messages_added,
@@ -277,6 +229,7 @@ class Recall:
             first_sync=outcome.is_first,
             problems=outcome.problems,
             unrecognised=len(outcome.unrecognised),
+            unknown_records=dict(outcome.unknown_records.most_common(20)),
         )
 
 

@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from cli_kit import chat, cli, data_folder, write_history
-from session_recall.cli.demo_history import demo_config, sessions
+from session_recall.services.demo_history import demo_config, sessions
 
 
 def test_the_tour_finds_reads_and_misses():

@@ -5,13 +5,14 @@ import shlex
 from datetime import datetime
 
 import pytest
-from filelock import FileLock
 
+from archive_kit import Archive
 from cli_kit import archived, chat, cli, data_folder, write_history
 from scripted_llm import scripted_llm
+from server_kit import as_if_a_server_ran
 from session_recall import Recall
-from session_recall.cli.demo_history import sessions
-from session_recall.modes.request import Request
+from session_recall.services.demo_history import sessions
+from session_recall.tool.request import Request
 
 
 @pytest.fixture
@@ -37,6 +38,7 @@ def test_json_is_the_tools_own_reply_for_every_argument(history):
     anchors = [{"session_id": session, "around_message_id": message}]
     cases = {
         "search orders twice --limit 1 --offset 1": {"query": "orders twice", "limit": 1, "offset": 1},
+        "search bread --also rye --also starter": {"query": "bread", "also": ["rye", "starter"]},
         "search postgres --sort oldest": {"query": "postgres", "sort": "oldest"},
         "search postgres --max-chars 1500": {"query": "postgres", "max_chars": 1500},
         "search backup --mode summary": {"query": "backup", "mode": "summary"},
@@ -78,7 +80,7 @@ def test_thin_retrieval_is_said_in_the_terms_of_the_command_line(history):
     assert "say that" not in missed.out
     assert cli("search", "sourdough", "kubernetes", "helm").out.startswith(("Weak match.", "No match."))
     assert 'searched for "sourdough" instead of "sourdogh"' in cli("search", "sourdogh").out
-    assert "--roles user,assistant,tool" in cli("search", "AssertionError").out
+    assert "--roles user,assistant,tool" in cli("search", "AssertionError", "--roles", "user").out
 
 
 @pytest.mark.parametrize("word", ["--force", "-lstdc++fs", "-rf", "--depth=1"])
@@ -163,7 +165,7 @@ def test_no_sync_happens_when_declined_or_when_a_server_is_watching(tmp_path):
     file = archived(tmp_path, chat("old", "a heron"))
     write_history(file, chat("old", "a heron"), chat("new", "a walrus"))
     assert cli("search", "walrus", "--json", "--no-sync").json["count"] == 0
-    with FileLock(data_folder() / "watch.lock"):
+    with as_if_a_server_ran(Archive()):
         assert cli("search", "walrus", "--json").json["count"] == 0
     assert cli("search", "walrus", "--json").json["count"] == 1
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from archive_kit import Archive, Chat, Store
-from session_recall.archive.writer import Writer
 from session_recall.ingest.sync import Sync
-from session_recall.sources import jsonfiles
+from session_recall.sources.io import jsonfiles
+from session_recall.stores.sqlite.write.writer import Writer
 from source_fixtures import chatgpt_chat, claude_line, write, write_zip
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and resource limits")

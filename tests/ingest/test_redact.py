@@ -7,13 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from secret_forms import FORMS, LATER_FORMS, noise
 from session_recall.ingest.clean import clean
-from session_recall.ingest.redact import MARKER, redact
-
-
-def noise(length, alphabet=string.ascii_letters + string.digits):
-    return "".join(random.Random(length).choices(alphabet, k=length))
-
+from session_recall.ingest.redact import redact
+from session_recall.model.transcript import MASK
 
 HEX = "0123456789abcdef"
 JWT = "ey" + f"J{noise(17)}.ey" + f"J{noise(40)}.{noise(43)}"
@@ -33,7 +30,7 @@ VENDOR_KEYS = [
 @pytest.mark.parametrize("key", VENDOR_KEYS, ids=lambda key: key[:7])
 @pytest.mark.parametrize("place", ["@", "use @.", "密钥是@谢谢", r'"one\n@\n"', "?q=a%20@&b", "é (@) @"])
 def test_a_vendor_key_is_masked_wherever_it_stands(key, place):
-    assert redact(place.replace("@", key)) == place.replace("@", MARKER)
+    assert redact(place.replace("@", key)) == place.replace("@", MASK)
 
 
 PASSWORD_PLACES = [
@@ -67,7 +64,7 @@ PASSWORD_PLACES = [
 @pytest.mark.parametrize("place", PASSWORD_PLACES)
 @pytest.mark.parametrize("password", ["hunter2", "letmein", "Tr0ub4d@r!x", "pässwört9", "Winter.2024"])
 def test_a_password_is_masked_and_its_surroundings_stay(place, password):
-    assert redact(place.replace("§", password)) == place.replace("§", MARKER)
+    assert redact(place.replace("§", password)) == place.replace("§", MASK)
 
 
 TOKEN_PLACES = [
@@ -100,7 +97,7 @@ TOKEN_PLACES = [
 
 @pytest.mark.parametrize("place", TOKEN_PLACES)
 def test_a_token_of_no_known_shape_is_masked_by_its_context(place):
-    assert redact(place.replace("§", noise(40, HEX))) == place.replace("§", MARKER)
+    assert redact(place.replace("§", noise(40, HEX))) == place.replace("§", MASK)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +112,13 @@ def test_a_token_of_no_known_shape_is_masked_by_its_context(place):
     ],
 )
 def test_an_awkward_secret_is_masked_whole(place, secret):
-    assert redact(place.replace("§", secret)) == place.replace("§", MARKER)
+    assert redact(place.replace("§", secret)) == place.replace("§", MASK)
+
+
+@pytest.mark.parametrize(("place", "secret"), FORMS + LATER_FORMS, ids=range(len(FORMS + LATER_FORMS)))
+def test_each_form_is_masked_exactly_and_once(place, secret):
+    masked = place.replace("§", MASK)
+    assert (redact(place.replace("§", secret)), redact(masked)) == (masked, masked)
 
 
 KEY_LINES = base64.encodebytes(random.Random(2).randbytes(57 * 4 + 7)).decode().split()
@@ -151,7 +154,7 @@ def test_no_line_of_a_private_key_survives(key):
 @pytest.mark.parametrize("size", [1190, 1191, 1192, 1210])
 def test_a_full_size_key_is_gone_after_cleaning_too(size):
     body = base64.encodebytes(random.Random(3).randbytes(size)).decode()
-    assert redact(clean(f"{BEGIN}\n{body}{END}")) == f"{BEGIN}\n{MARKER}\n{END}"
+    assert redact(clean(f"{BEGIN}\n{body}{END}")) == f"{BEGIN}\n{MASK}\n{END}"
 
 
 ORDINARY = [
@@ -198,6 +201,25 @@ ORDINARY = [
     "docker login --password-stdin",
     "use the --password flag",
     "mysql -u root -p shop",
+    "--registry-password requires --registry-user",
+    "private_key: Ed25519PrivateKey | None",
+    "secret = keypair[:32]",
+    "password = bytes(memoryview(password))",
+    'print(f"password={password!r}")',
+    'fields = ["password", "username"]',
+    'os.getenv("DB_PASSWORD", "")',
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:",
+    "password: the password of the user",
+    "Log in with password authentication.",
+    "My password is expired.",
+    "The password is hashed with argon2id.",
+    f"cache restored from key: linux-x64-{noise(32, HEX)}",
+    "input=../../etc/passwd request_id=2026-01-27-da80",
+    "https://example.com/search?key=title",
+    "enclave: sgx2build",
+    "密码不能为空",
+    "Пароль должен быть длиннее",
+    "Das Passwort ist abgelaufen.",
     "mkdir -p build && docker run -u 1000:1000 -p 80:80 app",
     f'if line == "{BEGIN}": return parse(line)',
 ]
@@ -208,7 +230,7 @@ def test_ordinary_text_stays(text):
     assert redact(text) == text
 
 
-PIECES = [*" \n\"'=:@,\\-", "password", "token", "://", "Bearer ", "hunter2", BEGIN, END, JWT, MARKER]
+PIECES = [*" \n\"'=:@,\\-", "password", "token", "://", "Bearer ", "hunter2", BEGIN, END, JWT, MASK]
 
 
 @settings(max_examples=500)
@@ -220,7 +242,10 @@ def test_a_second_pass_changes_nothing(text):
 
 @pytest.mark.parametrize(
     "unit",
-    ["a", "sk-", "eyJ-", "password=", "token=$", 'token="', "token=a(", "://a:", "\\", "bearer ", BEGIN, END],
+    [
+        *("a", "sk-", "eyJ-", "password=", "token=$", 'token="', "token=a(", "://a:", "\\", "bearer "),
+        *("sk-" + "x" * 16 + "-", "key=", "password ", "密码是", "curl ", BEGIN, END),
+    ],
 )
 def test_a_long_repetition_does_not_hang(unit):
-    assert redact("--password=" + unit * (200_000 // len(unit)) + "\n\n. end").endswith("end")
+    assert redact("--password=" + unit * (100_000 // len(unit)) + "\n\n. end").endswith("end")

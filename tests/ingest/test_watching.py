@@ -1,6 +1,5 @@
 """Servers as real processes, with their background workers."""
 
-import json
 import os
 import shutil
 import signal
@@ -9,59 +8,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from archive_kit import Archive, Chat, Store, descendants, eventually, is_running, session, write_export
-from session_recall.archive.writer import Writer
+from server_kit import serve as serve
+from session_recall.stores.sqlite.write.writer import Writer
 from source_fixtures import EXCHANGES, WRITERS, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
-
-_SERVER = """
-import asyncio, resource, sys
-from session_recall import Recall
-
-async def serve():
-    async with Recall(watch=True) as recall:
-        while query := await asyncio.to_thread(sys.stdin.readline):
-            print((await recall.search(query.strip())).model_dump_json(), flush=True)
-
-resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-asyncio.run(serve())
-"""
-
-
-class Server(subprocess.Popen):
-    def ask(self, query):
-        print(query, file=self.stdin, flush=True)
-        return json.loads(self.stdout.readline())
-
-    def finds(self, word):
-        return eventually(lambda: self.ask(word)["count"])
-
-    def is_indexing(self):
-        return bool(self.ask("anything")["retrieval"].get("indexing"))
-
-    def caught_up(self):
-        eventually(lambda: not self.is_indexing())
-        return self
-
-
-@pytest.fixture
-def serve(tmp_path):
-    def start(**environment):
-        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
-        server = Server([sys.executable, "-c", _SERVER], env=os.environ | environment, text=True, **streams)
-        stack.enter_context(server)
-        stack.callback(server.kill)
-        return server
-
-    with ExitStack() as stack, (tmp_path / "log").open("a") as log:
-        yield start
-    assert "Traceback" not in (tmp_path / "log").read_text()
 
 
 def cpu_seconds(pid):
@@ -144,19 +101,6 @@ def test_replies_say_indexing_until_caught_up_and_not_for_long_after_a_kill(home
         os.kill(worker, signal.SIGKILL)
     second.caught_up()
     assert Archive().rows("SELECT value FROM meta WHERE name = 'progress'") == [(None,)]
-
-
-def test_a_running_server_follows_a_changed_exclude(home, serve):
-    archive, settings = Archive(), "exclude: {projects: [%s]}"
-    write(archive.home / "config.yaml", settings % "blog")
-    shop, blog = Chat(home, "shop", "apple"), Chat(home, "blog", "pear", project="/w/blog")
-    serve().caught_up()
-    assert list(archive.ids()) == ["apple"]
-    write(archive.home / "config.yaml", settings % "shop")
-    eventually(lambda: "pear" in archive.ids())
-    shop.say("hidden"), blog.say("shown")
-    eventually(lambda: "shown" in archive.ids())
-    assert "hidden" not in archive.ids()
 
 
 _UNPRIVILEGED = """

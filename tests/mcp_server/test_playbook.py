@@ -38,7 +38,7 @@ async def test_the_worked_examples_do_what_they_say():
     assert "Postgres" in why[1]["windows"][0]["messages"][-1]["content"]
     assert opened(latest[1]) == [CUTOVER]
     assert opened(origin[1]) == [PLAN, CUTOVER]
-    assert re.sub(">>>|<<<", "", error[0]["results"][0]["snippet"]).endswith(TOOL_OUTPUT)
+    assert error[0]["results"][0]["passages"][0]["text"].endswith(TOOL_OUTPUT)
     assert set(ids(recap[0])) == {PLAN, CUTOVER}
     assert opened(recap[1]) == ids(recap[0])[:1]
     assert ids(week[0]) == opened(week[1]) == [CUTOVER]

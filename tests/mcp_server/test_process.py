@@ -6,10 +6,10 @@ import sys
 from contextlib import closing, suppress
 
 import pytest
-from filelock import FileLock
 
 from mcp_kit import COMMAND, ask, environment, process, send, shake_hands, write_history
 from scripted_llm import scripted_llm
+from session_recall.ingest import servers
 
 SECRET = "wombat"
 
@@ -18,7 +18,7 @@ def test_the_handshake_needs_neither_numpy_nor_the_archive():
     code = (
         "import sys; from session_recall import Config;"
         "from session_recall.mcp_server.server import RecallServer;"
-        "RecallServer(Config(), None); print({'numpy', 'aiosqlite', 'httpx', 'jinja2'} & set(sys.modules))"
+        "RecallServer(Config(), None); print({'numpy', 'session_recall.stores', 'httpx', 'jinja2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
@@ -54,8 +54,7 @@ async def test_it_indexes_unasked_and_leaves_nothing_running(tmp_path, ending):
         # The worker shares this pipe, which therefore ends only when both have gone.
         assert await server.stderr.read() == b""
         assert await server.wait() == (-9 if ending == "SIGKILL" else 0)
-    with FileLock(tmp_path / "data/watch.lock").acquire(blocking=False):
-        pass
+    assert servers.running(tmp_path / "data", exactly=True) == []
 
 
 def test_it_leaves_quietly_when_no_one_reads_its_reply():

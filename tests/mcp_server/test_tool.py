@@ -20,9 +20,10 @@ from mcp_kit import (
     write_history,
 )
 from scripted_llm import scripted_llm
-from session_recall import Config, replies
+from session_recall import Config
 from session_recall.mcp_server import texts
-from session_recall.modes.request import Request
+from session_recall.model import replies
+from session_recall.tool.request import Request
 
 
 def described(**settings):

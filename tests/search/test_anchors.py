@@ -32,9 +32,10 @@ async def test_an_agents_report_beats_the_prompt_and_its_remarks_on_the_way(tmp_
         assert (await ask.top("exporter crash", session_id="a", mode="fast"))["position"] == 10
 
 
-async def test_asking_what_i_told_an_agent_anchors_on_the_prompt(tmp_path):
+async def test_the_prompt_is_quoted_beside_the_report(tmp_path):
     async with opened(tmp_path, agent_at_work("a")) as ask:
-        assert (await ask.top("What did I tell you about the exporter crash?"))["position"] == 3
+        passages = (await ask.top("What did I tell you about the exporter crash?"))["passages"]
+    assert [each["text"] for each in passages[:2]] == [REPORT, "Look into the exporter crash"]
 
 
 async def test_a_prompt_or_a_tool_row_anchors_when_only_it_is_searched(tmp_path):
@@ -49,7 +50,7 @@ async def test_a_question_about_myself_anchors_on_my_own_words(tmp_path):
         assert (await ask.top("When did I buy my kayak?"))["matched_role"] == "user"
 
 
-async def test_the_anchor_is_the_answer_rather_than_the_question(tmp_path):
-    turns = "Which port does the exporter use?", "The exporter listens on port 9187, behind the proxy."
+async def test_an_answer_that_lacks_the_words_is_quoted_after_its_question(tmp_path):
+    turns = "Which port does the exporter use?", "It listens on 9187, behind the proxy."
     async with opened(tmp_path, talk("chat", *turns)) as ask:
-        assert (await ask.top("exporter port"))["position"] == 2
+        assert [each["text"] for each in (await ask.top("exporter port"))["passages"]] == list(turns)

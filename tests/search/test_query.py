@@ -91,3 +91,13 @@ async def test_strict_syntax_agrees_with_a_simple_model(tmp_path):
             query, holds = expression(chance, 3)
             found = sorted(each["session_id"][0] for each in await ask.pages(query, limit=10))
             assert found == sorted(name for name, texts in model.items() if holds(texts)), query
+
+
+def test_each_word_inside_near_counts_as_a_term():
+    def near(count):
+        return f"NEAR({' '.join(f'word{n}' for n in range(count))}, 5)"
+
+    assert len(parse(near(64)).condition.words) == 64
+    for query in (near(200), f"{near(40)} OR {near(40)}", f"what was the {near(65)}"):
+        with pytest.raises(RequestError, match="64 terms"):
+            parse(query)

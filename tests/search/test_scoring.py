@@ -4,7 +4,7 @@ import pytest
 
 from histories import day, filler, opened, talk
 
-PADDING = "Some other matters were settled along the way. " * 8
+PADDING = "Some other matters were settled along the way. " * 16
 
 
 async def test_terms_in_one_passage_beat_the_same_terms_far_apart(tmp_path):

@@ -28,4 +28,4 @@ async def test_the_snippet_is_the_passage_where_the_terms_stand_together(tmp_pat
     async with opened(tmp_path, talk("s", text)) as ask:
         snippet = (await ask.top("pool leak"))["snippet"]
         assert "The >>>pool<<< has a >>>leak<<<." in snippet
-        assert (snippet[:8], snippet[-1], len(snippet) < 330) == ("…Nothing", "…", True)
+        assert (snippet[0], snippet[-1], len(snippet) < 130) == ("…", "…", True)

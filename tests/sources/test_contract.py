@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from session_recall.sources import SOURCES, Reading, candidates, is_candidate, recognise
-from session_recall.sources.jsonfiles import Lines
+from session_recall.sources.io.jsonfiles import Lines
 from source_fixtures import EXCHANGES, FILE, IMAGE, NOISE, OUTPUT, START, WRITERS, following, read, said
 
 every_source = pytest.mark.parametrize("name", WRITERS)

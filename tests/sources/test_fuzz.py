@@ -5,12 +5,13 @@ import os
 import random
 import sqlite3
 from contextlib import closing, suppress
+from dataclasses import replace
 
 import msgspec
 import pytest
 
 from session_recall.errors import SourceError
-from session_recall.model import Session
+from session_recall.model.transcript import Session, Slot
 from session_recall.sources import SOURCES, Reading, recognise
 from source_fixtures import EXCHANGES, WRITERS, following, write_zip
 
@@ -78,7 +79,8 @@ def check(source, path, reading):
     with suppress(SourceError):
         for session in source.read(path, reading):
             assert session.id
-            assert msgspec.convert(msgspec.to_builtins(session), Session) == session
+            plain = replace(session, id=str(session.id)) if isinstance(session.id, Slot) else session
+            assert msgspec.convert(msgspec.to_builtins(plain), Session) == session
             assert all(m.at is None or 0 <= m.at < 1e11 for m in session.messages)
     return following(reading, quick=True)
 

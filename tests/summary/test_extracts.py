@@ -3,8 +3,9 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from session_recall.model.passage import Passage
 from session_recall.summary import extract
-from session_recall.summary.passages import passage
+from session_recall.summary.trimming import trimmed
 from summary_kit import chatter, job
 
 
@@ -56,7 +57,8 @@ def test_an_extract_fits_and_is_verbatim(turns, matches, max_chars):
 
 
 @given(texts, texts, st.integers(20, 300))
-def test_a_passage_holds_its_term(before, after, room):
-    found = passage(f"{before}Needle{after}", ["needle"], room)
+def test_trimmed_text_holds_its_passage(before, after, room):
+    (message,) = job(f"{before} Needle {after}").messages
+    found = trimmed(message.text, room, [Passage(message, len(before) + 1, len(before) + 8)])
     assert "Needle" in found
     assert len(found) <= room

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from scripted_llm import cite_ends, completion, error
-from session_recall.summary.slots import Slots
+from session_recall.summary.permits import Permits
 from summary_kit import DOCKER, MemoryCache, chatter, job, jobs, recap_one, serving, summariser
 
 
@@ -82,13 +82,13 @@ async def test_waiting_clients_are_served_in_turn():
 
 
 async def test_a_slot_granted_to_a_cancelled_waiter_is_passed_on():
-    slots, served = Slots(1, 1), []
+    permits, served = Permits(1, 1), []
 
     async def use(name):
-        async with slots.hold(name, 0):
+        async with permits.hold(name, 0):
             served.append(name)
 
-    async with slots.hold("a", 0):
+    async with permits.hold("a", 0):
         waiters = [asyncio.create_task(use(name)) for name in "bcd"]
         await asyncio.sleep(0)
         waiters[1].cancel()

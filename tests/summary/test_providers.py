@@ -9,6 +9,7 @@ import pytest
 
 from scripted_llm import Response, cite_ends, completion, error, scripted_llm
 from session_recall.config import Config, SummarySettings
+from session_recall.summary.prompting import Prompt
 from session_recall.summary.providers import provider_for, unusable
 from summary_kit import MemoryCache, chatter, job, jobs, recap_one, serving, summariser
 
@@ -66,6 +67,21 @@ def test_an_unquoted_anthropic_version_is_read(tmp_path):
 def test_addresses_are_worked_out_without_sending(provider, base_url, url, limit_field):
     wire = provider_for(SummarySettings(provider=provider, base_url=base_url))
     assert (wire.url.geturl(), wire.limit_fields[0]) == (url, limit_field)
+
+
+@pytest.mark.parametrize(
+    ("settings", "store"),
+    [
+        ({"provider": "openai"}, False),
+        ({"base_url": "https://eu.api.openai.com/v1"}, False),
+        ({"provider": "openai", "extra_body": {"store": True}}, True),
+        ({"base_url": "http://llm.test"}, None),
+        ({"provider": "anthropic"}, None),
+    ],
+)
+def test_openai_alone_is_asked_not_to_store_the_transcript(settings, store):
+    body = provider_for(SummarySettings(**settings)).body(Prompt("system", "user"), "max_tokens", 10)
+    assert body.get("store") is store
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from session_recall.archive.writer import Writer
-from session_recall.model import Message
-from session_recall.search.forms import Sought
+from session_recall.model.transcript import Message
 from session_recall.search.query import parse
-from session_recall.search.snippets import Highlighter
+from session_recall.stores.sqlite.write.writer import Writer
+from session_recall.text.highlighter import Form, Highlighter
 from session_recall.web import display, markup
 from session_recall.web.app import build_app
 from web_kit import HOSTILE, archive, history, session
@@ -39,8 +38,7 @@ def words(page):
 
 
 def highlighter(query):
-    terms = [Sought(term, [term.words]) for term in parse(query).terms]
-    return Highlighter(terms, [1.0] * len(terms))
+    return Highlighter([Form(number, term.words, 1.0) for number, term in enumerate(parse(query).terms)])
 
 
 async def test_the_page_ranks_as_the_tool_does(http):

@@ -7,10 +7,12 @@ from session_recall.cli import status_view, terminal, transcript_view
 from session_recall.cli.results_view import Followups, show_recent, show_results, show_retrieval
 from session_recall.config import MAX_REPLY_CHARS
 from session_recall.errors import RequestError
+from session_recall.model.replies import BrowseReply, ErrorReply, GuidedReply, SearchReply, Turn, Window
 from session_recall.recall import Recall
-from session_recall.replies import BrowseReply, ErrorReply, GuidedReply, SearchReply, Turn, Window
 
 Arguments = Mapping[str, Any]
+
+_CHARS_A_RESULT, _USUAL_RESULTS, _MOST_RESULTS = 2_000, 3, 10
 
 
 async def answer(
@@ -20,7 +22,7 @@ async def answer(
         terminal.print_json((await _call(recall, arguments)).to_json())
         return
     is_bounded = arguments.get("max_chars") is not None
-    asked = arguments if is_bounded else {**arguments, "max_chars": MAX_REPLY_CHARS}
+    asked = arguments if is_bounded else {**arguments, "max_chars": _room(recall, arguments)}
     reply = await _call(recall, asked)
     is_empty = not (reply.windows if isinstance(reply, GuidedReply) else reply.results)
     if is_empty and not (status := await recall.status()).sessions and not status.indexing:
@@ -37,6 +39,13 @@ async def answer(
             transcript_view.show_opening(window)
             window = await _show_messages(recall, window, None if is_bounded else asked)
             transcript_view.show_closing(window, Followups(arguments, offers_commands))
+
+
+def _room(recall: Recall, arguments: Arguments) -> int:
+    """A search fills its budget with passages, so it gets a screenful or two. Reading is not limited."""
+    if not recall.services.ranks_passages(arguments):
+        return MAX_REPLY_CHARS
+    return _CHARS_A_RESULT * min(_MOST_RESULTS, max(_USUAL_RESULTS, arguments.get("limit") or 0))
 
 
 async def _call(recall: Recall, arguments: Arguments) -> SearchReply | GuidedReply | BrowseReply:

@@ -36,7 +36,7 @@ def demo(
 ) -> None:
     """Try recall on a built-in history, apart from your own."""
     from session_recall.cli import answers
-    from session_recall.cli.demo_history import demo_config
+    from session_recall.services.demo_history import demo_config
 
     is_asking = bool(words or mode or as_json)
     if is_asking + (serve or http) + web > 1:

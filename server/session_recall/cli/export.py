@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 from typer import Argument, Option
 
 from session_recall.cli import options, terminal
-from session_recall.cli.archive import with_recall
+from session_recall.cli.archive import catch_up_fully, even_if_stale, with_recall
 from session_recall.errors import RecallError, RequestError
 
 if TYPE_CHECKING:
@@ -36,21 +36,26 @@ def export(
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Default: standard output.", readable=False),
     ] = None,
-    project: options.Project = None,
-    profile: options.Profile = None,
-    source: options.Source = None,
-    after: options.After = None,
-    before: options.Before = None,
+    project: options.Projects = None,
+    profile: options.Profiles = None,
+    source: options.Sources = None,
+    after: Annotated[list[str] | None, Option(metavar="DATE", help="From this date: 2026-05-01, 7d.")] = None,
+    before: options.EndedBefore = None,
+    no_sync: options.NoSync = False,
 ) -> None:
     """Write conversations out, as JSONL or Markdown."""
-    filters = {"project": project, "profile": profile, "source": source, "after": after, "before": before}
-    options.refuse_blank(SESSION=session_id, **filters)
-    if session_id and any(filters.values()):
-        raise RequestError("Give either a session or filters, not both.")
+    from session_recall.services.adapters import check_selection
+
+    options.refuse_blank(SESSION=session_id)
+    filters = options.each_once(project=project, profile=profile, source=source, after=after, before=before)
+    check_selection(session_id, **filters)
     file = output.expanduser() if output and str(output) != "-" else None
     is_markdown = format is Format.MARKDOWN or bool(not format and file and file.suffix.lower() == ".md")
 
     async def write(recall: "Recall") -> None:
+        if not no_sync:
+            with even_if_stale():
+                await catch_up_fully(recall)
         pieces = recall.export(session_id, format="markdown" if is_markdown else "jsonl", **filters)
         if file is None:
             await _print(_not_empty(pieces), is_markdown)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from session_recall.cli import options, terminal
-from session_recall.cli.archive import with_recall
+from session_recall.cli.archive import catch_up_fully, with_recall
 from session_recall.cli.terminal import counted, say
 from session_recall.errors import RequestError
 
@@ -20,30 +20,36 @@ def forget(
     session_id: Annotated[
         str | None, Argument(metavar="SESSION", help="A session id, or a unique start of one.")
     ] = None,
-    project: Annotated[str | None, Option(metavar="NAME", help="The sessions of this project.")] = None,
-    profile: Annotated[str | None, Option(metavar="NAME", help="The sessions of this profile.")] = None,
-    source: Annotated[str | None, Option(metavar="NAME", help="Those of this agent or platform.")] = None,
-    before: Annotated[str | None, Option(metavar="DATE", help="The sessions that ended before this.")] = None,
+    project: options.Projects = None,
+    profile: options.Profiles = None,
+    source: options.Sources = None,
+    before: options.EndedBefore = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would go, and erase nothing.")] = False,
+    no_sync: options.NoSync = False,
     as_json: options.Json = False,
 ) -> None:
     """Erase conversations from the archive, for good."""
+    from session_recall.services.adapters import check_selection
 
     def run(*, dry_run: bool) -> "Forgotten":
-        return with_recall(
-            lambda recall: recall.forget(
-                session_id, project=project, profile=profile, source=source, before=before, dry_run=dry_run
-            )
-        )
+        return with_recall(lambda recall: recall.forget(session_id, **filters, dry_run=dry_run))
 
-    options.refuse_blank(SESSION=session_id, project=project, profile=profile, source=source, before=before)
+    options.refuse_blank(SESSION=session_id)
+    filters = options.each_once(project=project, profile=profile, source=source, before=before)
+    check_selection(session_id, **filters)
+    if not no_sync and (session_id or any(filters.values())):
+        with_recall(catch_up_fully)
     found = run(dry_run=True)
     if not as_json:
         _list(found, everything=dry_run)
     if found.sessions and not dry_run:
         if not yes:
             _confirm(found, can_ask=sys.stdin.isatty() and not as_json)
+            if _ids(run(dry_run=True)) - _ids(found):
+                raise RequestError(
+                    "Nothing was erased: more sessions match now than were listed. Run it again."
+                )
         found = run(dry_run=False)
     if as_json:
         terminal.print_json(found.to_json())
@@ -54,6 +60,10 @@ def forget(
     else:
         say(f"Erased {_size(found)}. Later syncs will not bring them back.")
         say("The assistant's own transcripts were not touched.")
+
+
+def _ids(found: "Forgotten") -> set[str]:
+    return {session.session_id for session in found.sessions}
 
 
 def _size(found: "Forgotten") -> str:

@@ -20,7 +20,7 @@ Roles = Annotated[
         "--role-filter",
         "--roles",
         metavar="ROLES",
-        help="Any of user,assistant,tool. Default: user,assistant.",
+        help="Any of user,assistant,tool. By default all are searched, and tool rows are not read.",
     ),
 ]
 Around = Annotated[
@@ -36,6 +36,12 @@ Profile = Annotated[str | None, Option(metavar="NAME", help="Only this profile."
 Source = Annotated[str | None, Option(metavar="NAME", help="Only this agent or platform: codex, telegram.")]
 File = Annotated[str | None, Option(metavar="PATH", help="Only sessions whose tools touched this path.")]
 
+# Of `forget` and `export`. They are lists only so that `each_once` can see a repeat.
+Projects = Annotated[list[str] | None, Option(metavar="NAME", help="The sessions of this project.")]
+Profiles = Annotated[list[str] | None, Option(metavar="NAME", help="The sessions of this profile.")]
+Sources = Annotated[list[str] | None, Option(metavar="NAME", help="Those of this agent or platform.")]
+EndedBefore = Annotated[list[str] | None, Option(metavar="DATE", help="The sessions that ended before this.")]
+
 MCP_PORT, PAGE_PORT = 8765, 8766
 LOOPBACK = "127.0.0.1"
 Http = Annotated[bool, Option("--http", help="Serve Streamable HTTP instead of stdio.")]
@@ -45,8 +51,18 @@ Host = Annotated[
 NoOpen = Annotated[bool, Option("--no-open", help="Do not open a browser.")]
 
 
+def each_once(**given: list[str] | None) -> dict[str, str | None]:
+    """Return the value of each filter. Of one that is repeated, Typer would keep only the last."""
+    for name, values in given.items():
+        if len(values or ()) > 1:
+            raise RequestError(f"--{name} can be given only once; run the command once for each.")
+    filters = {name: values[0] if values else None for name, values in given.items()}
+    refuse_blank(**filters)
+    return filters
+
+
 def refuse_blank(**given: str | None) -> None:
     """The tool reads these as "not given". From an unset shell variable, that would widen the command."""
     for name, value in given.items():
-        if value is not None and value.strip().lower() in ("", "null", "undefined"):
+        if value is not None and value.strip().lower() in ("", "null", "none", "undefined"):
             raise RequestError(f"{name if name.isupper() else '--' + name} needs a value, not {value!r}.")

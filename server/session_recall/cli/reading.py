@@ -24,6 +24,9 @@ def search(
             "To search for one of the options below, put -- before it.",
         ),
     ] = None,
+    also: Annotated[
+        list[str] | None, Option(metavar="WORDS", help="Another wording of the query. Up to 4 times.")
+    ] = None,
     mode: options.Mode = None,
     limit: options.Limit = None,
     sort: options.Sort = None,
@@ -52,6 +55,7 @@ def search(
     _notice_mistyped_options(words or (), context)
     arguments = {
         "query": " ".join(words or ()),
+        "also": also,
         "mode": mode,
         "limit": limit,
         "sort": sort,
@@ -130,7 +134,7 @@ def browse(
 def _answer(arguments: dict[str, Any], no_sync: bool, as_json: bool) -> None:
     from session_recall.cli import answers
     from session_recall.config import Config
-    from session_recall.modes.request import parse_request
+    from session_recall.services.adapters import check_arguments
 
     async def ask(recall: "Recall") -> None:
         if not no_sync:
@@ -138,7 +142,7 @@ def _answer(arguments: dict[str, Any], no_sync: bool, as_json: bool) -> None:
         await answers.answer(recall, arguments, as_json=as_json)
 
     # A mistake is refused before what may be a long first sync.
-    parse_request(arguments)
+    check_arguments(arguments)
     config = Config.load()
     # That setting is the size at which an MCP client cuts replies. A terminal cuts none.
     with_recall(ask, config if as_json else config.model_copy(update={"max_chars": None}))

@@ -8,7 +8,15 @@ from typing import Any
 
 from session_recall.cli import terminal
 from session_recall.cli.terminal import Span, counted, say
-from session_recall.replies import AuxUsage, BrowseReply, Recent, Result, Retrieval, SearchReply, SessionMeta
+from session_recall.model.replies import (
+    AuxUsage,
+    BrowseReply,
+    Recent,
+    Result,
+    Retrieval,
+    SearchReply,
+    SessionMeta,
+)
 
 ROLE_STYLES = {"user": "cyan", "assistant": "green", "tool": "magenta"}
 
@@ -57,7 +65,7 @@ def plainly(hint: str) -> str:
 
 def show_retrieval(retrieval: Retrieval | None, indexing: str | None = None) -> None:
     if indexing := indexing or (retrieval.indexing if retrieval else None):
-        say(("Still indexing: ", "yellow"), indexing)
+        say(("Not up to date: ", "yellow"), indexing)
     if retrieval is None:
         return
     for typed, used in (retrieval.corrected or {}).items():
@@ -100,7 +108,7 @@ def show_recent(reply: BrowseReply, followups: Followups) -> None:
 
 def show_session(recent: Recent) -> None:
     say((recent.title, "bold"), indent=2)
-    say((dotted(minute(recent.last_active), *origin(recent)), "dim"), indent=4)
+    say((dotted(minute(recent.last_active), *whereabouts(recent)), "dim"), indent=4)
     say((dotted(recent.session_id, counted(recent.message_count, "message")), "dim"), indent=4, wrap=False)
 
 
@@ -112,7 +120,7 @@ def minute(iso: str) -> str:
     return iso[:16].replace("T", " ")
 
 
-def origin(session: Result | Recent | SessionMeta) -> tuple[str | None, ...]:
+def whereabouts(session: Result | Recent | SessionMeta) -> tuple[str | None, ...]:
     return (
         session.agent,
         session.source,
@@ -124,12 +132,17 @@ def origin(session: Result | Recent | SessionMeta) -> tuple[str | None, ...]:
 
 def _result(number: int, result: Result) -> None:
     say((f"\n{number}. {result.title or result.session_id}", "bold"))
-    say((dotted(minute(result.at), *origin(result)), "dim"), indent=3)
+    say((dotted(minute(result.at), *whereabouts(result)), "dim"), indent=3)
     place = f"{result.session_id} --around {result.match_message_id}"
     matches = f"{result.match_count:,} matching messages" if (result.match_count or 0) > 1 else None
     say((dotted(place, matches), "dim"), indent=3, wrap=False)
     role = (f"{result.matched_role}: ", ROLE_STYLES[result.matched_role])
     say(role, *_highlighted(" ".join(result.snippet.split())), indent=3)
+    for passage in result.passages or ():
+        # The snippet has already said a short message.
+        if " ".join(passage.text.split()) != _marked.sub(r"\1", result.snippet):
+            say((f"#{passage.id} {passage.role}:", ROLE_STYLES[passage.role]), indent=3)
+            say(passage.text, indent=5)
     for remark in filter(None, (_shortfall(result), result.note)):
         say((plainly(remark), "yellow"), indent=3)
     if result.summary is not None:

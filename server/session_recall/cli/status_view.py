@@ -6,7 +6,7 @@ from session_recall.cli.archive import totals
 from session_recall.cli.terminal import counted, say
 
 if TYPE_CHECKING:
-    from session_recall.replies import Location, SourceStatus, Status
+    from session_recall.model.replies import Location, SourceStatus, Status
 
 _ABSENT_PLACES_LISTED = 3
 _HOW_TO_ADD = (
@@ -23,6 +23,7 @@ def show(status: "Status") -> None:
         "Kept": status.source_deleted and f"{counted(status.source_deleted, 'session')} whose file is gone",
         "Unmatched": status.idle_exclusions and ", ".join(status.idle_exclusions),
         "Indexing": status.indexing,
+        "Settings": status.settings and " ".join(status.settings),
         "Meaning": status.semantic,
         "Summaries": status.summaries,
     }

@@ -77,6 +77,9 @@ async def _update(recall: "Recall", paths: Sequence[Path], no_vectors: bool, as_
 def _describe(report: "SyncReport") -> None:
     for path, cause in report.problems.items():
         say(("Left out: ", "yellow"), f"{path}: {cause.removeprefix(f'{path}: ')}", wrap=False)
+    if report.unknown_records:
+        kinds = ", ".join(f"{kind} ({count:,})" for kind, count in report.unknown_records.items())
+        say(("Left out: ", "yellow"), f"records of a kind that this release does not know: {kinds}")
     if report.unrecognised:
         files = counted(report.unrecognised, "file")
         say(f"Passed over {files} with no transcript; `session-recall status` says why.")
@@ -93,13 +96,11 @@ def _describe(report: "SyncReport") -> None:
 async def _embed(recall: "Recall") -> None:
     from asyncio import CancelledError
 
-    from session_recall.text.embedding import why_unavailable
-
     try:
         with terminal.progress_bar("Preparing search by meaning (Ctrl-C loses nothing)") as progress:
             is_ready = await recall.embed(progress)
     except CancelledError:
         terminal.note("Nothing is lost: search works now, and the next sync goes on with the vectors.")
         raise
-    if not is_ready and not why_unavailable(recall.config.semantic):
+    if not is_ready and recall.services.searches_by_meaning:
         terminal.note(f"Search by meaning is {(await recall.status()).semantic}")

@@ -1,8 +1,8 @@
 """A window of messages, for a person."""
 
-from session_recall.cli.results_view import ROLE_STYLES, Followups, dotted, minute, origin, plainly
+from session_recall.cli.results_view import ROLE_STYLES, Followups, dotted, minute, plainly, whereabouts
 from session_recall.cli.terminal import counted, say
-from session_recall.replies import Turn, Window
+from session_recall.model.replies import Turn, Window
 
 
 def show_opening(window: Window) -> None:
@@ -10,7 +10,7 @@ def show_opening(window: Window) -> None:
         say(("Cannot show this anchor: ", "yellow"), window.error or "")
         return
     say((meta.title, "bold"))
-    say((dotted(meta.when, *origin(meta), meta.model), "dim"))
+    say((dotted(meta.when, *whereabouts(meta), meta.model), "dim"))
     episode = meta.episode and f"episode {meta.episode}"
     say((dotted(window.session_id, counted(meta.message_count, "message"), episode), "dim"), wrap=False)
     if window.warning:
@@ -51,5 +51,5 @@ def _bookend(label: str, turns: list[Turn] | None) -> None:
     if turns:
         say((f"\n{label}:", "dim"))
     for turn in turns or ():
-        words = " ".join(turn.content.split()) + "..." * bool(turn.truncated)
+        words = " ".join(turn.content.split()) + ("..." if turn.truncated else "")
         say((f"{turn.role} #{turn.id}: ", ROLE_STYLES[turn.role]), (words, "dim"), indent=2)

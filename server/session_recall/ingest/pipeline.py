@@ -9,21 +9,24 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import deque
 from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 
 from session_recall.errors import RecallError
-from session_recall.ingest.prepare import Delivery, Job, batches
+from session_recall.ingest.prepare import Delivery, PendingFile, batches
 
 
 def prepared_elsewhere(
-    jobs: list[Job], redacting: bool, most_chars: int
+    pending: list[PendingFile], redacting: bool, most_chars: int
 ) -> Generator[list[Delivery], None, None]:
     command = [sys.executable, "-P", "-m", __name__]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdin and child.stdout
         try:
-            pickle.dump((jobs, redacting, most_chars), child.stdin)
+            pickle.dump((pending, redacting, most_chars), child.stdin)
             child.stdin.flush()
             while (batch := pickle.load(child.stdout)) is not None:
                 yield batch
@@ -46,17 +49,23 @@ def exit_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
+def _send(pickled: bytes) -> None:
+    sys.stdout.buffer.write(pickled)
+    sys.stdout.buffer.flush()
+
+
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):  # the parent is gone
         arguments = pickle.load(sys.stdin.buffer)
         exit_with_parent()
-        for batch in batches(*arguments):
-            # Pickled whole before it is written, so that this work overlaps the parent's.
-            sys.stdout.buffer.write(pickle.dumps(batch))
-            sys.stdout.buffer.flush()
-        pickle.dump(None, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        # One batch may wait to be sent while the next is prepared, so that neither process idles for the other.
+        with ThreadPoolExecutor(1) as sender:
+            sending: deque[Future[None]] = deque()
+            for batch in chain(batches(*arguments), [None]):
+                sending.append(sender.submit(_send, pickle.dumps(batch)))
+                if len(sending) > 1:
+                    sending.popleft().result()
     os._exit(0)
 
 

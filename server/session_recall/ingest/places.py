@@ -6,12 +6,38 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from session_recall.archive.database import archive_path
-from session_recall.archive.origins import ADDED
-from session_recall.archive.writer import Writer
 from session_recall.config import Config
 from session_recall.sources import SOURCES, candidates, is_candidate
-from session_recall.sources.places import entries
+from session_recall.sources.io.obstacles import Obstacles
+from session_recall.sources.io.places import entries
+from session_recall.stores.sqlite.database import archive_path
+from session_recall.stores.sqlite.write.origins import ADDED
+from session_recall.stores.sqlite.write.writer import Writer
+
+
+@dataclass(slots=True, frozen=True)
+class Listing:
+    """What one look at a place found."""
+
+    place: "Place"
+    files: list[str]
+    obstacles: Obstacles
+
+    @property
+    def closed(self) -> dict[str, str]:
+        """The folders in which transcripts may be missed, each with its cause."""
+        return {_printable(path): cause for path, cause in self.obstacles.closed.items()}
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """All that was passed over, each with its cause."""
+        return self.closed | {_printable(path): cause for path, cause in self.obstacles.not_files.items()}
+
+    def lost(self, file: Path) -> bool:
+        """Whether a file that was not found was deleted."""
+        if any(map(file.is_relative_to, self.obstacles.closed)):
+            return False
+        return self.place.lost(file, has_others=bool(self.files))
 
 
 @dataclass(slots=True, frozen=True)
@@ -20,12 +46,28 @@ class Place:
     source: str | None
     """None for a place that the user added."""
 
-    def files(self) -> Iterator[Path]:
+    def files(self, obstacles: Obstacles | None = None) -> Iterator[Path]:
         if self.source:
-            return SOURCES[self.source].find(self.path)
-        return candidates(self.path) if self.path.is_dir() else iter([self.path] * self.path.exists())
+            return SOURCES[self.source].find(self.path, obstacles)
+        if self.path.is_dir():
+            return candidates(self.path, obstacles)
+        return iter([self.path] if self.path.exists() else [])
 
-    def check_readable(self) -> None:
+    def listing(self) -> Listing:
+        """Return the files that are here, and what could not be looked at."""
+        obstacles, files = Obstacles(), []
+        try:
+            self._check_readable()
+            for path in map(str, self.files(obstacles)):
+                if path.isascii() or path == _printable(path):
+                    files.append(path)
+                else:
+                    obstacles.not_files[path] = "its name is not valid Unicode; rename it"
+        except OSError as error:
+            obstacles.closed[str(self.path)] = error.strerror or str(error)
+        return Listing(self, files, obstacles)
+
+    def _check_readable(self) -> None:
         """A closed folder would otherwise pass for an empty one."""
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path):
             pass
@@ -51,6 +93,10 @@ class Place:
         except OSError:
             pass
         return False
+
+
+def _printable(path: str) -> str:
+    return path.encode(errors="backslashreplace").decode()
 
 
 def is_archive(path: str, config: Config) -> bool:

@@ -8,24 +8,28 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from session_recall.archive.rows import Arrival, Origin, Row, fingerprint
 from session_recall.errors import SourceError
 from session_recall.ingest.clean import clean
 from session_recall.ingest.redact import redact
-from session_recall.model import Message, Session
+from session_recall.model.transcript import Message, Session, Slot
 from session_recall.sources import SOURCES, recognise
 from session_recall.sources.base import Reading, Source
-from session_recall.text.tokens import tokenise
+from session_recall.sources.registry import edition, version_of
+from session_recall.stores.sqlite.rows import Arrival, Origin, Row, fingerprint
+from session_recall.stores.sqlite.write.likeness import aliases
+from session_recall.text.analysis import analyse
 
 _ROW_OVERHEAD = 200
 _LABEL_CHARS = 2_000
 _YEAR_2200 = 7_258_118_400
+# A conversation without an id may turn out to be another than it seemed, so a short file is read whole.
+_AMBIGUOUS_BYTES = 32_000
 # File times advance in steps of up to this long.
 _CLOCK_TICK_SECONDS = 0.02
 
 
 @dataclass(slots=True)
-class Job:
+class PendingFile:
     before: Origin
     source: str | None
     """None: recognise the file by its content."""
@@ -51,10 +55,10 @@ class Delivery:
 
 
 def stamp_of(path: str, source: Source | None) -> tuple[str, os.stat_result, float]:
-    """What changes when the file or a companion does, the file's status, and when either last changed."""
+    """What changes when the file, a companion or its reader does, the file's status, and its last change."""
     status = os.stat(path)  # noqa: PTH116
     changed_at = status.st_mtime
-    # The change time catches mended permissions.
+    # The change time catches changed permissions.
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     for companion in source.companions(Path(path)) if source else ():
         try:
@@ -65,14 +69,16 @@ def stamp_of(path: str, source: Source | None) -> tuple[str, os.stat_result, flo
         if other.st_size:
             stamp += f"+{other.st_size}:{other.st_mtime_ns}"
             changed_at = max(changed_at, other.st_mtime)
-    return stamp, status, changed_at
+    return stamp + edition(source), status, changed_at
 
 
-def batches(jobs: Iterable[Job], redacting: bool, most_chars: int) -> Generator[list[Delivery], None, None]:
+def batches(
+    pending: Iterable[PendingFile], redacting: bool, most_chars: int
+) -> Generator[list[Delivery], None, None]:
     batch: list[Delivery] = []
     chars = 0
-    for job in jobs:
-        for delivery in _deliveries(job, redacting, most_chars):
+    for file in pending:
+        for delivery in _deliveries(file, redacting, most_chars):
             batch.append(delivery)
             chars += delivery.chars + _ROW_OVERHEAD
             if chars >= most_chars:
@@ -82,24 +88,35 @@ def batches(jobs: Iterable[Job], redacting: bool, most_chars: int) -> Generator[
         yield batch
 
 
-def _deliveries(job: Job, redacting: bool, most_chars: int) -> Iterator[Delivery]:
-    path = job.before.path
-    origin = Origin(path, job.source)
-    delivery = Delivery(path, job.before.version)
-    reading = Reading(job.before.cursor, job.stamps, job.quick)
+def _deliveries(file: PendingFile, redacting: bool, most_chars: int) -> Iterator[Delivery]:
+    path = file.before.path
+    origin = Origin(path, file.source)
+    delivery = Delivery(path, file.before.version)
+    reading = Reading(file.before.cursor, file.stamps, file.quick)
     try:
         origin.stamp, status, _ = stamp_of(path, None)
-        source = SOURCES[job.source] if job.source else recognise(Path(path))
+        source = SOURCES[file.source] if file.source else recognise(Path(path))
         origin.source, (origin.stamp, _, changed_at) = source.name, stamp_of(path, source)
         delivery.underway = f"underway:{origin.stamp}"
         # A write within the same tick would leave the stamp as it is, so let that tick pass before reading.
         if 0 <= (age := time.time() - changed_at) < _CLOCK_TICK_SECONDS:
             time.sleep(_CLOCK_TICK_SECONDS - age)
-        if job.before.source != source.name:
+        reading.edition = edition(source)
+        if file.before.source != source.name or _edition_in(file.before.stamp) != reading.edition:
             reading.cursor = {}
         yielded: set[str] = set()
+        is_ambiguous = False
         for session in source.read(Path(path), reading):
             arrival = _arrival(session, status.st_mtime, redacting)
+            # A slot's stamp tells the conversations that this pass has placed from those that it may move.
+            stamp = session.stamp and session.stamp + reading.edition
+            arrival.header.stamp = origin.stamp if arrival.unnamed else stamp
+            arrival.reader, arrival.version, arrival.resumed = (
+                source.name,
+                version_of(source),
+                reading.resumed,
+            )
+            is_ambiguous |= arrival.unnamed and status.st_size < _AMBIGUOUS_BYTES
             arrival.namesake = arrival.header.id in yielded
             arrival.only_grows = source.only_grows
             arrival.partial = bool(reading.skipped) or arrival.namesake
@@ -110,18 +127,23 @@ def _deliveries(job: Job, redacting: bool, most_chars: int) -> Iterator[Delivery
             if delivery.chars >= most_chars and not reading.resumed:
                 yield delivery
                 delivery = Delivery(path, delivery.version, delivery.underway)
-        origin.cursor, origin.unreconciled = reading.cursor, job.quick and source.rewrites_in_place
+        origin.cursor = {} if is_ambiguous else reading.cursor
+        origin.unreconciled = file.quick and source.rewrites_in_place
         if not reading.resumed and not reading.skipped and status.st_size:
             delivery.present = yielded | reading.present
     except Exception as error:  # one file, however strange, must not stop the rest
         origin.error = _describe(error, path)
         if reading.resumed:
             delivery.arrivals.clear()
-    origin.skipped = dict(reading.skipped + Counter(job.before.skipped if reading.resumed else None))
+    origin.skipped = dict(reading.skipped + Counter(file.before.skipped if reading.resumed else None))
     unknown = Counter({_masked(name): count for name, count in reading.unknown.items()})
-    origin.unknown = dict(unknown + Counter(job.before.unknown if reading.resumed else None))
+    origin.unknown = dict(unknown + Counter(file.before.unknown if reading.resumed else None))
     delivery.origin = origin
     yield delivery
+
+
+def _edition_in(stamp: str | None) -> str:
+    return "".join((stamp or "").partition("@")[1:])
 
 
 def _masked(text: str) -> str:
@@ -142,40 +164,50 @@ def _is_plausible(at: float | None) -> bool:
 
 def _arrival(session: Session, file_time: float, redacting: bool) -> Arrival:
     scrub = _masked if redacting else clean
-    times = (*(message.at for message in session.messages), session.started_at, file_time)
-    at = next(filter(_is_plausible, times), None) or 1.0
-    arrival = Arrival(_header(session, scrub), [], timed=all(message.at for message in session.messages))
+    start = next(filter(_is_plausible, (*(each.at for each in session.messages), session.started_at)), None)
+    at = start or (file_time if _is_plausible(file_time) else 1.0)
+    arrival = Arrival(_header(session, scrub), [], dated=bool(start), unnamed=isinstance(session.id, Slot))
+    arrival.timed = bool(start) and all(message.at for message in session.messages)
+    if session.project and arrival.header.project != (project := _label(session.project)):
+        arrival.unmasked_project = project
     for message in session.messages:
         at = message.at if message.at and _is_plausible(message.at) else at
-        if text := scrub(message.text):
-            # A message is the same message whether or not this process masks it.
-            mark = fingerprint(message.role, text if redacting else redact(text))
-            (arrival.undone if message.undone else arrival.rows).append(_row(message, text, at, mark, scrub))
+        if text := clean(message.text):
+            (arrival.undone if message.undone else arrival.rows).append(_row(message, text, at, redacting))
     return arrival
 
 
-def _row(message: Message, text: str, at: float, mark: int, scrub: Callable[[str], str]) -> Row:
+def _row(message: Message, unmasked: str, at: float, redacting: bool) -> Row:
+    scrub, masked = _masked if redacting else clean, redact(unmasked)
     tool = scrub(message.tool)[:100] if message.tool else None
     files = (
         scrub("\n".join(path for path in message.files if len(path) < _LABEL_CHARS))
         if message.files
         else None
     )
-    return Row(message.role, message.kind, tool, at, files, text, mark, tokenise(text))
+    text = masked if redacting else unmasked
+    # A hash of the secret itself would let it be guessed, so the fingerprint is always of the masked text.
+    row = Row(message.role, message.kind, tool, at, files, text, fingerprint(message.role, masked))
+    row.analysis = analyse(message.role, text)
+    if masked != unmasked:
+        row.aliases, row.unmasked = aliases(message.role, unmasked, masked), unmasked
+    return row
+
+
+def _label(text: str | None, scrub: Callable[[str], str] = clean) -> str | None:
+    return (text and scrub(text).replace("\n", " ")[:_LABEL_CHARS]) or None
 
 
 def _header(session: Session, scrub: Callable[[str], str]) -> Session:
-    def label(text: str | None, scrub: Callable[[str], str] = clean) -> str | None:
-        return (text and scrub(text).replace("\n", " ")[:_LABEL_CHARS]) or None
-
+    """Return the session's labels. Those that identify it, or that its program chose, are not masked."""
+    plain = {
+        name: _label(getattr(session, name)) for name in ("source", "profile", "model", "parent_id", "family")
+    }
+    masked = {name: _label(getattr(session, name), scrub) for name in ("title", "project", "resume")}
     return dataclasses.replace(
         session,
         messages=[],
-        id=label(session.id) or "unnamed",
-        agent=label(session.agent) or "generic",
-        title=label(session.title, scrub),
-        **{  # type: ignore[arg-type]
-            name: label(getattr(session, name))
-            for name in ("source", "profile", "project", "model", "parent_id", "family", "resume")
-        },
+        id=_label(str(session.id)) or "unnamed",
+        agent=_label(session.agent) or "generic",
+        **(plain | masked),  # type: ignore[arg-type]
     )

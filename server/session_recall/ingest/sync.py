@@ -1,6 +1,8 @@
 """Brings the archive up to date with the files that changed, newest first."""
 
+import os
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,19 +12,25 @@ from typing import NamedTuple
 
 import msgspec
 
-from session_recall.archive import bulk, erasure
-from session_recall.archive.filters import selects
-from session_recall.archive.origins import Known, SessionStamps
-from session_recall.archive.report import describe_skipped
-from session_recall.archive.rows import Origin
-from session_recall.archive.salvage import Salvage
-from session_recall.archive.writer import Batch, Writer
 from session_recall.config import Config
+from session_recall.ingest import servers
 from session_recall.ingest.pipeline import prepared_elsewhere
-from session_recall.ingest.places import Place, all_places, is_archive, project_files
-from session_recall.ingest.prepare import Delivery, Job, batches, stamp_of
-from session_recall.model import Session
+from session_recall.ingest.places import Listing, Place, all_places, is_archive, project_files
+from session_recall.ingest.prepare import Delivery, PendingFile, batches, stamp_of
+from session_recall.ingest.remask import mask_stored
+from session_recall.ingest.settings import Settings
+from session_recall.model.filters import selects
+from session_recall.model.transcript import Session
 from session_recall.sources import SOURCES
+from session_recall.stores.sqlite.read.report import closed_folders_key, describe_skipped
+from session_recall.stores.sqlite.repair import erasure
+from session_recall.stores.sqlite.repair.masking import note_unmasked
+from session_recall.stores.sqlite.repair.rebuild import finish_upgrade
+from session_recall.stores.sqlite.repair.salvage import Salvage
+from session_recall.stores.sqlite.rows import Origin
+from session_recall.stores.sqlite.write import bulk
+from session_recall.stores.sqlite.write.origins import Known, SessionStamps
+from session_recall.stores.sqlite.write.writer import Batch, Writer
 
 Progress = Callable[[int, int], None]
 Files = Mapping[str, str | None]
@@ -30,7 +38,7 @@ Files = Mapping[str, str | None]
 
 # Large enough to spare FTS5 many small segments, small enough to hold the write lock for under a second.
 BATCH_CHARS = 8_000_000
-# Bounds the memory that the jobs of a huge backlog take, in both processes.
+# Bounds the memory that the pending files of a huge backlog take, in both processes.
 _FILES_PER_ROUND = 20_000
 _RETRY_SECONDS = 600
 _SESSIONS_PER_RECOVERY_BATCH = 50
@@ -48,6 +56,7 @@ class _Change(NamedTuple):
 @dataclass(slots=True)
 class Outcome:
     read: list[str] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
     files_tried: int = 0
     is_first: bool = False
     unreconciled: bool = False
@@ -55,27 +64,37 @@ class Outcome:
     sessions_removed: int = 0
     problems: dict[str, str] = field(default_factory=dict)
     unrecognised: dict[str, str] = field(default_factory=dict)
+    unknown_records: Counter[str] = field(default_factory=Counter)
 
 
 class Sync:
     """One run. `patient` runs leave a file that failed alone for a while, unless it changes."""
 
     def __init__(
-        self, config: Config, writer: Writer, progress: Progress | None = None, *, patient: bool = False
+        self,
+        config: Config | Settings,
+        writer: Writer,
+        progress: Progress | None = None,
+        *,
+        patient: bool = False,
     ):
-        self._config = config
+        self._settings = config if isinstance(config, Settings) else Settings(config)
+        self._config = self._settings.in_force()
         self._writer = writer
         self._progress = progress
-        self._retry_before = time.time() - _RETRY_SECONDS * patient
+        self._retry_before = time.time() - (_RETRY_SECONDS if patient else 0)
         self.outcome = Outcome()
 
     def everything(self, *, quick: bool = False) -> Files:
         self._writer.check_index()
+        self.upgrade()
         self._readmit()
-        listings = {place: self._list(place) for place in all_places(self._config, self._writer)}
+        listings = [place.listing() for place in self._places()]
+        self._note_closed(listings)
         files: dict[str, str | None] = {}
-        for place, paths in reversed(listings.items()):
-            files.update(dict.fromkeys(paths, place.source))
+        for listing in reversed(listings):
+            files.update(dict.fromkeys(listing.files, listing.place.source))
+            self.outcome.problems.update(listing.problems)
         known = self._writer.origins.known()
         self._read(files, known, quick)
         in_projects = {p: s for p, s in project_files(self._config, self._writer).items() if p not in files}
@@ -85,8 +104,16 @@ class Sync:
         bulk.finish(self._writer)
         if self._writer.get("progress"):
             self._writer.set("progress", None)  # Whoever left it, everything is now read.
+        if self._config.redact:
+            mask_stored(self._writer, self._progress)  # It may have been turned on meanwhile.
         erasure.scrub_if_needed(self._writer)
         return files
+
+    def upgrade(self) -> None:
+        """Mask and index what is stored, where an older release or another setting left that undone."""
+        if self._config.redact:
+            mask_stored(self._writer, self._progress)
+        finish_upgrade(self._writer, self._progress)
 
     def only(self, files: Files, *, quick: bool = False) -> None:
         self._read(files, self._writer.origins.known(files), quick)
@@ -104,23 +131,32 @@ class Sync:
                     version = batch.origins.load(name).version
                     self._store(batch, Delivery(name, version, arrivals=some))
                     batch.origins.lose(name)
+                    note_unmasked(self._writer)
             if not old.is_whole:
                 self.outcome.problems[name] = "parts of it are damaged; the rest was recovered"
 
-    def _list(self, place: Place) -> list[str]:
-        try:
-            place.check_readable()
-            paths = list(map(str, place.files()))
-        except OSError as error:
-            self.outcome.problems[str(place.path)] = error.strerror or str(error)
-            return []
-        if odd := {
-            path for path in paths if not path.isascii() and path != path.encode(errors="replace").decode()
-        }:
-            self.outcome.problems.update(
-                dict.fromkeys(map(ascii, odd), "its name is not valid Unicode; rename it")
-            )
-        return [path for path in paths if path not in odd]
+    def _places(self) -> list[Place]:
+        """Return this process's places, and those that the running servers name."""
+        named = servers.places_named(servers.running(self._config.home), discover=self._config.discover)
+        theirs = {Place(Path(path), source or None) for path, source in named}
+        # Remembered, as this process's own are, so that they are followed after that server has gone.
+        roots = {
+            (str(each.path), each.source) for each in theirs if each.source and os.access(each.path, os.R_OK)
+        }
+        if new := roots.difference(self._writer.origins.places()):
+            with self._writer.batch() as batch:
+                batch.origins.follow(new)
+        places = all_places(self._config, self._writer)
+        added = [place for place in theirs.difference(places) if place.source is None]
+        self.outcome.places = places + sorted(added, key=lambda place: place.path)
+        return self.outcome.places
+
+    def _note_closed(self, listings: list[Listing]) -> None:
+        """Tell every process's readers why folders cannot be listed."""
+        closed = {path: cause for listing in listings for path, cause in listing.closed.items()}
+        key, causes = closed_folders_key(self._config), "\n".join(sorted(closed.values())) or None
+        if self._writer.get(key) != causes:
+            self._writer.set(key, causes)
 
     def _readmit(self) -> None:
         """Have sessions read again that were excluded then and are not now."""
@@ -151,11 +187,11 @@ class Sync:
             changed.append(_Change(-status.st_mtime, path, source, status.st_size, has_cursor))
         return sorted(changed)
 
-    def _job(self, change: _Change, quick: bool) -> Job:
+    def _pending(self, change: _Change, quick: bool) -> PendingFile:
         before = self._writer.origins.load(change.path)
         stamps = SessionStamps(self._writer.path, change.path) if any(before.version) else {}
         resumes = quick and bool(before.cursor)
-        return Job(
+        return PendingFile(
             before, change.source or (before.source if resumes else None), stamps, change.size, resumes
         )
 
@@ -164,8 +200,8 @@ class Sync:
     ) -> Generator[list[Delivery], None, None]:
         prepare = prepared_elsewhere if is_large else batches
         for first in range(0, len(changes), _FILES_PER_ROUND):
-            jobs = [self._job(change, quick) for change in changes[first : first + _FILES_PER_ROUND]]
-            yield from prepare(jobs, self._config.redact, BATCH_CHARS)
+            pending = [self._pending(change, quick) for change in changes[first : first + _FILES_PER_ROUND]]
+            yield from prepare(pending, self._config.redact, BATCH_CHARS)
 
     def _read(self, files: Files, known: Mapping[str, Known], quick: bool) -> None:
         while changes := self._changed(files, known, quick):
@@ -184,7 +220,13 @@ class Sync:
         is_bulk, counted = is_large and bulk.is_worthwhile(self._writer, total), 0
         with closing(self._prepared(changes, quick, is_large)) as prepared:
             for deliveries in prepared:
+                was_masking, self._config = self._config.redact, self._settings.in_force()
+                if self._config.redact != was_masking:
+                    contested = set(sizes)  # What is prepared is prepared the other way: start again.
+                    break
                 with self._writer.batch(bulk=is_bulk) as batch:
+                    if not self._config.redact:
+                        note_unmasked(self._writer)
                     for delivery in deliveries:
                         if delivery.path in contested or not self._store(batch, delivery):
                             contested.add(delivery.path)
@@ -233,6 +275,7 @@ class Sync:
             self.outcome.unrecognised[origin.path] = origin.error or ""
             return
         self.outcome.unreconciled |= origin.unreconciled
+        self.outcome.unknown_records.update(origin.unknown)
         if origin.error is None:
             self.outcome.read.append(origin.path)
         if origin.error:
@@ -240,19 +283,17 @@ class Sync:
         elif origin.skipped:
             self.outcome.problems[origin.path] = describe_skipped(origin.skipped)
 
-    def _note_deletions(self, absent: Iterable[str], listings: Mapping[Place, list[str]]) -> None:
+    def _note_deletions(self, absent: Iterable[str], listings: list[Listing]) -> None:
         def was_deleted(file: Path) -> bool:
-            homes = {place: found for place, found in listings.items() if file.is_relative_to(place.path)}
-            return any(
-                p.lost(file, has_others=bool(found))
-                for p, found in (homes or {Place(file, None): []}).items()
-            )
+            if homes := [listing for listing in listings if file.is_relative_to(listing.place.path)]:
+                return any(listing.lost(file) for listing in homes)
+            return Place(file, None).lost(file, has_others=False)
 
         if deleted := [path for path in absent if was_deleted(Path(path))]:
             with self._writer.batch() as batch:
                 for path in deleted:
                     batch.origins.lose(path)
-        if not self._config.keep_deleted and self._writer.origins.gone_sessions():
+        if self._writer.origins.gone_sessions() and not self._settings.in_force().keep_deleted:
             with self._writer.batch() as batch:
                 gone = batch.origins.gone_sessions()
                 batch.sessions.delete(gone)

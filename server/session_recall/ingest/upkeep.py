@@ -8,20 +8,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock
-
-from session_recall.archive import bulk, database, erasure
-from session_recall.archive.origins import ADDED, EXCLUDED, FORGOTTEN
-from session_recall.archive.rebuild import rebuild
-from session_recall.archive.salvage import is_an_archive
-from session_recall.archive.writer import Writer
 from session_recall.config import Config
-from session_recall.errors import IndexDamagedError, RequestError, SourceError
+from session_recall.errors import IndexDamagedError, IndexOutdatedError, RequestError, SourceError
+from session_recall.ingest.backfill import Backfill
 from session_recall.ingest.places import Place, is_archive
-from session_recall.ingest.redact import redact
+from session_recall.ingest.remask import mask_stored
+from session_recall.ingest.settings import Settings
 from session_recall.ingest.sync import Outcome, Progress, Sync
-from session_recall.ingest.vectors import Backfill
 from session_recall.sources import recognise
+from session_recall.stores.sqlite import database
+from session_recall.stores.sqlite.repair import erasure
+from session_recall.stores.sqlite.repair.masking import note_unmasked
+from session_recall.stores.sqlite.repair.rebuild import rebuild, start_upgrade
+from session_recall.stores.sqlite.repair.salvage import is_an_archive
+from session_recall.stores.sqlite.write import bulk
+from session_recall.stores.sqlite.write.origins import ADDED, EXCLUDED, FORGOTTEN
+from session_recall.stores.sqlite.write.writer import Writer
 
 T = TypeVar("T")
 
@@ -29,8 +31,11 @@ T = TypeVar("T")
 def repair(config: Config, cause: IndexDamagedError) -> None:
     """Rebuild the index, unless another process does so while we wait our turn."""
     with beyond_repair(config), Writer.open(config.home) as writer:
+        if isinstance(cause, IndexOutdatedError):
+            start_upgrade(writer)
+            return
         rebuilds = writer.get("rebuilds") or 0
-        with FileLock(config.home / "rebuild.lock", mode=0o600):
+        with database.turn_at(config.home / "rebuild.lock"):
             if (writer.get("rebuilds") or 0) == rebuilds:
                 rebuild(writer)
                 writer.set("rebuilds", rebuilds + 1)
@@ -63,7 +68,7 @@ def sync(config: Config, progress: Progress | None) -> Outcome:
 def _completed(run: Sync, writer: Writer) -> Outcome:
     run.everything()
     # Noted only now, so that a first sync that was interrupted is still the first when it ends.
-    if writer.get("turns") and not writer.get("has_synced"):
+    if writer.get("prose_index_rows") and not writer.get("has_synced"):
         writer.set("has_synced", True)
         run.outcome.is_first = True
     return run.outcome
@@ -107,7 +112,7 @@ def _kept_out(writer: Writer, place: str) -> str:
     counts = Counter(why for path, why in writer.origins.kept_out() if Path(path).is_relative_to(place))
     reasons = {FORGOTTEN: "erased with `forget`", EXCLUDED: "named by the setting `exclude`"}
     return "; ".join(
-        f"{count:,} session{'s' * (count > 1)} {reasons[why]}" for why, count in sorted(counts.items())
+        f"{count:,} session{'s' if count > 1 else ''} {reasons[why]}" for why, count in sorted(counts.items())
     )
 
 
@@ -144,8 +149,16 @@ def forget(config: Config, sessions: Sequence[int]) -> None:
 
 def reindex(config: Config, progress: Progress | None) -> None:
     with beyond_repair(config), Writer.open(config.home) as writer:
-        rebuild(writer, redact if config.redact else None, progress)
+        rebuild(writer, progress=progress)
+        if Settings(config).in_force().redact:
+            note_unmasked(writer)
+            mask_stored(writer)
         bulk.merge_segments(writer)
+
+
+def upgrade(config: Config) -> None:
+    """Finish indexing an archive that an older release wrote."""
+    writing(config, lambda writer: Sync(config, writer).upgrade())
 
 
 def embed(config: Config, progress: Progress | None) -> None:

@@ -1,71 +1,48 @@
 """Keeps the archive current: file events where the system gives them, and slow scans regardless."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 import watchfiles
 
-from session_recall.archive.writer import Writer
-from session_recall.config import Config
-from session_recall.errors import ConfigError
-from session_recall.ingest.places import Place, all_places
+from session_recall.ingest import servers
+from session_recall.ingest.places import Place
+from session_recall.ingest.servers import Named, Server
+from session_recall.ingest.settings import Settings
 from session_recall.ingest.sync import Files, Sync
 from session_recall.sources import SOURCES
+from session_recall.stores.sqlite.write.writer import Writer
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
-# A job rests this many times as long as it ran. Scans find what events miss, as on network mounts.
+# A scan rests this many times as long as it ran. Scans find what events miss, as on network mounts.
 _IDLE_SCAN_REST = 500
 _URGENT_REST = 10
 _SHORTEST_RECONCILE_REST = 5.0
 # Live sessions are checked every tick, so that they stay current even where no event comes.
 _LIVE_FILES = 8
-# The settings that decide what is stored follow config.yaml, since the leader may be any client's server.
-_FOLLOWED_SETTINGS = ("exclude", "keep_deleted", "redact")
-
-
-class Settings:
-    """A server's settings, with the changes made to config.yaml since it started."""
-
-    def __init__(self, config: Config) -> None:
-        self._config = self._on_file = config
-        self._text: bytes | None = None
-        self._reload(adopt=False)
-
-    def current(self) -> Config:
-        self._reload(adopt=True)
-        return self._config
-
-    def _reload(self, *, adopt: bool) -> None:
-        try:
-            text = (self._config.home / "config.yaml").read_bytes()
-        except OSError:
-            text = b""
-        # An editor may empty the file for a moment as it saves.
-        if text == self._text or (adopt and not text):
-            return
-        self._text = text
-        try:
-            before, self._on_file = self._on_file, Config.load(self._config.home)
-        except ConfigError as error:
-            log.warning("The changed settings are ignored: %s", error)
-            return
-        now = {name: getattr(self._on_file, name) for name in _FOLLOWED_SETTINGS}
-        changes = {name: value for name, value in now.items() if value != getattr(before, name)}
-        if adopt and changes:
-            self._config = self._config.model_copy(update=changes)
 
 
 class Watcher:
-    def __init__(self, settings: Settings, writer: Writer) -> None:
-        self._config = settings.current()
-        self._writer = writer
+    """`pulse` is called at every sign of life, with the places that the last scan looked in."""
+
+    def __init__(
+        self, settings: Settings, writer: Writer, pulse: Callable[[frozenset[Named] | None], None]
+    ) -> None:
         self._settings = settings
+        self._config = settings.in_force()
+        self._writer = writer
+        self._pulse = pulse
         self._places: list[Place] = []
         self._followed: list[tuple[str, str]] = []
+        self._named: frozenset[Named] | None = None
+        self._absent: list[str] = []
         self._folders: set[Path] = set()
         self._files: dict[str, str | None] = {}
         self._owners: dict[str, list[str]] = {}
@@ -74,9 +51,8 @@ class Watcher:
         self._scanned_at = self._scan_cost = self._reconcile_at = 0.0
         self._wants_scan = self._wants_reconcile = False
 
-    def run(self, caught_up: Callable[[], None]) -> None:
+    def run(self) -> None:
         self._scan(quick=False)
-        caught_up()
         while True:
             # Something may change before the watch is in place.
             folders, self._wants_scan = self._folders, True
@@ -86,18 +62,33 @@ class Watcher:
                     break
 
     def _tick(self, changed: set[str]) -> None:
-        if (config := self._settings.current()) is not self._config:
+        self._pulse(self._named)
+        running = servers.running(self._config.home)
+        if (config := self._settings.in_force(running)) != self._config:
             self._config, self._wants_scan = config, True
         due = {path: self._files[path] for path in self._live if path in self._files}
         for path in changed:
             due.update(self._affected_by(path))
         self._read(due, quick=True)
         self._wants_scan |= self._writer.origins.places() != self._followed
+        # A place that does not exist yet raises no event when it comes.
+        self._wants_scan |= any(map(os.path.exists, self._absent))
         rest = self._scan_cost * (_URGENT_REST if self._wants_scan else _IDLE_SCAN_REST)
-        if time.monotonic() - self._scanned_at >= max(_TICK_SECONDS, rest):
+        is_due = time.monotonic() - self._scanned_at >= max(_TICK_SECONDS, rest)
+        if is_due or self._named_by(running) != self._named:
             self._scan(quick=True)
         if self._wants_reconcile and time.monotonic() >= self._reconcile_at:
             self._reconcile()
+
+    def _named_by(self, running: list[Server]) -> frozenset[Named]:
+        return servers.places_named(running, discover=self._config.discover) | self._own_places
+
+    @cached_property
+    def _own_places(self) -> frozenset[Named]:
+        return servers.places_of(self._config)
+
+    def _sync(self) -> Sync:
+        return Sync(self._settings, self._writer, lambda *_: self._pulse(self._named), patient=True)
 
     def _affected_by(self, path: str) -> Files:
         file = Path(path)
@@ -123,23 +114,28 @@ class Watcher:
 
     def _scan(self, *, quick: bool) -> None:
         started = time.process_time()
-        sync = Sync(self._config, self._writer, patient=True)
+        named = self._named_by(servers.running(self._config.home))
+        paths = {path for path, _ in named}.union(str(place.path) for place in self._places)
+        self._absent = list(filterfalse(os.path.exists, paths))
+        sync = self._sync()
         files = sync.everything(quick=quick)
         self._note({path: source for path, source in files.items() if path not in self._files})
         self._files = dict(files)
-        self._places = all_places(self._config, self._writer)
+        self._places = sync.outcome.places
         self._followed = self._writer.origins.places()
-        self._folders = {place.path for place in self._places if place.path.is_dir()}
+        self._folders = {place.path for place in self._places if os.path.isdir(place.path)}  # noqa: PTH112
         self._finish(sync)
         # Another process may have made a quick pass and left the thorough one.
         self._wants_reconcile |= bool(self._writer.origins.unreconciled())
         if not sync.outcome.files_tried:
             self._scan_cost = time.process_time() - started
         self._scanned_at, self._wants_scan = time.monotonic(), False
+        self._named = named
+        self._pulse(named)
 
     def _read(self, files: Files, *, quick: bool) -> None:
         if files:
-            sync = Sync(self._config, self._writer, patient=True)
+            sync = self._sync()
             sync.only(files, quick=quick)
             self._finish(sync)
 

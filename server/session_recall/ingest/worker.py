@@ -1,7 +1,7 @@
-"""The background process of a server. It has its own interpreter, so indexing never stalls a search.
+"""The background process of a leading server. It has its own interpreter, so indexing never stalls a search.
 
-Reads its settings from the first line of stdin, prints a line once it has caught up, and exits when
-stdin closes, which happens however its parent dies. Of all such processes only the lock holder works.
+Its arguments are the duty and the settings that follow config.yaml. It reads the settings from the first
+line of stdin, reports on stdout, and exits when stdin closes, which happens however its parent dies.
 """
 
 import logging
@@ -10,63 +10,52 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
-from filelock import BaseFileLock, FileLock, Timeout
+import msgspec
 
-from session_recall.archive import database
-from session_recall.archive.writer import Writer
 from session_recall.config import Config
 from session_recall.errors import RecallError
 from session_recall.ingest import upkeep
+from session_recall.ingest.background import Report
 from session_recall.ingest.pipeline import exit_with_parent
-from session_recall.ingest.sync import Sync
-from session_recall.ingest.watch import Settings, Watcher
+from session_recall.ingest.settings import Settings
+from session_recall.ingest.watch import Watcher
+from session_recall.stores.sqlite.write.writer import Writer
 
-_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2, 300
+_FIRST_RETRY_SECONDS = 1
+# Space is freed and writers resume at any moment, whereas a model is a download.
+_LONGEST_RETRY_SECONDS = {"watch": 10, "embed": 300}
 _EMBEDDING_REST_SECONDS = 3
 # Indexing gives way to searches, and embedding to everything.
 _NICENESS = {"watch": 7, "embed": 19}
 
-
-def _say_caught_up() -> None:
-    print(flush=True)
+Tell = Callable[[Report], None]
 
 
-def _watch(settings: Settings) -> None:
-    config = settings.current()
-    database.prepare(config.home)
-    lock = database.watch_lock_path(config.home, discover=config.discover, paths=config.paths)
-    leader = FileLock(lock, mode=0o600)
-    if not _leads(leader):
-        upkeep.writing(config, lambda writer: _catch_up_beside(leader, config, writer))
-    if not leader.is_locked:
-        _say_caught_up()
-        leader.acquire(poll_interval=0.5)
-    try:
-        upkeep.writing(config, lambda writer: Watcher(settings, writer).run(_say_caught_up))
-    finally:
-        leader.release()
+class _Reporter:
+    def __init__(self) -> None:
+        self._last = Report()
+
+    def tell(self, report: Report) -> None:
+        print("" if report == self._last else msgspec.json.encode(report).decode(), flush=True)
+        self._last = report
 
 
-def _leads(leader: BaseFileLock) -> bool:
-    with suppress(Timeout):
-        leader.acquire(blocking=False)
-    return leader.is_locked
+def _tell_released_server(report: Report) -> None:
+    """Any line tells it that we have caught up."""
+    if report.scanned is not None:
+        print(flush=True)
 
 
-def _catch_up_beside(leader: BaseFileLock, config: Config, writer: Writer) -> None:
-    """This server's environment may name folders that the leader has not seen."""
-    while writer.is_syncing():
-        time.sleep(0.5)
-        if _leads(leader):
-            return
-    Sync(config, writer, patient=True).everything(quick=True)
+def _watch(settings: Settings, tell: Tell) -> None:
+    upkeep.writing(
+        settings.config, lambda writer: Watcher(settings, writer, lambda scanned: tell(Report(scanned))).run()
+    )
 
 
 def _embed(config: Config) -> None:
-    from session_recall.ingest.vectors import Backfill
+    from session_recall.ingest.backfill import Backfill
 
     def follow(writer: Writer) -> None:
         backfill = Backfill(config, writer, threads=1)
@@ -74,31 +63,40 @@ def _embed(config: Config) -> None:
             backfill.run()
             time.sleep(_EMBEDDING_REST_SECONDS)
 
-    database.prepare(config.home)
-    with FileLock(config.home / "embed.lock", mode=0o600).acquire(poll_interval=2):
-        upkeep.writing(config, follow)
+    upkeep.writing(config, follow)
 
 
-def _keep_trying(job: Callable[[], None]) -> None:
-    delay = _FIRST_RETRY_SECONDS
+def _keep_trying(work: Callable[[], None], tell: Tell, longest_rest: int) -> None:
+    delay, last_failure = _FIRST_RETRY_SECONDS, None
     while True:
         try:
-            job()
+            work()
         except RecallError as error:
-            logging.getLogger(__name__).error("%s Trying again in %d s.", error, delay)
+            tell(Report(failure=str(error)))
+            if str(error) != last_failure:
+                logging.getLogger(__name__).error("%s Trying again meanwhile.", error)
+            last_failure = str(error)
         time.sleep(delay)
-        delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
+        delay = min(2 * delay, longest_rest)
 
 
-def _main() -> None:
+def _main(duty: str, followed: str | None = None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logging.basicConfig(format="session-recall: %(message)s")
     config = Config.model_validate_json(sys.stdin.buffer.readline())
     exit_with_parent()
     if hasattr(os, "nice"):
-        os.nice(_NICENESS[sys.argv[1]])
-    _keep_trying(partial(_embed, config) if sys.argv[1] == "embed" else partial(_watch, Settings(config)))
+        os.nice(_NICENESS[duty])
+    tell: Tell = _Reporter().tell
+    if followed is None:
+        # A server of format 1 started us, with settings that may be stale: erase and reveal nothing by them.
+        config = config.model_copy(update={"keep_deleted": True, "redact": True})
+        followed, tell = "exclude", _tell_released_server
+    settings = Settings(config, followed.split(",") if followed else [])
+    work = partial(_embed, config) if duty == "embed" else partial(_watch, settings, tell)
+    _keep_trying(work, tell, _LONGEST_RETRY_SECONDS[duty])
 
 
 if __name__ == "__main__":
-    _main()
+    _main(*sys.argv[1:])

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from session_recall.ingest.clean import clean
-from session_recall.ingest.redact import redact
+from session_recall.services.masking import printable
 
 _LONGEST_LINE_SHOWN = 300
 
@@ -30,7 +29,7 @@ class Change:
         before, after = ((data or b"").decode("utf-8-sig", "replace") for data in (self.before, self.after))
         lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=2, lineterm=""))[2:]
         # The dot keeps a line's indentation from being stripped.
-        return [redact(clean(f".{line}"))[1:_LONGEST_LINE_SHOWN] for line in lines]
+        return [printable(f".{line}")[1:_LONGEST_LINE_SHOWN] for line in lines]
 
     def apply(self) -> Path | None:
         """Make the change and return where the old content was saved."""

@@ -13,9 +13,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.types import TextContent
 
-from session_recall.ingest.clean import clean
-from session_recall.ingest.redact import redact
 from session_recall.install.errors import InstallError
+from session_recall.services.masking import printable
 
 _TIMEOUT_SECONDS = 60
 _LOG_LINES_SHOWN = 8
@@ -35,7 +34,7 @@ def prove(entry: dict[str, Any], timeout: float = _TIMEOUT_SECONDS) -> Proof:
         except Exception as error:  # Another process can fail in any way, and each is reported.
             log.seek(0)
             lines = [_cause(error, timeout), *log.read().splitlines()[-_LOG_LINES_SHOWN:]]
-            detail = redact(clean("\n  ".join(lines)))
+            detail = printable("\n  ".join(lines))
             raise InstallError(f"The entry is in place, but the server does not work: {detail}") from None
 
 

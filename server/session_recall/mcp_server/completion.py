@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from mcp.types import Completion
 
 if TYPE_CHECKING:
+    from session_recall.model.replies import Recent
     from session_recall.recall import Recall
-    from session_recall.replies import Recent
 
 _MOST_VALUES = 20
 
@@ -23,15 +23,10 @@ async def topics(recall: "Recall", typed: str) -> Completion:
 
 async def session_ids(recall: "Recall", typed: str) -> Completion:
     """Ids that start with what was typed, recent ones first."""
-    from session_recall.archive import catalog
-
     recent = [each.session_id for each in await _recent(recall) if each.session_id.startswith(typed)]
     if not typed:
         return _offered(recent)
-    found = await recall._read(
-        lambda call: catalog.with_prefix(call.archive, typed, call.limits, _MOST_VALUES + 1)
-    )
-    return _offered(recent + [session.id for session in found])
+    return _offered(recent + await recall.services.session_ids(typed, _MOST_VALUES + 1))
 
 
 async def _recent(recall: "Recall") -> list["Recent"]:

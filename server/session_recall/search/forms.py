@@ -1,140 +1,157 @@
 """Finds how each term is written in the archive: its inflections, else a completion, else a correction."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from string import ascii_lowercase
 
-from session_recall.archive import index
-from session_recall.archive.fulltext import in_vocabulary
-from session_recall.archive.index import Word
-from session_recall.archive.reader import Snapshot
-from session_recall.search import weights
-from session_recall.search.terms import Term
-from session_recall.text.english import STOP_WORDS, stem, stems
+from session_recall.search.terms import Term, is_hash
+from session_recall.stores.base import Counts, Index, Lookup, Phrase, Word
+from session_recall.text.english import STOP_WORDS
+from session_recall.text.languages import possible_languages
+from session_recall.text.phrases import Haystack, has_symbols
+from session_recall.text.spellings import english_variants, unspaced_variants
+from session_recall.text.tokens import LONGEST_PHRASE, fold, in_vocabulary, is_unspaced, words
 
 _MOST_FORMS = 12
+# Each form costs a seek, and one this much rarer than the commonest of a common word adds nothing.
+_COMMON, _RARE_FORM = 2_000, 0.02
 _MOST_REPAIRS = 6
 _SHORTEST_COMPLETED = 4
 _SHORTEST_CORRECTED = 5
 _LONGEST_CORRECTED = 24
+# The lengths to which git shortens a hash.
+_SHORT_HASHES = range(7, 13)
 
 
 @dataclass(slots=True)
-class Sought:
-    """A term, ready for the index."""
+class IndexedTerm:
+    """A term with the forms that the archive has of it."""
 
     term: Term
-    forms: list[tuple[str, ...]] = field(default_factory=list)
-    is_prefix: bool = False
-    """The last word of each form may go on."""
-    in_prose: int = 0
-    in_tools: int = 0
-    """How many messages hold it: for a phrase, at most."""
-    is_counted: bool = False
-    """Those counts are the vocabulary's own, not bounds."""
+    lookup: Lookup
     corrected: str | None = None
-    trust: float = 1.0
-
-    @property
-    def expression(self) -> str:
-        # Tokens hold only letters and digits, so no text can leave its quotes.
-        if self.term.near is not None:
-            return "NEAR({}, {})".format(" ".join(f'"{word}"' for word in self.term.words), self.term.near)
-        return " OR ".join(f'"{" ".join(form)}"{"*" * self.is_prefix}' for form in self.forms)
-
-    @property
-    def spellings(self) -> list[tuple[str, ...]]:
-        """The word sequences to look for in a text."""
-        return self.forms if self.term.near is None else [(word,) for word in self.term.words]
-
-    def use(self, listed: Sequence[Word]) -> None:
-        commonest = sorted(listed, key=lambda word: (word.text != self.term.words[0], -word.in_prose))[
-            :_MOST_FORMS
-        ]
-        self.forms = [(word.text,) for word in commonest]
-        self.in_prose = sum(word.in_prose for word in commonest)
-        self.in_tools = sum(word.in_tools for word in commonest)
-        self.is_counted = True
 
 
-async def seek(archive: Snapshot, terms: Sequence[Term], *, repair: bool) -> list[Sought]:
-    texts = list({word for term in terms for word in (*term.words, *term.spelling)})
-    stem_of = dict(zip(texts, stems(texts), strict=True))
-    by_stem: dict[str, list[Word]] = defaultdict(list)
-    for word in await index.words_with_stems(archive, stem_of.values()):
-        by_stem[word.stem].append(word)
-    listed = {word.text: word for family in by_stem.values() for word in family}
-
+async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: bool) -> list[IndexedTerm]:
+    """`text` is where the terms come from. With `repair`, a word that the archive lacks is completed or corrected."""
+    asked = {word for term in terms for word in (*term.words, *term.spelling, *_spellings(term))}
+    families = await index.inflections(asked, possible_languages(text, index.languages))
+    listed = {word.text: word.counts for family in families.values() for word in family}
     # During a large sync the vocabulary lags, so a word that it lacks may be no typo.
-    found, repairs = list[Sought](), _MOST_REPAIRS if archive.meta.get("bulk_batches") else 0
+    repairs = _MOST_REPAIRS if repair and index.lists_every_word else 0
+    found = []
     for term in terms:
-        sought = Sought(term, [term.words], term.kind == "prefix")
-        first = term.words[0]
-        # "doing" stems to "do", and "beings" to "be": such a form would match everything.
-        family = [
-            word for word in by_stem[stem_of[first]] if word.text == first or word.text not in STOP_WORDS
-        ]
-        if term.kind == "word" and family:
-            sought.use(family)
-        elif term.kind == "prefix" and len(term.words) == 1:
-            sought.in_prose = sum(
-                word.in_prose for word in await index.words_starting(archive, first, _MOST_FORMS)
+        family = _family(term, families)
+        indexed = IndexedTerm(term, _of_words(term, family) if family else _as_written(term, listed))
+        if term.kind == "prefix" and len(term.words) == 1 and in_vocabulary(term.words[0]):
+            counts = _sum([word.counts for word in await index.completions(term.words[0], _MOST_FORMS)])
+            # Words with digits are not listed, so any table may have one.
+            indexed.lookup = replace(indexed.lookup, counts=Counts(*(count + 1 for count in counts)))
+        if term.spelling and all(word in listed for word in term.spelling):
+            lookup, more = indexed.lookup, _at_most(term.spelling, listed)
+            counts_now = lookup.counts and more and _sum([lookup.counts, more])
+            indexed.lookup = replace(
+                lookup, forms=(*lookup.forms, term.spelling), counts=counts_now, is_counted=False
             )
-        else:
-            _add_bounds(sought, term.words, listed)
-        has_spelling = bool(term.spelling) and all(word in listed for word in term.spelling)
-        if has_spelling:
-            sought.forms.append(term.spelling)
-            _add_bounds(sought, term.spelling, listed)
-        if (
-            repair
-            and term.kind == "word"
-            and term.need == "required"
-            and not family
-            and repairs < _MOST_REPAIRS
-        ):
-            repairs += 1
-            if not has_spelling:
-                await _repair(archive, sought)
-        # "plant" after "plants" would count one word twice.
-        if (
-            not (term.kind == "word" and family and any({*sought.forms} == {*other.forms} for other in found))
-            or not repair
-        ):
-            found.append(sought)
+        elif term.kind == "word" and term.need == "required" and not family and repairs:
+            repairs -= 1
+            indexed = await _repaired(index, indexed)
+        found.append(indexed)
     return found
 
 
-def _add_bounds(sought: Sought, phrase: Sequence[str], listed: dict[str, Word]) -> None:
-    counted = [listed.get(word, Word("", "", 0, 0)) for word in phrase if in_vocabulary(word)]
-    sought.in_prose += min((word.in_prose for word in counted), default=0)
-    sought.in_tools += min((word.in_tools for word in counted), default=0)
-    sought.is_counted = False
+def _spellings(term: Term) -> list[str]:
+    """Return the ways to write a single word: with the accents that it was typed with, and its variants."""
+    if term.kind != "word":
+        return []
+    (word,) = term.words
+    return [
+        word,
+        *([term.label] if not term.label.isascii() and fold(term.label) == word else []),
+        *english_variants(word),
+    ]
 
 
-async def _repair(archive: Snapshot, sought: Sought) -> None:
-    (typed,) = sought.term.words
-    if len(typed) < _SHORTEST_COMPLETED or typed.isdigit():
-        return
+def _family(term: Term, families: Mapping[str, list[Word]]) -> list[Word]:
+    # "doing" stems to "do", and "beings" to "be": such a form would match everything.
+    related = {word for spelling in _spellings(term) for word in families[spelling]}
+    return [word for word in related if word.text == term.words[0] or word.text not in STOP_WORDS]
+
+
+def _sum(counts: Sequence[Counts]) -> Counts:
+    return Counts(*map(sum, zip(*counts, strict=True)))
+
+
+def _of_words(term: Term, family: Sequence[Word]) -> Lookup:
+    ordered = sorted(family, key=lambda word: (word.text != term.words[0], -word.counts.prose, word))
+    most = max(word.counts.prose for word in family)
+    least = most * _RARE_FORM if most > _COMMON else 0
+    kept = [ordered[0], *(word for word in ordered[1:_MOST_FORMS] if word.counts.prose >= least)]
+    return Lookup(
+        tuple((word.text,) for word in kept), counts=_sum([word.counts for word in kept]), is_counted=True
+    )
+
+
+def _at_most(phrase: Phrase, listed: Mapping[str, Counts]) -> Counts | None:
+    """Return the counts of the phrase's rarest word, or None if it has one that is never listed."""
+    if not all(map(in_vocabulary, phrase)):
+        return None
+    return Counts(*map(min, zip(*(listed.get(word, Counts()) for word in phrase), strict=True)))
+
+
+def _as_written(term: Term, listed: Mapping[str, Counts]) -> Lookup:
+    phrase, typed, is_prefix = term.words, term.typed, term.kind == "prefix"
+    if (distance := term.near) is not None:
+        by_rarity = sorted(phrase, key=lambda word: sum(listed.get(word, Counts())))
+        return Lookup(
+            tuple((word,) for word in by_rarity),
+            near=distance,
+            locate=lambda text: Haystack(text).near(phrase, distance),
+            counts=_at_most(phrase, listed),
+        )
+    if typed and (len(phrase) > LONGEST_PHRASE or has_symbols(typed)):
+        # The index knows no symbols, and a longer phrase may run on into the next passage.
+        runs = [phrase[n : n + LONGEST_PHRASE] for n in range(max(1, len(phrase) - LONGEST_PHRASE + 1))]
+        rarest = runs[-1] if is_prefix else min(runs, key=lambda run: sum(_at_most(run, listed) or ()))
+        return replace(
+            _as_written(replace(term, words=rarest, typed=None), listed),
+            locate=lambda text: Haystack(text).typed(typed, is_prefix=is_prefix),
+        )
+    if is_prefix:
+        return Lookup((), (phrase,), counts=_at_most(phrase[:-1], listed) if phrase[1:] else None)
+    if term.kind == "word" and is_hash(phrase[0]):
+        shorter = (
+            ()
+            if phrase[0].isdigit()
+            else tuple((phrase[0][:n],) for n in _SHORT_HASHES if n < len(phrase[0]))
+        )
+        return Lookup(shorter, (phrase,))
+    if is_unspaced(phrase[0]) and not typed and (variants := unspaced_variants("".join(phrase))):
+        return Lookup((phrase, *(tuple(words(variant)) for variant in variants)))
+    return Lookup((phrase,), counts=_at_most(phrase, listed))
+
+
+async def _repaired(index: Index, indexed: IndexedTerm) -> IndexedTerm:
+    term, (typed,) = indexed.term, indexed.term.words
+    if len(typed) < _SHORTEST_COMPLETED or typed.isdigit() or indexed.lookup.prefixes:
+        return indexed
     if not typed.isalpha():
-        # The start of a hash or an id. A near miss there is another thing, not a typo.
-        sought.is_prefix = True
-    elif completions := await index.words_starting(archive, typed, _MOST_FORMS):
-        sought.use(completions)
-        sought.corrected, sought.trust = completions[0].text, weights.COMPLETED
-    elif _SHORTEST_CORRECTED <= len(typed) <= _LONGEST_CORRECTED:
-        slips = list(set(_one_slip_from(typed)) - STOP_WORDS)
-        near = await index.words_with_stems(archive, stems(slips))
+        # The start of an id. A near miss there is another thing, not a typo.
+        return IndexedTerm(term, Lookup((), (term.words,)))
+    if completions := await index.completions(typed, _MOST_FORMS):
+        return IndexedTerm(term, _of_words(term, completions), completions[0].text)
+    if _SHORTEST_CORRECTED <= len(typed) <= _LONGEST_CORRECTED:
+        slips = await index.listed(set(_one_slip_from(typed)) - STOP_WORDS)
         if meant := max(
-            (w for w in near if w.text in slips and w.in_prose), key=lambda w: w.in_prose, default=None
+            sorted(word for word in slips if word.counts.prose), key=lambda word: word.counts, default=None
         ):
-            sought.use([word for word in near if word.stem == stem(meant.text)])
-            sought.corrected, sought.trust = meant.text, weights.CORRECTED
+            family = (await index.inflections([meant.text]))[meant.text]
+            return IndexedTerm(term, _of_words(term, family), meant.text)
+    return indexed
 
 
 def _one_slip_from(word: str) -> Iterator[str]:
-    """One letter dropped, added, swapped or mistyped. Short words have too many honest neighbours for the last."""
+    """Yield the word with a letter dropped, added, swapped or mistyped."""
     alphabet = (
         ascii_lowercase
         if word.isascii()

@@ -1,13 +1,15 @@
-"""Parses a query: plain words, a whole question, or FTS5 syntax. No string is a syntax error."""
+"""Parses a query: plain words, a whole question, or FTS5 syntax, or pasted code."""
 
 import re
 from collections import deque
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
-from session_recall.search.terms import Term, literal, loose, whole
+from session_recall.search.terms import Term, bare, loose, whole
 from session_recall.text.dates import Period, named_period
 from session_recall.text.english import STOP_WORDS
+from session_recall.text.phrases import without_locations
 from session_recall.text.tokens import words
 from session_recall.text.wording import refusal
 
@@ -15,10 +17,18 @@ MOST_QUERY_CHARS = 10_000
 MOST_STRICT_TERMS = 64
 _DEEPEST_NESTING = 24
 _DEFAULT_NEAR = 10
+# Of so few chosen words each one matters, even one that would be filler in a sentence.
+FEW_WORDS = 3
+_FILLER_EVEN_THEN = STOP_WORDS - {"up", "down", "off", "out", "over", "under", "not", "no", "all"}
 _OPERATORS = ("AND", "OR", "NOT")
 
 _token = re.compile(r'NEAR\([^()]*\)|"[^"]*"\*?|[()]|[^\s()"]+')
 _prefix = re.compile(r"[^*]*\w\*")
+_quoted = re.compile(r'(?<![^\s(])"[^"]*"\*?(?![^\s)])|NEAR\([^()]*\)')
+# Outside quotes, no search syntax has these: a call, an assignment or comparison, a statement's end, a block.
+_code = re.compile(r"\w(?<!AND)(?<!OR)(?<!NOT)\(|=|;|[{}]")
+# A chunk that could be a search term, such as `timeout=30` or `fs.read()`, and not a piece of a statement.
+_term_like = re.compile(r'[^";{}]*[^\W_][^";{}]*(?<![:,(])')
 _near = re.compile(r"NEAR\((.*?)(?:,\s*(\d{1,4})\s*)?\)", re.DOTALL)
 
 
@@ -38,7 +48,6 @@ class Query:
     """What a conversation must satisfy."""
     is_strict: bool = False
     """The condition is the whole query, so whatever satisfies it is a full match."""
-    literals: tuple[str, ...] = ()
     period: Period | None = None
 
 
@@ -49,22 +58,85 @@ def leaves(node: Clause | Term | None, *, negated_too: bool = True) -> list[Term
     return [term for operand in operands for term in leaves(operand, negated_too=negated_too)]
 
 
-def parse(text: str) -> Query:
+def parse(text: str, *, operators: bool = True, filler: frozenset[str] = frozenset()) -> Query:
+    """Without `operators`, AND, OR and NOT are words. `filler` adds to the English stop words."""
     if len(text) > MOST_QUERY_CHARS:
         raise refusal("query_too_long", chars=f"{len(text):,}", most=f"{MOST_QUERY_CHARS:,}")
     text = text.replace("“", '"').replace("”", '"').strip()
     tokens = _token.findall(text)
     marked = [token for token in tokens if _is_marked(token)]
+    has_operators = any(token in _OPERATORS for token in tokens)
     is_sentence = any(token.lower() in STOP_WORDS for token in tokens)
-    if any(token in _OPERATORS for token in tokens) or (marked and not is_sentence):
+    if _is_pasted(text, tokens, has_operators) or (has_operators and not operators):
+        query = _plain(text, [], filler)
+        query = replace(query, terms=tuple(dict.fromkeys([*query.terms, *_keyword_phrases(tokens)])))
+    elif has_operators or (marked and not is_sentence):
         query = _strict(text, tokens)
     else:
-        query = _plain(text, marked)
+        query = _plain(text, marked, filler)
     if not query.terms:
         raise refusal("query_has_no_word")
-    if len(leaves(query.condition)) > MOST_STRICT_TERMS:
+    if (
+        sum(1 if term.near is None else len(term.words) for term in leaves(query.condition))
+        > MOST_STRICT_TERMS
+    ):
         raise refusal("too_many_terms", most=MOST_STRICT_TERMS)
     return query
+
+
+def doubtful_operators(text: str) -> list[str]:
+    """Return the stretches in which an operator may be a word: SQL's `NOT NULL`, or a sentence's `do NOT push`."""
+    chunks = text.split()
+    stressed = []
+    if not _is_alternating(chunks) and any(chunk in STOP_WORDS for chunk in chunks):
+        places = (n for n, chunk in enumerate(chunks) if chunk in _OPERATORS)
+        stressed = [bare(" ".join(chunks[max(0, n - 1) : n + 2])) for n in places]
+    return [*_keyword_pairs(_token.findall(text)), *stressed]
+
+
+def _keyword_pairs(tokens: list[str]) -> list[str]:
+    """Return each operator that has a word in capitals after it, with that word."""
+    pairs = pairwise(tokens)
+    return [
+        f"{first} {bare(second)}" for first, second in pairs if first in _OPERATORS and _is_keyword(second)
+    ]
+
+
+def _keyword_phrases(tokens: list[str]) -> list[Term]:
+    """Return `OR REPLACE` as a phrase, since its first word alone is filler."""
+    return [Term(pair, tuple(words(pair)), "exact") for pair in _keyword_pairs(tokens)]
+
+
+def _is_keyword(token: str) -> bool:
+    return bare(token).isalpha() and token.isupper() and token[0] != '"' and token not in _OPERATORS
+
+
+def _is_pasted(text: str, tokens: list[str], has_operators: bool) -> bool:
+    """Return whether the text is code or a program's message, whose quotes and capitals are not our syntax."""
+    unquoted = _quoted.sub(" ", text)
+    if has_operators and tokens[0] != "NOT" and _is_alternating(tokens):
+        return False
+    if (has_operators or unquoted != text) and _is_list_of_terms(unquoted):
+        return False
+    if _code.search(unquoted) or "\n" in unquoted:
+        return True
+    if has_operators:
+        return ": " in unquoted or (tokens[0] == "NOT" and _is_keyword("".join(tokens[1:2])))
+    return without_locations(unquoted) != unquoted
+
+
+def _is_alternating(tokens: list[str]) -> bool:
+    """Return whether an operator stands between every two terms, as in `timeout=30 OR retries=5`."""
+    return all({a, b} & {*_OPERATORS, "(", ")"} for a, b in pairwise(tokens))
+
+
+def _is_list_of_terms(unquoted: str) -> bool:
+    """Return whether it is one line of terms, with none of the signs and small words that join a statement."""
+    chunks = [chunk for chunk in unquoted.split() if chunk.strip("()") not in ("", *_OPERATORS)]
+    return "\n" not in unquoted and all(
+        _term_like.fullmatch(chunk) and chunk.lower() not in STOP_WORDS and not _is_keyword(chunk)
+        for chunk in chunks
+    )
 
 
 def _is_marked(token: str) -> bool:
@@ -74,24 +146,31 @@ def _is_marked(token: str) -> bool:
 def _leaf(token: str) -> Term | None:
     if near := _near.fullmatch(token):
         term = whole(near[1], "exact")
-        return term and replace(term, near=int(near[2] or _DEFAULT_NEAR))
+        return term and replace(term, typed=None, near=int(near[2] or _DEFAULT_NEAR))
     if token.endswith("*") and _is_marked(token):
         return whole(token[:-1], "prefix")
     return whole(token, "exact" if token.startswith('"') else "word")
 
 
-def _plain(text: str, marked: list[str]) -> Query:
+def _plain(text: str, marked: list[str], filler: frozenset[str]) -> Query:
     """In a sentence, what is quoted must be there, and the other words rank."""
     required = [term for token in marked if (term := _leaf(token))]
     rest = _token.sub(lambda token: " " if token[0] in marked else token[0], text)
-    chunks, period = rest.split(), named_period(rest)
+    # An address that is the whole query is meant.
+    chunks, period = without_locations(rest).split() or rest.split(), named_period(rest)
     is_sentence = any(chunk.lower() in STOP_WORDS for chunk in chunks)
-    terms = [term for chunk in chunks for term in loose(chunk, in_sentence=is_sentence)]
+    is_short = len(text.split()) <= FEW_WORDS
+    stop_words = _FILLER_EVEN_THEN if is_short else STOP_WORDS | filler
+    terms = [
+        term for chunk in chunks for term in loose(chunk, in_sentence=is_sentence, stop_words=stop_words)
+    ]
+    if is_short:
+        terms = [replace(term, need="required") if term.need == "framing" else term for term in terms]
     if period:
         dating = set(words(period.phrase))
         terms = [replace(term, need="framing") if dating.issuperset(term.words) else term for term in terms]
     if not required and all(term.need == "framing" for term in terms):
-        terms = terms or [term for chunk in chunks for term in loose(chunk, keep_stop_words=True)]
+        terms = terms or [term for chunk in chunks for term in loose(chunk, stop_words=())]
         terms = [replace(term, need="required") for term in terms]
     distinct: dict[tuple[str, ...], Term] = {}
     for term in sorted([*required, *terms], key=lambda term: term.need != "required"):
@@ -100,7 +179,6 @@ def _plain(text: str, marked: list[str]) -> Query:
         text,
         tuple(dict.fromkeys([*required, *distinct.values()])),
         _joined("AND", list(required)),
-        literals=tuple(filter(None, map(literal, chunks))),
         period=period,
     )
 
@@ -108,7 +186,7 @@ def _plain(text: str, marked: list[str]) -> Query:
 def _strict(text: str, tokens: list[str]) -> Query:
     condition = _any_of(deque(_without_stray_closers(tokens)), 0)
     terms = tuple(dict.fromkeys(leaves(condition, negated_too=False)))
-    return Query(text, terms, condition, is_strict=True, literals=tuple(filter(None, map(literal, tokens))))
+    return Query(text, terms, condition, is_strict=True)
 
 
 def _without_stray_closers(tokens: list[str]) -> list[str]:

@@ -1,242 +1,280 @@
-"""The second stage: scores the shortlisted episodes in full, orders them, and picks each one's anchor."""
+"""From scored passages to ordered results, each with its anchor and its best passages."""
 
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from session_recall.archive import index
-from session_recall.archive.index import Episode, Slots
-from session_recall.archive.layout import EPISODE_GAP
-from session_recall.model import StoredMessage
-from session_recall.search import weights
-from session_recall.search.anchors import Anchors, best_anchors
-from session_recall.search.candidates import Search, date_boost, evidence_within, luck, shortlist
-from session_recall.search.evidence import Flags, Floats, in_all
-from session_recall.search.scoring import Scorer
+from session_recall.model.passage import Passage
+from session_recall.model.stored import EPISODE_GAP, Episode
+from session_recall.search.scores import Scores
+from session_recall.search.signs import Signs, signs
+from session_recall.stores.base import Flags, Integers, Sort
 
 Match = Literal["title", "all", "partial", "meaning"]
+
+# In log-odds: how far behind the best a further episode or a hit ordered by time may be, and a passage.
+_GOOD, _WORTH_SHOWING = 2.5, 6.0
 
 
 @dataclass(slots=True)
 class Hit:
     episode: Episode
-    message: StoredMessage
+    anchor: Passage
+    """The best passage of a turn; of a tool row only if no turn is in scope."""
     match: Match
     held: Flags
     """Which terms it has."""
-    coverage: float
-    """The largest share of the query in any one of its messages."""
-    lead: float
-    """How far it outscores the third best."""
     match_count: int
-    cosine: float | None
-    passage_at: float
-    """Where in the message its meaning matched best, as a share of its length."""
+    signs: Signs
+    passages: list[Passage] = field(default_factory=list)
+    """Best first."""
     is_being_asked: bool = False
 
 
 @dataclass(slots=True)
-class _Candidate:
+class _Result:
     episode: Episode
-    number: int
-    """Its place among the episodes of the evidence."""
-    score: float
+    columns: Integers
+    """Its passages, best first."""
+    odds: float
+    """The log-odds that some passage of it holds the answer."""
     held: Flags
     is_full: bool
     """It holds every term, and holds them together."""
     has_title: bool
-    is_own: bool
+    quotes: int
     is_being_asked: bool
 
+    is_sure: bool = False
+    """It has all of a few words together, which outweighs any score."""
+    gives_way: bool = False
+    """Nobody started it, and a session of the user's own is a full match."""
+
     @property
-    def tier(self) -> tuple[bool, bool, bool]:
-        return not self.is_being_asked, self.is_full, self.is_full and self.is_own
+    def tier(self) -> tuple[bool, int, bool, bool]:
+        return not self.is_being_asked, self.quotes, self.is_sure, not self.gives_way
 
-    def order(self) -> tuple[tuple[bool, bool, bool], bool, float, int]:
-        return self.tier, self.has_title, self.score, self.episode.key
+    def order(self) -> tuple[object, ...]:
+        return self.tier, self.is_sure and self.has_title, self.odds, self.episode.key
 
 
-async def rank(search: Search, wanted: int, being_asked: Collection[int] = ()) -> tuple[list[Hit], bool]:
-    """The best `wanted` hits, and whether there are more."""
-    chosen, episodes, has_more = await shortlist(search, wanted)
-    if not chosen:
-        return [], False
-    scorer = Scorer(search, await evidence_within(search, chosen, episodes), being_asked)
-    rows = [episodes[key] for key in scorer.evidence.episodes.tolist()]
-    turns = Counter[int]()
-    for episode in episodes.values():
-        turns[episode.conversation] += episode.turns
-    seated = _seated(scorer, _candidates(scorer, rows, await _scores(scorer, rows), turns), turns)
-    if search.sort != "relevance":
-        seated = await _by_time(scorer, seated)
-    third = sorted([0.0, 0.0, 0.0, *(each.score for each in seated)])[-3]
+async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> tuple[list[Hit], bool]:
+    """Return the best `wanted` conversations, and whether more of the scored ones match."""
+    order = _by_score(scores)
+    results = _one_a_conversation(_matching_episodes(scores, order), order)
+    if sort != "relevance":
+        results = _by_time(scores, results, sort)
+    page = results[:wanted]
+    columns = [_anchor(scores, each.columns) for each in page]
+    anchors = await scores.passages(columns)
     hits: list[Hit] = []
-    anchors = await best_anchors(scorer, {each.number: each.episode for each in seated[:wanted]})
-    for each in seated[:wanted]:
-        follows_partial = bool(hits) and hits[-1].match in ("partial", "meaning")
-        hits.append(_hit(scorer, each, anchors[each.number], each.score - third, follows_partial))
-    return hits, has_more or len(seated) > wanted
+    for result, column, anchor in zip(page, columns, anchors, strict=True):
+        # The anchor may lie in another episode of the conversation.
+        result.episode = scores.evidence.episodes[scores.evidence.passages.episode[column]]
+        hits.append(_hit(scores, result, anchor, _lead(scores, result, results)))
+    await _add_passages(scores, page, hits, most_passages)
+    return hits, len(results) > wanted
 
 
-async def _scores(scorer: Scorer, rows: list[Episode]) -> Floats:
-    """By episode. The texts of the messages most likely to decide the order are read on the way."""
-    evidence = scorer.evidence
-    sizes = np.array([episode.size for episode in rows], dtype=float)
-    rest = weights.WHOLE_EPISODE * evidence.episode(sizes / max(1.0, sizes.mean()))
-    rest += weights.OPENING * evidence.opening() + weights.MEANING * evidence.best(scorer.nearness)
-    factor = np.where(evidence.is_background(), weights.BACKGROUND, 1) / luck(
-        np.array([e.turns for e in rows])
-    )
-    factor *= date_boost(scorer.search.query.period, *np.array([(e.started_at, e.ended_at) for e in rows]).T)
-    owner = evidence.owner
+async def matching_messages(scores: Scores, sort: Sort, first: int, count: int) -> tuple[list[Hit], int]:
+    """Return a page of all the matching messages, and their number."""
+    evidence = scores.evidence
+    table, order = evidence.passages, _by_score(scores)
+    is_listed = scores.has_words if scores.has_words.any() else scores.is_match
+    if evidence.plan.scope.roles is None:
+        is_listed = is_listed & evidence.is_prose
+    listed = order[is_listed[order]]
+    best = listed[np.sort(np.unique(table.message[listed], return_index=True)[1])]
+    starts = np.flatnonzero(np.diff(table.message, prepend=-1))
+    held = np.logical_or.reduceat(evidence.holds, starts, axis=1)[
+        :, starts.searchsorted(best, side="right") - 1
+    ]
+    is_full = np.asarray(held[evidence.plan.is_required].all(axis=0))
+    later = table.at[best] + table.position[best] * 1e-6
+    by = {"relevance": np.arange(len(best)), "newest": -later, "oldest": later}[sort]
+    page = np.lexsort((by, ~is_full, -scores.quotes[best]))[first : first + count]
+    hits = []
+    for place, anchor in zip(page.tolist(), await scores.passages(best[page]), strict=True):
+        column = best[place]
+        match: Match = "all" if is_full[place] else "partial" if scores.has_words[column] else "meaning"
+        # The caller chose the session, so it has no rival.
+        its_signs = signs(scores, best[place : place + 1], np.inf)
+        hits.append(
+            Hit(
+                evidence.episodes[table.episode[column]],
+                anchor,
+                match,
+                held[:, place],
+                len(best),
+                its_signs,
+                [anchor],
+            )
+        )
+    return hits, len(best)
 
-    def by_strength() -> tuple[Floats, Slots]:
-        """The strengths with each episode's strongest first, and their columns."""
-        strength = scorer.strength()
-        order = np.lexsort((-strength, owner))
-        return strength[order], order
 
-    standing = np.arange(len(owner)) - evidence.starts[owner]
-    strength, order = by_strength()
-    promise = (strength + rest[owner]) * factor[owner] * (standing < weights.MESSAGES_READ_PER_EPISODE)
-    likeliest = np.argsort(-promise, kind="stable")[: weights.MESSAGES_READ]
-    await scorer.read(order[likeliest[promise[likeliest] > 0]].tolist())
-    strength, _ = by_strength()
-    second = evidence.best(strength * (standing == 1))
-    return np.asarray((strength[evidence.starts] + weights.SECOND_MESSAGE * second + rest) * factor)
+def _by_score(scores: Scores) -> Integers:
+    """Return every passage, best first.
+
+    Quoting the query beats any score, as does having all of a few words. The turn that is asking loses to any.
+    """
+    plan = scores.evidence.plan
+    has_the_few = scores.evidence.holds[plan.is_required].all(axis=0) & plan.is_few_words
+    return np.lexsort((-scores.total, ~has_the_few, -scores.quotes, scores.is_being_asked))
 
 
-def _candidates(scorer: Scorer, rows: list[Episode], scores: Floats, turns: Counter[int]) -> list[_Candidate]:
-    evidence, required = scorer.evidence, scorer.search.needs("required")
-    held, together = evidence.held(), evidence.together(required)
-    has_title, is_background = evidence.title_has(required), evidence.is_background()
-    is_settled = evidence.anywhere(scorer.is_match & ~scorer.is_asking)
-    in_conversation: dict[int, Flags] = {}
-    for number, episode in enumerate(rows):
-        in_conversation[episode.conversation] = held[:, number] | in_conversation.get(
+def _matching_episodes(scores: Scores, order: Integers) -> list[_Result]:
+    evidence, required = scores.evidence, scores.evidence.plan.is_required
+    owner, held = evidence.passages.episode, evidence.episode_holds()
+    has_title = np.asarray(evidence.in_title[required].all(axis=0))
+    is_match = evidence.episode_max(scores.is_match) > 0
+    is_settled = evidence.episode_max(scores.is_match & ~scores.is_being_asked) > 0
+    is_settled |= ~is_match & (evidence.episode_max(scores.is_being_asked) == 0)
+    is_match |= evidence.in_title[~evidence.plan.is_framing].any(axis=0)
+    is_together = evidence.episode_max(evidence.together()) > 0
+    quotes = evidence.episode_max(np.where(scores.is_being_asked, 0.0, scores.quotes))
+    best = scores.total.max()
+    odds = np.log(np.bincount(owner, np.exp(scores.total - best), len(is_match)) + 1e-300) + best
+    said, in_conversation = evidence.episode_says(), dict[int, Flags]()
+    for number, episode in enumerate(evidence.episodes):
+        in_conversation[episode.conversation] = said[:, number] | in_conversation.get(
             episode.conversation, False
         )
-    candidates = []
-    for n in np.flatnonzero(evidence.anywhere(scorer.is_match)).tolist():
-        conversation = rows[n].conversation
-        is_short = turns[conversation] < weights.LONG_CONVERSATION_TURNS
-        is_full = together[n] or (is_short and in_conversation[conversation][required].all())
-        candidates.append(
-            _Candidate(
-                episode=rows[n],
-                number=n,
-                score=float(scores[n]),
-                held=in_conversation[conversation],
-                is_full=bool(is_full) or scorer.search.query.is_strict,
-                has_title=bool(has_title[n]),
-                is_own=not is_background[n],
-                is_being_asked=not is_settled[n],
+    results = []
+    for number, episode in enumerate(evidence.episodes):
+        if is_match[number] and len(columns := order[owner[order] == number]):
+            is_short, its_words = episode.is_in_short_conversation, in_conversation[episode.conversation]
+            its_terms = held[:, number] | (its_words & is_short)
+            is_full = is_together[number] or (is_short and its_words[required].all())
+            is_full = bool(is_full) or evidence.plan.query.is_strict
+            results.append(
+                _Result(
+                    episode,
+                    columns,
+                    odds[number],
+                    its_terms,
+                    is_full,
+                    has_title[number],
+                    int(quotes[number]),
+                    not is_settled[number],
+                )
             )
-        )
-    return candidates
+    has_own = any(each.is_full and not each.episode.is_background for each in results)
+    for each in results:
+        each.is_sure = each.is_full and evidence.plan.is_few_words
+        each.gives_way = has_own and each.episode.is_background
+    return results
 
 
-def _seated(scorer: Scorer, candidates: list[_Candidate], turns: Counter[int]) -> list[_Candidate]:
-    """One slot a conversation; a long one gets more, for episodes that match by themselves and lie apart."""
-    taken: dict[int, list[_Candidate]] = {}
-    for each in sorted(candidates, key=_Candidate.order, reverse=True):
-        mine, earlier = each.episode, taken.setdefault(each.episode.conversation, [])
-        if earlier:
-            gaps = (
-                max(mine.started_at - o.episode.ended_at, o.episode.started_at - mine.ended_at)
-                for o in earlier
-            )
-            is_long = turns[mine.conversation] >= weights.LONG_CONVERSATION_TURNS
-            is_good = each.is_full or each.score >= weights.GOOD_MATCH * earlier[0].score
-            if not (is_long and is_good and min(gaps) >= EPISODE_GAP):
-                continue
-            columns = scorer.evidence.columns(each.number)
-            each.held = np.asarray(scorer.evidence.holds[:, columns].any(axis=1))
-        earlier.append(each)
-    if scorer.search.sort == "relevance":
-        for same in taken.values():
-            for number, each in enumerate(same):
-                each.score *= weights.FURTHER_EPISODE**number
-    return sorted((each for same in taken.values() for each in same), key=_Candidate.order, reverse=True)
-
-
-async def _by_time(scorer: Scorer, seated: list[_Candidate]) -> list[_Candidate]:
-    """Time orders the good matches; the rest follow by relevance."""
-    peers = [each for each in seated if each.tier == seated[0].tier]
-    # A match that holds every term together is good, however much more often another repeats them.
-    floor = (1 - weights.GOOD_MATCH) * max((each.score for each in peers), default=0)
-    good = [each for each in seated if each.is_full or (each.tier == seated[0].tier and each.score >= floor)]
-    anchors = await best_anchors(scorer, {each.number: each.episode for each in good})
-    times = {each.episode.key: scorer.messages[anchors[each.number]].at for each in good}
-    good.sort(key=lambda each: times[each.episode.key], reverse=scorer.search.sort == "newest")
-    good.sort(key=lambda each: each.tier, reverse=True)
-    return good + [each for each in seated if each.episode.key not in times]
-
-
-def _hit(scorer: Scorer, candidate: _Candidate, anchor: int, lead: float, follows_partial: bool) -> Hit:
-    evidence, held = scorer.evidence, candidate.held
-    columns = evidence.columns(candidate.number)
-    is_scattered = not candidate.is_full and bool(held[scorer.search.needs("required")].all())
-    match: Match = "partial" if scorer.has_words[anchor] else "meaning"
-    if candidate.is_full or (is_scattered and not follows_partial):
-        match = "title" if candidate.has_title else "all"
-    elif is_scattered:
-        # Its terms lie so far apart that a partial match beat it: it has only those near its anchor.
-        is_near = abs(evidence.places - evidence.places[anchor]) <= weights.TOGETHER_TURNS // 2
-        held = np.asarray(evidence.holds[:, is_near].any(axis=1))
-    return Hit(
-        episode=candidate.episode,
-        message=scorer.messages[anchor],
-        match=match,
-        held=held,
-        coverage=float(evidence.coverage[columns].max()),
-        lead=lead,
-        match_count=int((scorer.is_match & ~scorer.is_title)[columns].sum()),
-        cosine=float(scorer.cosines[columns].max()) if scorer.search.near else None,
-        passage_at=float(scorer.passage_at[anchor]),
-        is_being_asked=candidate.is_being_asked,
+def _one_a_conversation(episodes: list[_Result], order: Integers) -> list[_Result]:
+    """Join a conversation's episodes. In a long one, an episode that matches by itself and lies apart stays apart."""
+    by_conversation: dict[int, list[_Result]] = {}
+    for each in sorted(episodes, key=_Result.order, reverse=True):
+        kept = by_conversation.setdefault(each.episode.conversation, [])
+        if not kept or _stands_apart(each, kept):
+            kept.append(each)
+        else:
+            kept[0].columns = order[np.isin(order, np.append(kept[0].columns, each.columns))]
+            kept[0].odds = np.logaddexp(kept[0].odds, each.odds)
+    return sorted(
+        (each for kept in by_conversation.values() for each in kept), key=_Result.order, reverse=True
     )
 
 
-async def matching_messages(search: Search, first: int, count: int) -> tuple[list[Hit], int]:
-    """A page of all the matching messages in a narrow scope, and their number."""
-    scope = search.gatherer.scope
-    keys = [] if scope.episodes is None else scope.episodes.tolist()
-    evidence = await evidence_within(search, keys, keys)
-    if not len(evidence.slots):
-        return [], 0
-    scorer = Scorer(search, evidence)
-    is_listed = (scorer.has_words if scorer.has_words.any() else scorer.is_match) & ~scorer.is_title
-    episodes = await index.episodes(search.archive, evidence.episodes.tolist())
-    rows = [episodes[key] for key in evidence.episodes.tolist()]
-    anchors = await Anchors.of(scorer, dict(enumerate(rows)))
-    likeliest = np.argsort(-anchors.scores(across_episodes=True), kind="stable")[: weights.MESSAGES_READ]
-    await scorer.read(likeliest.tolist())
-    has_all = in_all(evidence.holds[search.needs("required")])
-    by = {
-        "relevance": -anchors.scores(across_episodes=True),
-        "newest": -evidence.slots,
-        "oldest": evidence.slots,
-    }
-    order = np.lexsort((by[search.sort], ~has_all))
-    page = order[is_listed[order]][first : first + count].tolist()
-    await scorer.read(page)
-    total = int(is_listed.sum())
-    return [
-        Hit(
-            episode=rows[evidence.owner[n]],
-            message=scorer.messages[n],
-            match="all" if has_all[n] else "partial" if scorer.has_words[n] else "meaning",
-            held=evidence.holds[:, n],
-            coverage=float(evidence.coverage[n]),
-            # The caller chose the session, so it has no rival.
-            lead=weights.MOST_LEAD,
-            match_count=total,
-            cosine=float(scorer.cosines[n]) if search.near else None,
-            passage_at=float(scorer.passage_at[n]),
-        )
-        for n in page
-    ], total
+def _stands_apart(result: _Result, kept: list[_Result]) -> bool:
+    mine = result.episode
+    gap = min(
+        max(mine.started_at - each.episode.ended_at, each.episode.started_at - mine.ended_at) for each in kept
+    )
+    return result.is_full and gap >= EPISODE_GAP and not mine.is_in_short_conversation
+
+
+def _by_time(scores: Scores, results: list[_Result], sort: Sort) -> list[_Result]:
+    """Time orders the good matches; the rest follow by relevance."""
+    good, rest = list[_Result](), list[_Result]()
+    for each in results:
+        is_close = each.tier == results[0].tier and each.odds >= results[0].odds - _GOOD
+        (good if each.is_full or is_close else rest).append(each)
+    good.sort(
+        key=lambda each: scores.evidence.passages.at[_anchor(scores, each.columns)], reverse=sort == "newest"
+    )
+    return sorted(good, key=lambda each: (each.tier, each.is_full), reverse=True) + rest
+
+
+def _anchor(scores: Scores, columns: Integers) -> int:
+    """Return the best matching turn. Where only tool rows match, or one quotes the query, the turn that follows it."""
+    evidence, table = scores.evidence, scores.evidence.passages
+    matching = columns[scores.is_match[columns]]
+    if not len(matching):
+        # Only the title matches, and the first prompt stands for it.
+        return int(np.min(columns[evidence.is_prompt[columns]], initial=columns.max()))
+    best, turns = int(matching[0]), columns[evidence.is_prose[columns]]
+    if evidence.is_prose[best] or evidence.plan.scope.roles is not None or not len(turns):
+        return best
+    if not scores.quotes[best] and len(said := matching[evidence.is_prose[matching]]):
+        return int(said[0])
+    turns = turns[table.piece[turns] == 0] if (table.piece[turns] == 0).any() else turns
+    is_elsewhere = table.episode[turns] != table.episode[best]
+    return int(turns[np.lexsort((abs(turns - best), turns < best, is_elsewhere))[0]])
+
+
+def _lead(scores: Scores, result: _Result, results: list[_Result]) -> float:
+    """Return the log-odds of this conversation against the others.
+
+    One that quotes the query, or has its few words within a few passages, is right whatever others have.
+    """
+    context = scores.evidence.context[scores.evidence.plan.is_required]
+    is_close = result.is_sure and context[:, result.columns].all(axis=0).any()
+    rivals = [each.odds for each in results if each.episode.conversation != result.episode.conversation]
+    if result.quotes or is_close or not rivals:
+        return np.inf
+    return result.odds - float(np.logaddexp.reduce(rivals))
+
+
+def _hit(scores: Scores, result: _Result, anchor: Passage, lead: float) -> Hit:
+    evidence, columns, held = scores.evidence, result.columns, result.held
+    matching = columns[scores.is_match[columns]]
+    if evidence.plan.scope.roles is None and evidence.is_prose[matching].any():
+        matching = matching[evidence.is_prose[matching]]
+    match: Match = "title" if result.has_title else "all"
+    if not result.is_full:
+        match = "partial" if held[~evidence.plan.is_framing].any() else "meaning"
+        if held[evidence.plan.is_required].all():
+            # Its terms lie far apart, so it has only those near its best passage.
+            held = evidence.context[:, columns[0]] > 0
+            match = "all" if held[evidence.plan.is_required].all() else match
+    its_signs = signs(scores, columns, lead)
+    count = len(set(evidence.passages.message[matching].tolist()))
+    return Hit(result.episode, anchor, match, held, count, its_signs, is_being_asked=result.is_being_asked)
+
+
+async def _add_passages(scores: Scores, results: list[_Result], hits: list[Hit], most: int) -> None:
+    """Give each hit its best passage, and share the rest of `most` by score."""
+    is_relevant = scores.is_match | (scores.features["exchange"] > 0)
+    scored: list[tuple[float, int, int]] = []
+    floor, leading = -np.inf, set()
+    for number, result in reversed(list(enumerate(results))):
+        # A passage with the words leads, even where one that follows it scores higher.
+        first = result.columns[scores.is_match[result.columns]][:1].tolist() or [
+            _anchor(scores, result.columns)
+        ]
+        others = result.columns[is_relevant[result.columns] & (result.columns != first[0])]
+        columns = np.append(first, others[:most])
+        leading.add(first[0])
+        # Whatever put a result or a passage ahead of its score, such as time or a quotation, also earns it room.
+        floor = max(floor, result.odds)
+        values = np.maximum.accumulate(scores.total[columns][::-1])[::-1] + floor - result.odds
+        scored += [
+            (value, number, column) for value, column in zip(values.tolist(), columns.tolist(), strict=True)
+        ]
+    scored.sort(key=lambda each: -each[0])
+    chosen = [
+        (value, number, column)
+        for place, (value, number, column) in enumerate(scored)
+        if column in leading or (place < most and value >= scored[0][0] - _WORTH_SHOWING)
+    ]
+    for (value, number, _), passage in zip(
+        chosen, await scores.passages(each[2] for each in chosen), strict=True
+    ):
+        hits[number].passages.append(replace(passage, score=value))

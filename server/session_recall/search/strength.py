@@ -1,66 +1,56 @@
-"""Judges how far a hit can be trusted."""
+"""Says whether a hit is strong, weak or no evidence, and what it lacks."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from session_recall.search import weights
-from session_recall.search.candidates import Search
-from session_recall.search.evidence import Flags
-from session_recall.search.importance import is_identifier, is_name
+from session_recall.search.query import FEW_WORDS
 from session_recall.search.rank import Hit
+from session_recall.search.search import Search
 
 Strength = Literal["strong", "weak", "none"]
+
+# The least estimated chance that the hit is right, for `strong` and for `weak`.
+_STRONG, _WEAK = 0.7, 0.08
 
 
 @dataclass(slots=True, frozen=True)
 class Verdict:
     strength: Strength
     missing: list[str]
-    """The required terms that the hit lacks."""
+    """The query's own terms that the hit lacks."""
 
 
-def _occurs(search: Search) -> Flags:
-    return np.array([len(postings.found) > 0 or not postings.is_whole for postings in search.postings])
-
-
-def _log_odds(search: Search, hit: Hit) -> float:
-    """That this hit is what was asked for, rather than the best of a history that lacks it."""
-    absent = ~_occurs(search) & ~search.needs("framing")
-    required = search.needs("required")
-    names = np.array([is_name(search.query, s.term) or is_identifier(s.term) for s in search.terms])
-    return float(
-        weights.PRIOR_ODDS
-        + weights.COVERAGE * hit.coverage
-        + weights.FULL_MATCH * (hit.match in ("all", "title"))
-        # Leading a field of poor matches proves little.
-        + weights.LEAD * np.clip(hit.lead, 0, weights.MOST_LEAD) * (search.idf @ hit.held)
-        + weights.ABSENT * (search.idf @ absent)
-        + weights.ABSENT_NAME * (absent & names & required).any()
-        + weights.GUESSED * any(sought.corrected for sought in search.terms)
-        + weights.CLOSE_IN_MEANING * max(0, (hit.cosine or 0) - weights.TYPICAL_COSINE)
-    )
+def missing_terms(search: Search, hit: Hit | None) -> list[str]:
+    plan = search.plan
+    if hit is None and plan.query.condition:
+        # An unmet condition leaves nothing to search, so that every term would seem to be missing.
+        return [term.label for term in plan.absent]
+    held = hit.held if hit else search.evidence.holds.any(axis=1)
+    return [
+        each.term.label for each, lacks in zip(plan.terms, plan.is_required & ~held, strict=True) if lacks
+    ]
 
 
 def judge(search: Search, hit: Hit | None) -> Verdict:
-    lacking = ~(hit.held if hit else _occurs(search)) & search.needs("required")
-    missing = [sought.term.label for sought, lacks in zip(search.terms, lacking, strict=True) if lacks]
+    query, missing = search.plan.query, missing_terms(search, hit)
     if hit is None:
         return Verdict("none", missing)
     if hit.is_being_asked:
         return Verdict("weak", missing)
-    if search.query.is_strict:
+    if query.is_strict:
         return Verdict("strong", [])
-    odds = _log_odds(search, hit)
     # Of a few chosen words each one matters; a whole question always has some that its answer lacks.
-    lacks_a_key_word = missing and len(search.query.text.split()) <= weights.FEW_WORDS
-    period, is_mistimed = search.query.period, False
-    if period and not period.holds(hit.message.at) and period.phrase not in hit.message.text:
+    is_guess = any(each.corrected for each in search.plan.terms)
+    is_capped = (bool(missing) or is_guess) and len(query.text.split()) <= FEW_WORDS
+    message = hit.anchor.message
+    if (period := query.period) and not period.holds(message.at) and period.phrase not in message.text:
         # A date in figures is meant exactly, and in "what did I work on yesterday" the date is the question.
-        is_mistimed = period.is_in_figures or search.needs("required").sum() == 1
-        missing = list(dict.fromkeys(missing + [period.phrase] * period.is_in_figures))
-    if odds >= 0 and not (lacks_a_key_word or is_mistimed):
+        is_capped |= period.is_in_figures or search.plan.is_required.sum() == 1
+        if period.is_in_figures and period.phrase not in missing:
+            missing.append(period.phrase)
+    chance = 1 / (1 + math.exp(-sum(weights.STRENGTH[name] * value for name, value in hit.signs.items())))
+    if chance >= _STRONG and not is_capped:
         return Verdict("strong", missing)
-    is_related = hit.match == "meaning" or (hit.cosine or 0) >= weights.RELATED_COSINES[1]
-    return Verdict("weak" if odds >= weights.STRAY or is_related else "none", missing)
+    return Verdict("weak" if chance >= _WEAK or hit.match == "meaning" else "none", missing)

@@ -1,11 +1,12 @@
 """Turns what was typed into terms."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
 from session_recall.text.english import RECALL_WORDS, STOP_WORDS
-from session_recall.text.tokens import UNSPACED, fold, identifier_parts, is_unspaced, words
+from session_recall.text.tokens import UNSPACED, identifier_parts, is_unspaced, words
 
 # Longer runs of an unspaced script are taken for several words, and searched by pairs of characters.
 _LONGEST_UNSPACED_WORD = 4
@@ -13,9 +14,10 @@ _LABEL_CHARS = 60
 
 _script_run = re.compile(f"[{UNSPACED}]+|[^{UNSPACED}]+")
 _code_joint = re.compile(r"\w[./\\@:=]+\w|[^\W_]_+[^\W_]|\+\+\w")
-_sentence_punctuation = re.compile(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s)?[\"'`”’»)\]}>*?!.,;:…，。？！、]*$")
+_sentence_punctuation = re.compile(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s|\(\))?[\"'`”’»)\]}>*?!.,;:…，。？！、]*$")
 # Chinese question words and particles, which separate the words of a sentence as stop words do.
 _particles = re.compile("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|你们?|[的了是吗呢吧啊]")
+_hash = re.compile(r"[0-9a-f]{7,64}")
 _hiragana = re.compile("[\u3040-\u309f]+")
 
 
@@ -30,6 +32,10 @@ class Term:
     """A `part` is a piece of a required term; `framing` says how the user asks, not what about."""
     spelling: tuple[str, ...] = ()
     """The same name written with other joints: `retry_delay` for `retryDelay`."""
+    part_of: tuple[str, ...] = ()
+    """The words of the compound that it is a piece of."""
+    typed: str | None = None
+    """What stood between the quotes."""
     near: int | None = None
     """The words come in any order, with at most this many others between them."""
 
@@ -38,27 +44,27 @@ def bare(chunk: str) -> str:
     return _sentence_punctuation.sub("", chunk)
 
 
-def literal(chunk: str) -> str | None:
-    """`#482` and `.env` lose their symbols in the index, so the text itself is checked for them."""
-    typed = fold(bare(chunk))
-    return typed if words(typed) and not (typed[0].isalnum() and typed[-1].isalnum()) else None
+def is_hash(word: str) -> bool:
+    return _hash.fullmatch(word) is not None
 
 
 def whole(chunk: str, kind: Literal["word", "exact", "prefix"]) -> Term | None:
-    """The chunk as a single term, as strict syntax takes it."""
+    """Return the chunk as a single term, as strict syntax takes it."""
     tokens = tuple(words(chunk))
     if not tokens:
         return None
-    label = (bare(chunk) or chunk)[:_LABEL_CHARS] + "*" * (kind == "prefix")
+    label = (bare(chunk) or chunk)[:_LABEL_CHARS] + ("*" if kind == "prefix" else "")
     if kind != "word":
-        return Term(label, tokens, kind)
+        return Term(label, tokens, kind, typed=chunk.strip('"'))
     if len(tokens) > 1:
         return Term(label, tokens, "exact", spelling=() if is_unspaced(tokens[0]) else ("".join(tokens),))
+    if is_hash(tokens[0]):
+        return Term(label, tokens)  # In capitals it would pass for camelCase.
     return Term(label, tokens, spelling=tuple(identifier_parts(chunk)))
 
 
-def loose(chunk: str, *, in_sentence: bool = False, keep_stop_words: bool = False) -> list[Term]:
-    """The terms of one white-space-delimited piece of a plain query."""
+def loose(chunk: str, *, in_sentence: bool = False, stop_words: Container[str] = STOP_WORDS) -> list[Term]:
+    """Return the terms of one white-space-delimited piece of a plain query."""
     terms: list[Term] = []
     for run in _script_run.findall(chunk):
         if is_unspaced(run):
@@ -67,7 +73,7 @@ def loose(chunk: str, *, in_sentence: bool = False, keep_stop_words: bool = Fals
                 term for piece in [p for p in pieces if len(p) > 1] or [run] for term in _unspaced(piece)
             ]
         elif run := bare(run):
-            terms += _spaced(run, in_sentence, keep_stop_words)
+            terms += _spaced(run, in_sentence, stop_words)
     return terms
 
 
@@ -83,23 +89,28 @@ def _unspaced(run: str) -> list[Term]:
     ]
 
 
-def _spaced(chunk: str, in_sentence: bool, keep_stop_words: bool) -> list[Term]:
+def _spaced(chunk: str, in_sentence: bool, stop_words: Container[str]) -> list[Term]:
     compound = whole(chunk, "word")
     if compound is None:
         return []
     # IT, US and WHO are names when shouted.
     is_acronym = len(chunk) > 1 and chunk.isupper() and chunk.isalpha() and chunk not in ("AND", "OR", "NOT")
-    telling = [word for word in compound.words if keep_stop_words or is_acronym or word not in STOP_WORDS]
+    telling = [word for word in compound.words if is_acronym or word not in stop_words]
     if len(compound.words) == 1:
         if telling and telling[0] in RECALL_WORDS:
             return [Term(compound.label, compound.words, need="framing")]
-        return [compound] if telling else []
+        humps = [part for part in compound.spelling if part not in stop_words]
+        return (
+            [compound, *(Term(part, (part,), need="part", part_of=compound.words) for part in humps)]
+            if telling
+            else []
+        )
     # In a sentence, "week-long" is two words; alone, or with more parts, a hyphenated chunk is a name.
     if _code_joint.search(chunk) or chunk.count("-") > in_sentence:
         if all(len(word) == 1 and word.isalpha() for word in telling):
             return []  # "e.g.", "and/or"
-        return [compound, *(Term(word, (word,), need="part") for word in telling)]
-    parts = [Term(word[:_LABEL_CHARS], (word,)) for word in telling]
+        return [compound, *(Term(word, (word,), need="part", part_of=compound.words) for word in telling)]
+    parts = [Term(word[:_LABEL_CHARS], (word,), part_of=compound.words) for word in telling]
     if parts and "-" in chunk:
         parts.append(Term(compound.label, compound.words, "exact", "part", compound.spelling))
     return parts

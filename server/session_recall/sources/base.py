@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from session_recall.model import Session
-from session_recall.sources.fields import digest
-from session_recall.sources.folders import is_superseded
-from session_recall.sources.places import matches, matching
-from session_recall.sources.probe import Probe
+from session_recall.model.transcript import Session, Slot
+from session_recall.sources.io.fields import digest
+from session_recall.sources.io.folders import is_superseded
+from session_recall.sources.io.obstacles import Obstacles
+from session_recall.sources.io.places import matches, matching
+from session_recall.sources.io.probe import Probe
 
 
 @dataclass(slots=True)
@@ -29,17 +30,19 @@ class Reading:
     present: set[str] = field(default_factory=set)
     skipped: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
-    origin: Path | None = None
+    real_path: Path | None = None
     """Where the file really lies, if it is read from a temporary copy."""
+    edition: str = ""
+    """Ends every stamp, so that none outlives the version of the reader that gave it."""
 
-    def file_id(self, path: Path) -> str:
-        """An id for a file whose format has none: its name, and a mark of where it lies."""
-        return f"{path.stem.lstrip('.')}-{digest(str(self.origin or path.resolve()))[:6]}"
+    def file_id(self, path: Path) -> Slot:
+        """What stands for the id of a file that has none: its name, and a mark of where it lies."""
+        return Slot(f"{path.stem.lstrip('.')}-{digest(str(self.real_path or path.resolve()))[:6]}")
 
     def unchanged(self, session_id: str, stamp: str) -> bool:
         """Note that the session is still there, and say whether reading it can be spared."""
         self.present.add(session_id)
-        return self.stamps.get(session_id) == stamp
+        return self.stamps.get(session_id) == stamp + self.edition
 
     def skip(self, reason: str) -> None:
         """Count a record that could not be read. A pass that skipped any removes no message."""
@@ -53,6 +56,8 @@ class Reading:
 class Source(ABC):
     name: ClassVar[str]
     """Unique in the registry, and shown by `status`."""
+    version: ClassVar[int] = 1
+    """Raise it when the reader is mended: the files that it has read are then read again, from the top."""
     only_grows: ClassVar[bool] = False
     """The program never shortens a file, so a shorter one is an old copy and withdraws nothing."""
     rewrites_in_place: ClassVar[bool] = False
@@ -68,9 +73,9 @@ class Source(ABC):
         """The folders where this program keeps transcripts on this machine, existing or not."""
         return ()
 
-    def find(self, root: Path) -> Iterator[Path]:
+    def find(self, root: Path, obstacles: Obstacles | None = None) -> Iterator[Path]:
         """The transcript files under one of `roots`, found by name alone."""
-        paths = matching(root, self.patterns, self.ignored)
+        paths = matching(root, self.patterns, self.ignored, obstacles)
         return (
             (path for path in paths if not is_superseded(path.parent, path.name)) if self.has_twins else paths
         )

@@ -4,29 +4,29 @@ import codecs
 from pathlib import Path
 
 from session_recall.errors import SourceError
-from session_recall.sources.aider import Aider
 from session_recall.sources.base import Source
-from session_recall.sources.chatgpt import ChatGpt
-from session_recall.sources.claude_ai import ClaudeAi
-from session_recall.sources.claude_code import ClaudeCode
-from session_recall.sources.claude_desktop import ClaudeDesktop
-from session_recall.sources.cline import Cline
-from session_recall.sources.cline_tasks import ClineTasks
-from session_recall.sources.codex import Codex
-from session_recall.sources.copilot_cli import CopilotCli
-from session_recall.sources.cursor import Cursor
-from session_recall.sources.cursor_transcripts import CursorTranscripts
-from session_recall.sources.gemini import Gemini
-from session_recall.sources.generic import Generic
-from session_recall.sources.hermes import Hermes
-from session_recall.sources.hermes_files import HermesFiles
-from session_recall.sources.openclaw import OpenClaw, OpenClawFiles
-from session_recall.sources.opencode import OpenCode, OpenCodeFiles
-from session_recall.sources.own_export import OwnExport
-from session_recall.sources.pi import Pi
-from session_recall.sources.probe import Probe
-from session_recall.sources.vscode import VSCode
-from session_recall.sources.zips import Zip
+from session_recall.sources.formats.aider import Aider
+from session_recall.sources.formats.chatgpt import ChatGpt
+from session_recall.sources.formats.claude_ai import ClaudeAi
+from session_recall.sources.formats.claude_code import ClaudeCode
+from session_recall.sources.formats.claude_desktop import ClaudeDesktop
+from session_recall.sources.formats.cline import Cline
+from session_recall.sources.formats.cline_tasks import ClineTasks
+from session_recall.sources.formats.codex import Codex
+from session_recall.sources.formats.copilot_cli import CopilotCli
+from session_recall.sources.formats.cursor import Cursor
+from session_recall.sources.formats.cursor_transcripts import CursorTranscripts
+from session_recall.sources.formats.gemini import Gemini
+from session_recall.sources.formats.generic import Generic
+from session_recall.sources.formats.hermes import Hermes
+from session_recall.sources.formats.hermes_files import HermesFiles
+from session_recall.sources.formats.openclaw import OpenClaw, OpenClawFiles
+from session_recall.sources.formats.opencode import OpenCode, OpenCodeFiles
+from session_recall.sources.formats.own_export import OwnExport
+from session_recall.sources.formats.pi import Pi
+from session_recall.sources.formats.vscode import VSCode
+from session_recall.sources.io.probe import Probe
+from session_recall.sources.io.zips import Zip
 
 _EXPECTED = (
     "expected an assistant's own transcript or database, a ChatGPT or Claude.ai export, "
@@ -43,6 +43,17 @@ def recognise(path: Path) -> Source:
         if source.recognises(probe):
             return source
     raise SourceError(_why_not(probe))
+
+
+def version_of(source: Source | None) -> int:
+    """Return the reader's version. Any reader's mend counts for a zip, and for a file that none knew."""
+    readers = SOURCES.values() if source is None or isinstance(source, Zip) else [source]
+    return 1 + sum(reader.version - 1 for reader in readers)
+
+
+def edition(source: Source | None) -> str:
+    """Return what the reader's version adds to a stamp: nothing, for the first."""
+    return f"@{version}" if (version := version_of(source)) > 1 else ""
 
 
 def _why_not(probe: Probe) -> str:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from session_recall.config import SummarySettings
 from session_recall.summary.endpoint import CUT_SHORT, Endpoint
-from session_recall.summary.failures import CallError, PassingError
+from session_recall.summary.failures import CallError, TransientError
 from session_recall.summary.jobs import Cache, Usage
+from session_recall.summary.permits import Permits
 from session_recall.summary.prompting import Prompt
-from session_recall.summary.slots import Slots
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 8.0
@@ -19,7 +19,7 @@ _CLOSED = "the server is shutting down; ask again"
 
 
 @dataclass(slots=True)
-class Caller:
+class Requester:
     """One request for recaps."""
 
     client: str
@@ -58,25 +58,25 @@ class Calls:
         self._cache = cache
         self._endpoint = Endpoint(settings)
         total = settings.max_concurrency
-        self._slots = Slots(total, settings.max_concurrency_per_session or total)
+        self._slots = Permits(total, settings.max_concurrency_per_session or total)
         self._flights: dict[str, _Flight] = {}
         self._tasks: set[asyncio.Task[Answer]] = set()
         self._closed = False
 
-    async def answer(self, question: Question, caller: Caller) -> Answer:
+    async def answer(self, question: Question, requester: Requester) -> Answer:
         if self._closed:
             raise CallError(_CLOSED)
         key = self._key(question)
         flight = self._flights.get(key)
         if flight is None or flight.task.done() or flight.task.cancelling():
-            flight = self._launch(key, question, caller)
+            flight = self._launch(key, question, requester)
         flight.waiters += 1
         try:
             # Unlike awaiting the task, this leaves it running when one of its waiters is cancelled.
             await asyncio.wait([flight.task])
         finally:
             flight.waiters -= 1
-            flight.wanted_later |= caller.out_of_time
+            flight.wanted_later |= requester.out_of_time
             if not flight.waiters and not (flight.paid and flight.wanted_later):
                 flight.task.cancel()
         if flight.task.cancelled():
@@ -95,7 +95,7 @@ class Calls:
         asked = (question.owner, question.prompt.system, question.prompt.user)
         return hashlib.sha256(json.dumps([model, asked], default=str).encode()).hexdigest()
 
-    def _launch(self, key: str, question: Question, caller: Caller) -> _Flight:
+    def _launch(self, key: str, question: Question, requester: Requester) -> _Flight:
         def land(task: asyncio.Task[Answer]) -> None:
             self._tasks.discard(task)
             if self._flights.get(key) is flight:
@@ -104,36 +104,36 @@ class Calls:
                 task.exception()  # Nobody may be left to read it.
 
         flight = self._flights[key] = _Flight()
-        flight.task = asyncio.create_task(self._fetch(key, question, caller, flight))
+        flight.task = asyncio.create_task(self._fetch(key, question, requester, flight))
         flight.task.add_done_callback(land)
         self._tasks.add(flight.task)
         return flight
 
-    async def _fetch(self, key: str, question: Question, caller: Caller, flight: _Flight) -> Answer:
+    async def _fetch(self, key: str, question: Question, requester: Requester, flight: _Flight) -> Answer:
         if text := await self._cache.get(key):
             return Answer(text, cached=True)
-        answer = await self._call(question, caller, flight)
+        answer = await self._call(question, requester, flight)
         if not answer.cut:
             flight.wanted_later = True
             await self._cache.put(key, question.owner, answer.text)
         return answer
 
-    async def _call(self, question: Question, caller: Caller, flight: _Flight) -> Answer:
+    async def _call(self, question: Question, requester: Requester, flight: _Flight) -> Answer:
         failures = 0
         while True:
             try:
-                async with self._slots.hold(caller.client, question.rank):
+                async with self._slots.hold(requester.client, question.rank):
                     flight.paid = True
-                    reply = await self._endpoint.ask(question.prompt, question.output_tokens, caller.usage)
+                    reply = await self._endpoint.ask(question.prompt, question.output_tokens, requester.usage)
                 return Answer(reply.text, cut=reply.stop in CUT_SHORT)
-            except PassingError as error:
+            except TransientError as error:
                 flight.paid = False
                 if failures == self._settings.retries or not flight.waiters:
                     raise
                 await asyncio.sleep(self._pause(error, failures))
                 failures += 1
 
-    def _pause(self, error: PassingError, failures: int) -> float:
+    def _pause(self, error: TransientError, failures: int) -> float:
         if error.wait is None:
             return min(_FIRST_BACKOFF * 2.0**failures, _LONGEST_BACKOFF) * random.uniform(0.75, 1)
         if error.wait >= self._settings.deadline:

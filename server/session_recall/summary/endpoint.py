@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from session_recall.config import SummarySettings
-from session_recall.summary.failures import CallError, LimitFieldError, PassingError, TooLongError, refusal
+from session_recall.summary.failures import CallError, LimitFieldError, TooLongError, TransientError, refusal
 from session_recall.summary.jobs import Usage
 from session_recall.summary.prompting import Prompt
 from session_recall.summary.providers import Reply, provider_for
@@ -75,10 +75,10 @@ class Endpoint:
             async with asyncio.timeout(self._timeout):
                 return await client.post(self.url, content=json.dumps(body, default=str))
         except TimeoutError:
-            raise PassingError(f"{self._host} timed out after {self._timeout:g} s; raise timeout") from None
+            raise TransientError(f"{self._host} timed out after {self._timeout:g} s; raise timeout") from None
         except httpx.RequestError as error:
             cause = self._masked(str(error)) or type(error).__name__
-            raise PassingError(
+            raise TransientError(
                 f"no answer from {self._host} ({cause}); check base_url and the server"
             ) from None
 

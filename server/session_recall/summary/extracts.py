@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from session_recall.model import StoredMessage
+from session_recall.model.stored import StoredMessage
 from session_recall.summary.jobs import Job, Recap
-from session_recall.summary.passages import passage
 from session_recall.summary.transcript import speaker, spoken
+from session_recall.summary.trimming import trimmed
 
-_MOST_PASSAGES = 10
-_SHORTEST_PASSAGE = 120  # Below this, fewer and longer passages tell more.
-_LONGEST_PASSAGE = 1_200
+_MOST_QUOTED = 10
+_SHORTEST_QUOTE = 120  # Below this, fewer and longer quotes tell more.
+_LONGEST_QUOTE = 1_200
 _WAYPOINTS = 4
 
 _Pick = tuple[str, StoredMessage]
 
 
 def extract(job: Job, reason: str) -> Recap:
-    """Quote the conversation within `job.max_chars`, each passage under its message id."""
+    """Quote the conversation within `job.max_chars`, each part under its message id."""
     picks = _distinct(_candidates(job))
     while len(picks) > 1 and _least_room(picks) > job.max_chars:
         picks.pop()
@@ -27,8 +27,8 @@ def extract(job: Job, reason: str) -> Recap:
     lines = {}
     # Shortest first, so that the room they leave goes to the longer ones.
     for done, (_, message) in enumerate(sorted(picks, key=lambda pick: len(pick[1].text))):
-        share = min(room // (len(picks) - done), _LONGEST_PASSAGE)
-        quoted = passage(message.text, job.terms if message.id in job.matches else (), share)
+        share = min(room // (len(picks) - done), _LONGEST_QUOTE)
+        quoted = trimmed(message.text, share, job.passages_of(message, share))
         lines[message.id] = headings[message.id] + quoted
         room -= len(quoted)
     ids = [message.id for message in job.messages if message.id in lines]
@@ -42,7 +42,7 @@ def _candidates(job: Job) -> Iterator[_Pick]:
         return
     prompts = [turn for turn in turns if turn.role == "user"] or turns[:1]
     places = {message.id: place for place, message in enumerate(job.messages)}
-    matched = [job.messages[places[match]] for match in job.matches if match in places]
+    matched = list({each.message.id: each.message for each in job.passages}.values())
     yield from (("Match", message) for message in matched[:1])
     yield "Closing", next((turn for turn in reversed(turns) if turn.role == "assistant"), turns[-1])
     yield "Opening", prompts[0]
@@ -71,7 +71,7 @@ def _distinct(candidates: Iterator[_Pick]) -> list[_Pick]:
     picks: dict[str, _Pick] = {}
     for label, message in candidates:
         picks.setdefault(message.text, (label, message))
-        if len(picks) == _MOST_PASSAGES:
+        if len(picks) == _MOST_QUOTED:
             break
     return list(picks.values())
 
@@ -81,4 +81,4 @@ def _heading(label: str, message: StoredMessage) -> str:
 
 
 def _least_room(picks: list[_Pick]) -> int:
-    return sum(len(_heading(*pick)) + min(len(pick[1].text), _SHORTEST_PASSAGE) + 1 for pick in picks)
+    return sum(len(_heading(*pick)) + min(len(pick[1].text), _SHORTEST_QUOTE) + 1 for pick in picks)

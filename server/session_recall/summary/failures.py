@@ -14,7 +14,7 @@ _OVERFLOW = re.compile(
     r"context.(length|size|window)|(prompt|input) is too long|request.too.large|input token count", re.I
 )
 _WINDOW = re.compile(r"(?:n_ctx|context (?:length|size|window)(?: is| of)?)\W+(\d+)|> (\d+) maximum", re.I)
-_MENDS = {
+_FIXES = {
     401: "check api_key",
     402: "add credit or raise the spending limit",
     403: "check that api_key may use this model",
@@ -24,10 +24,10 @@ _MENDS = {
 
 
 class CallError(RecallError):
-    """The message ends with the mend."""
+    """An LLM call failed; the message says how to fix it."""
 
 
-class PassingError(CallError):
+class TransientError(CallError):
     """The same request may succeed later."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
@@ -58,11 +58,11 @@ def refusal(status: int, error: Any, headers: Mapping[str, str], mask: Callable[
         status = int(fields["code"])
     everything = str(error)
     detail = " ".join(mask(str(fields.get("message") or error or "")).split())[:_LONGEST_DETAIL]
-    said = f"the endpoint answered {'with an error' if status == 200 else status}" + f" ({detail})" * bool(
-        detail
-    )
+    said = f"the endpoint answered {'with an error' if status == 200 else status}"
+    if detail:
+        said += f" ({detail})"
     if _QUOTA.search(everything):
-        return CallError(f"{said}; {_MENDS[402]}")
+        return CallError(f"{said}; {_FIXES[402]}")
     if status == 413 or _OVERFLOW.search(everything):
         window = _WINDOW.search(everything)
         return TooLongError(int(window[1] or window[2]) if window else None)
@@ -71,8 +71,8 @@ def refusal(status: int, error: Any, headers: Mapping[str, str], mask: Callable[
     wait = _retry_after(headers)
     passing = status in (200, 408, 409, 429) or status >= 500 or (status == 402 and wait is not None)
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
-        return PassingError(f"{said}; {_MENDS.get(status, 'ask again later')}", wait)
-    return CallError(f"{said}; {_MENDS.get(status, 'check base_url, model and extra_body')}")
+        return TransientError(f"{said}; {_FIXES.get(status, 'ask again later')}", wait)
+    return CallError(f"{said}; {_FIXES.get(status, 'check base_url, model and extra_body')}")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

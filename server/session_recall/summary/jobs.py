@@ -1,10 +1,12 @@
 """What the summariser is given, and what it gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
-from session_recall.model import StoredMessage
+from session_recall.model.passage import Passage
+from session_recall.model.stored import StoredMessage
+from session_recall.text.highlighter import Highlighter
 
 
 @dataclass(slots=True)
@@ -14,16 +16,26 @@ class Job:
     """Empty for a recap of the whole."""
     messages: Sequence[StoredMessage]
     """The whole conversation or episode, in order and already redacted."""
-    matches: Sequence[int]
-    """Message ids, best first."""
-    terms: Sequence[str]
-    """The query's words in lower case, as they occur in the text."""
+    passages: Sequence[Passage]
+    """Those of the messages that answer the query best, best first."""
     weak: bool
     """Retrieval was thin."""
     owner: int
     """Handed to the cache, so that forgetting a conversation can erase its entries."""
     max_chars: int
     """Room for an extract. A model's text is not cut to it."""
+
+    highlighter: Highlighter | None = None
+    """Finds the query's words, where only part of a passage fits."""
+
+    def passages_of(self, message: StoredMessage, room: int) -> list[Passage]:
+        """Return the message's passages. One longer than `room` starts a little before the query's words."""
+        own = [passage for passage in self.passages if passage.message.id == message.id]
+        if self.highlighter is None:
+            return own
+        return [
+            replace(each, start=each.start + self.highlighter.best_start(each.text, room)) for each in own
+        ]
 
 
 @dataclass(slots=True)
@@ -35,7 +47,7 @@ class Recap:
     coverage: float | None = None
     """The share of the rendered transcript that the model read."""
     reason: str | None = None
-    """Why this is an extract or is incomplete, and the mend."""
+    """Why this is an extract or is incomplete, and how to fix that."""
     unverified: list[str] = field(default_factory=list)
     """Quoted commands, paths and numbers that the transcript does not hold."""
     off_topic: bool = False

@@ -48,14 +48,16 @@ def _prompt(frame: str, job: Job, record: str, task: str) -> Prompt:
     sections = _sections()
     focus = sections["everything"]
     if query := _line(job.query, _LONGEST_QUERY):
-        focus = Template(sections["topic"]).substitute(query=query) + f" {sections['weak']}" * job.weak
+        focus = Template(sections["topic"]).substitute(query=query)
+        if job.weak:
+            focus += f" {sections['weak']}"
     title = _line(job.title, _LONGEST_TITLE)
     user = Template(sections[frame]).substitute(title=title, record=record, focus=focus, task=task)
     return Prompt(sections["system"], user)
 
 
 def _recap_task(job: Job) -> str:
-    return _sections()["recap"] + f"\n{_sections()['way-out']}" * bool(job.query.strip())
+    return f"{_sections()['recap']}\n{_sections()['way-out']}" if job.query.strip() else _sections()["recap"]
 
 
 def _line(text: str, room: int) -> str:

@@ -63,6 +63,11 @@ class OpenAI(Provider):
         official = f".{self.url.hostname}".endswith((".openai.com", ".openai.azure.com"))
         self.limit_fields = LIMIT_FIELDS[::-1] if official else LIMIT_FIELDS
 
+    def body(self, prompt: Prompt, limit_field: str, output_tokens: int) -> dict[str, Any]:
+        # OpenAI keeps completions by default in new accounts. Other servers may refuse a field that they do not know.
+        unstored = {"store": False} if f".{self.url.hostname}".endswith(".openai.com") else {}
+        return unstored | super().body(prompt, limit_field, output_tokens)
+
     def headers(self) -> dict[str, str]:
         return {"authorization": f"Bearer {self.key}"} if self.key else {}
 

@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from session_recall.config import SummarySettings
-from session_recall.summary.calls import Caller
+from session_recall.summary.calls import Requester
 from session_recall.summary.extracts import extract
 from session_recall.summary.failures import CallError
 from session_recall.summary.jobs import Cache, Job, Recap, Usage
 from session_recall.summary.providers import unusable
-from session_recall.summary.writer import Writer
+from session_recall.summary.recapper import Recapper
 
 log = logging.getLogger(__name__)
 
@@ -24,19 +24,19 @@ class Summariser:
     def __init__(self, settings: SummarySettings, cache: Cache) -> None:
         self._settings = settings
         self._unusable = unusable(settings)
-        self._writer = None if self._unusable else Writer(settings, cache)
+        self._recapper = None if self._unusable else Recapper(settings, cache)
         self._started = 0
 
     async def recap(
         self, jobs: Sequence[Job], *, client: str, progress: Progress | None = None
     ) -> tuple[list[Recap], Usage]:
         """A recap for each job, in order: the model's where it finished in time, or else an extract."""
-        if self._writer is None:
+        if self._recapper is None:
             return [extract(job, str(self._unusable)) for job in jobs], Usage()
-        caller = Caller(client, Usage(self._settings.model))
+        requester = Requester(client, Usage(self._settings.model))
         # Earlier jobs go first, so that the deadline finds some finished rather than all begun.
         tasks = [
-            asyncio.create_task(_recap(self._writer, job, caller, rank))
+            asyncio.create_task(_recap(self._recapper, job, requester, rank))
             for rank, job in enumerate(jobs, self._started)
         ]
         self._started += len(jobs)
@@ -44,7 +44,7 @@ class Summariser:
             async with asyncio.timeout(self._settings.deadline):
                 await _follow(tasks, progress)
         except TimeoutError:
-            caller.out_of_time = True
+            requester.out_of_time = True
         finally:
             for task in tasks:
                 task.cancel()
@@ -57,12 +57,12 @@ class Summariser:
             extract(job, late) if task.cancelled() else task.result()
             for job, task in zip(jobs, tasks, strict=True)
         ]
-        return recaps, replace(caller.usage, cost=self._cost(caller.usage))
+        return recaps, replace(requester.usage, cost=self._cost(requester.usage))
 
     async def aclose(self) -> None:
         """Stop the calls in flight and close the connections."""
-        if self._writer:
-            await self._writer.aclose()
+        if self._recapper:
+            await self._recapper.aclose()
 
     def _cost(self, usage: Usage) -> float | None:
         input_price, output_price = self._settings.input_price, self._settings.output_price
@@ -71,9 +71,9 @@ class Summariser:
         return round((usage.input_tokens * input_price + usage.output_tokens * output_price) / 1e6, 6)
 
 
-async def _recap(writer: Writer, job: Job, caller: Caller, rank: int) -> Recap:
+async def _recap(recapper: Recapper, job: Job, requester: Requester, rank: int) -> Recap:
     try:
-        return await writer.write(job, caller, rank)
+        return await recapper.write(job, requester, rank)
     except CallError as error:
         log.warning("No summary: %s", error)
         return extract(job, str(error))

@@ -8,22 +8,27 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import accumulate, pairwise
 
-from session_recall.model import StoredMessage
+from session_recall.model.passage import Passage
+from session_recall.model.stored import StoredMessage
 from session_recall.summary.jobs import Job
-from session_recall.summary.passages import passage, terms_held
+from session_recall.summary.trimming import trimmed
+from session_recall.text.passages import PASSAGE_CHARS
 
 # Characters kept of machine text. What was said or attached is never trimmed.
 _TRIMMED = {"call": 400, "result": 500, "summary": 1_500}
 _TRIMMED_MATCH = 3_000
 _LONGEST_ROW = 4_000
 _ROWS_PER_PART = 8  # At least: so that even one part has room for a match, the opening and the ending.
-_MACHINE_TEXT_DISTANCE = 8  # Past the cap, talk this many times further from an anchor is worth as much.
+_MACHINE_TEXT_DISTANCE = (
+    8  # Past the cap, talk this many times further from an essential row is worth as much.
+)
 _GAP = "[… left out …]"
 
 
 @dataclass(slots=True, frozen=True)
-class Reading:
+class Material:
     """What the model is to read."""
 
     parts: list[str]
@@ -38,6 +43,8 @@ class _Row:
     message: StoredMessage
     text: str
     size: int
+    printed: int
+    """How many of the message's characters it has, white space aside."""
 
 
 def size(text: str) -> int:
@@ -75,7 +82,7 @@ def pieces(text: str, room: int) -> list[str]:
     return [found.decode() for found in re.findall(piece, encoded)]
 
 
-def plan(job: Job, part_size: int, most_parts: int) -> Reading:
+def plan(job: Job, part_size: int, most_parts: int) -> Material:
     """The whole conversation if it fits, or else its matches, opening and ending with what is near them."""
     rows = list(_rows(job, min(part_size // _ROWS_PER_PART, _LONGEST_ROW)))
     kept = set(range(len(rows)))
@@ -86,21 +93,19 @@ def plan(job: Job, part_size: int, most_parts: int) -> Reading:
         kept = _choose(job, rows, most_parts * part_size - (most_parts - 1) * unused)
         parts = _pack(rows, kept, part_size)
     coverage = sum(rows[place].size for place in kept) / sum(row.size for row in rows) if rows else 0.0
-    return Reading(parts, frozenset(rows[place].message.id for place in kept), coverage)
+    return Material(parts, frozenset(rows[place].message.id for place in kept), coverage)
 
 
 def _rows(job: Job, room: int) -> Iterator[_Row]:
-    matches = set(job.matches)
     for message in job.messages:
         text = message.text
-        if message.kind in _TRIMMED and message.id in matches:
-            text = passage(text, job.terms, _TRIMMED_MATCH)
-        elif message.kind in _TRIMMED:
-            text = passage(text, (), _TRIMMED[message.kind])
+        if message.kind in _TRIMMED:
+            passages = job.passages_of(message, _TRIMMED_MATCH)
+            text = trimmed(text, _TRIMMED_MATCH if passages else _TRIMMED[message.kind], passages)
         label = speaker(message) + (f", {day(message)}" if message.role == "user" else "")
         for number, piece in enumerate(pieces(as_data(text), room)):
             line = f"[#{message.id}] {'continued' if number else label}: {piece.strip()}"
-            yield _Row(message, line, size(line) + 1)
+            yield _Row(message, line, size(line) + 1, _printed(piece))
 
 
 def _pack(rows: list[_Row], kept: set[int], part_size: int) -> list[str]:
@@ -119,18 +124,18 @@ def _pack(rows: list[_Row], kept: set[int], part_size: int) -> list[str]:
 
 
 def _choose(job: Job, rows: list[_Row], room: int) -> set[int]:
-    anchors = _anchors(job, rows, room // 2)
-    ordered = sorted(anchors)
+    essential = _essential_rows(job, rows, room // 2)
+    ordered = sorted(essential)
 
     def distance(place: int) -> int:
         after = bisect_left(ordered, place)
-        nearest = min(abs(place - anchor) for anchor in ordered[max(after - 1, 0) : after + 1])
+        nearest = min(abs(place - other) for other in ordered[max(after - 1, 0) : after + 1])
         return nearest * (1 if rows[place].message.kind == "turn" else _MACHINE_TEXT_DISTANCE)
 
     kept: set[int] = set()
     gap = size(_GAP) + 1
     room -= gap
-    for place in dict.fromkeys([*anchors, *sorted(range(len(rows)), key=distance)]):
+    for place in dict.fromkeys([*essential, *sorted(range(len(rows)), key=distance)]):
         neighbours = sum(beside in kept or not 0 <= beside < len(rows) for beside in (place - 1, place + 1))
         cost = rows[place].size + gap * (1 - neighbours)
         if cost <= room:
@@ -139,18 +144,36 @@ def _choose(job: Job, rows: list[_Row], room: int) -> set[int]:
     return kept
 
 
-def _anchors(job: Job, rows: list[_Row], room_for_matches: int) -> list[int]:
+def _essential_rows(job: Job, rows: list[_Row], room_for_matches: int) -> list[int]:
     """The rows that must be read, the most needed first."""
     places: dict[int, list[int]] = {}
     for place, row in enumerate(rows):
         places.setdefault(row.message.id, []).append(place)
-    matched = []
-    for match in filter(places.__contains__, job.matches):
-        matched.append(max(places[match], key=lambda place: terms_held(rows[place].text, job.terms)))
-        room_for_matches -= rows[matched[-1]].size
+    matched: list[int] = []
+    for passage in job.passages:
+        for place in _rows_holding(passage, rows, places.get(passage.message.id, [])):
+            if place not in matched:
+                matched.append(place)
+                room_for_matches -= rows[place].size
         if room_for_matches <= 0:
             break
     turns = [place for place, row in enumerate(rows) if row.message.kind == "turn"] or [0, len(rows) - 1]
     # A long first or last message often has its point at the other end.
     far_ends = [places[rows[turns[-1]].message.id][0], places[rows[turns[0]].message.id][-1]]
     return [*matched[:1], turns[-1], turns[0], *matched[1:], *far_ends]
+
+
+def _rows_holding(passage: Passage, rows: list[_Row], places: list[int]) -> list[int]:
+    """Return those rows of a message that have part of the passage. Machine text is already trimmed to its passages."""
+    if passage.message.kind in _TRIMMED:
+        return places
+    start = _printed(passage.message.text[: passage.start])
+    end = start + min(_printed(passage.text), PASSAGE_CHARS)
+    bounds = pairwise(accumulate((rows[place].printed for place in places), initial=0))
+    return [
+        place for place, (first, last) in zip(places, bounds, strict=True) if first < end and start < last
+    ]
+
+
+def _printed(text: str) -> int:
+    return sum(map(len, text.split()))

@@ -122,7 +122,7 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
     (rf"(on) ({'|'.join(_WEEKDAYS)})", _this_or_last),
     (r"yesterday|last night", lambda _, now: _days(_midnight(now, 1))),
     (r"today|this morning", lambda _, now: _days(_midnight(now))),
-    (r"(?:in|during) (20\d\d)", lambda found, now: _year(int(found[1])) * (int(found[1]) <= now.year)),
+    (r"(?:in|during) (20\d\d)", lambda found, now: _year(int(found[1])) if int(found[1]) <= now.year else []),
 ]
 _PATTERNS = [(re.compile(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PHRASES]
 

@@ -13,8 +13,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from session_recall.errors import RecallError, RequestError
-from session_recall.modes import reading
 from session_recall.recall import Recall
+from session_recall.services.adapters import named_session, names_a_conversation
 from session_recall.web import display, markup
 from session_recall.web.state import State
 from session_recall.web.templating import HEADERS, render
@@ -67,7 +67,7 @@ def _view(path: str, template: str, *loaders: Loader, method: str = "GET") -> Ro
 
 
 async def _sidebar(recall: Recall, state: State) -> Values:
-    return {"listing": await recall._read(reading.listing, state.list_request())}
+    return {"listing": await recall.services.listing(state.list_arguments())}
 
 
 async def _facets(recall: Recall, state: State) -> Values:
@@ -76,25 +76,25 @@ async def _facets(recall: Recall, state: State) -> Values:
 
 async def _reader(recall: Recall, state: State) -> Values:
     try:
-        request = state.reading_request()
-        if not request.all_anchors:
-            return {"overview": await recall._read(reading.overview)}
-        return {"conversation": await recall._read(reading.conversation, request)}
+        arguments = state.reading_arguments()
+        if not names_a_conversation(arguments):
+            return {"overview": await recall.services.overview()}
+        return {"conversation": await recall.services.conversation(arguments)}
     except RequestError as error:
-        # The rest of the message tells a model how to mend its call.
+        # The rest of the message tells a model how to correct its call.
         return {"missing": str(error).partition("; ")[0]}
 
 
 async def _earlier(recall: Recall, state: State) -> Values:
-    return {"page": await recall._read(reading.page_before, state.reading_request()), "focus": None}
+    return {"page": await recall.services.page_before(state.reading_arguments()), "focus": None}
 
 
 async def _later(recall: Recall, state: State) -> Values:
-    return {"page": await recall._read(reading.page_after, state.reading_request()), "focus": None}
+    return {"page": await recall.services.page_after(state.reading_arguments()), "focus": None}
 
 
 async def _summary(recall: Recall, state: State) -> Values:
-    reply = await recall.search(mode="summary", session_id=_session(state))
+    reply = await recall.search(mode="summary", session_id=named_session(state.reading_arguments()))
     if not reply.success:
         raise RequestError(reply.error)
     return {"summary": reply}
@@ -102,7 +102,7 @@ async def _summary(recall: Recall, state: State) -> Values:
 
 async def _export(request: Request) -> Response:
     recall: Recall = request.app.state.recall
-    session = _session(State.read(request.query_params))
+    session = named_session(State.read(request.query_params).reading_arguments())
     text = "".join([piece async for piece in recall.export(session, format="markdown")])
     name = "-".join(re.findall(r"\w+", text.partition("\n")[0].lower()))[:60].rstrip("-") or "conversation"
     attachment = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.md"}
@@ -111,15 +111,8 @@ async def _export(request: Request) -> Response:
 
 async def _text(request: Request) -> Response:
     recall: Recall = request.app.state.recall
-    message = await recall._read(reading.message, State.read(request.query_params).reading_request())
+    message = await recall.services.message(State.read(request.query_params).reading_arguments())
     return PlainTextResponse(message.text, headers=HEADERS)
-
-
-def _session(state: State) -> str:
-    """Without one, the facade would take the call to mean every session."""
-    if not (session := state.reading_request().session_id):
-        raise RequestError("the address names no session")
-    return session
 
 
 async def _explain(request: Request, error: Exception) -> Response:

@@ -8,11 +8,11 @@ from datetime import datetime
 
 from markupsafe import Markup
 
-from session_recall.model import StoredMessage
-from session_recall.modes.describe import shorten
-from session_recall.modes.reading import Entry
-from session_recall.replies import Result
-from session_recall.search.snippets import Highlighter
+from session_recall.model.replies import Result
+from session_recall.model.stored import StoredMessage
+from session_recall.services.page import Entry
+from session_recall.text.highlighter import Highlighter
+from session_recall.text.shortening import shorten
 from session_recall.web import markup
 from session_recall.web.state import State
 
@@ -64,14 +64,14 @@ def tool_tally(run: Sequence[Entry]) -> tuple[str, str]:
     calls = [entry.message for entry in run if entry.message.kind == "call"]
     rows = calls or [entry.message for entry in run]
     names = Counter(row.tool for row in rows if row.tool)
-    listed = ", ".join(name + f" ×{count}" * (count > 1) for name, count in names.items())
+    listed = ", ".join(f"{name} ×{count}" if count > 1 else name for name, count in names.items())
     if len(calls) == 1:
         listed += f" · {first_words(calls[0].text)}"
     return counted(len(rows), "tool call" if calls else "tool result"), listed
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def first_words(text: str) -> str:
@@ -90,7 +90,7 @@ def brief_date(at: float | str) -> str:
     then, now = moment(at), datetime.now()
     if then.date() == now.date():
         return f"{then:%H:%M}"
-    return f"{then.day} {then:%b}" + f" {then.year}" * (then.year != now.year)
+    return f"{then.day} {then:%b}" if then.year == now.year else f"{then.day} {then:%b %Y}"
 
 
 def full_date(at: float | str) -> str:

@@ -16,7 +16,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from session_recall.search.snippets import Highlighter
+from session_recall.text.highlighter import Highlighter
 
 # Longer lines are pasted data, on which the parser and some lexers take seconds.
 _LONGEST_PROSE_LINE, _LONGEST_COLOURED_LINE = 10_000, 1_000

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from session_recall.config import Config
 from session_recall.errors import RecallError
+from session_recall.web.deadline import DeadlineProtocol
 from session_recall.web.guard import guarded
 
 # An open event stream must not keep the server from stopping.
@@ -68,6 +69,7 @@ async def _serve(app: ASGIApp, listener: socket.socket, addresses: str) -> None:
         access_log=False,
         log_level="warning",
         server_header=False,
+        http=DeadlineProtocol,
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )

@@ -33,7 +33,7 @@ def challenge(connection: HTTPConnection) -> Response:
     scope = connection.scope
     if scope.get("method") == "GET" and "text/html" in connection.headers.get("accept", ""):
         query = scope["query_string"].decode("latin-1")
-        return _form(quote(scope["path"]) + f"?{query}" * bool(query), was_wrong=False)
+        return _form(quote(scope["path"]) + (f"?{query}" if query else ""), was_wrong=False)
     advice = "The token is missing or wrong. Send the header `Authorization: Bearer <SESSION_RECALL_TOKEN>`."
     if scope["path"].startswith("/mcp"):
         # MCP clients show the user an error's text only if it comes as JSON-RPC.

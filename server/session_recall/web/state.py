@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Self
 from urllib.parse import urlencode
 
-from session_recall.modes.request import Request, parse_request
-
 
 @dataclass(slots=True, frozen=True)
 class State:
@@ -48,12 +46,12 @@ class State:
     def url(self, path: str = "/", **changes: object) -> str:
         return f"{path}?{urlencode(self.parameters(**changes))}".removesuffix("?")
 
-    def list_request(self) -> Request:
+    def list_arguments(self) -> dict[str, str]:
         names = ("profile", "source", "project", "sort", "offset")
-        return self._request(query=self.q, **{name: getattr(self, name) for name in names})
+        return self._arguments(query=self.q, **{name: getattr(self, name) for name in names})
 
-    def reading_request(self) -> Request:
-        return self._request(query=self.find, session_id=self.session, around_message_id=self.m)
+    def reading_arguments(self) -> dict[str, str]:
+        return self._arguments(query=self.find, session_id=self.session, around_message_id=self.m)
 
-    def _request(self, **arguments: str) -> Request:
-        return parse_request({**arguments, "role_filter": "all" if self.tools else None})
+    def _arguments(self, **arguments: str) -> dict[str, str]:
+        return {**arguments, "role_filter": "all" if self.tools else "user,assistant"}

@@ -1,1 +1,0 @@
-"""The only home of our SQL: migrations, the writer, and the pooled reader."""

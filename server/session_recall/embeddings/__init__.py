@@ -1,0 +1,1 @@
+"""Search by meaning: the local model and its vectors."""

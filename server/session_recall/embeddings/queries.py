@@ -1,0 +1,38 @@
+"""Embeds queries, with a model that is loaded at the first one."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from session_recall.embeddings.model import Embedder, ModelError
+
+# Loading takes a few tenths of a second. A search waits that long for it, and never for the vectors.
+_LOAD_PATIENCE_SECONDS = 2.0
+
+
+class QueryEmbedder:
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self.digest: str | None = None
+        """Of the weights, once they are loaded."""
+        self.error: str | None = None
+
+    def embed(self, wordings: Sequence[str]) -> NDArray[np.float32] | None:
+        """Return the unit vector between the wordings' own, or None while there is no model. It blocks."""
+        try:
+            embedder = self._loading.result(_LOAD_PATIENCE_SECONDS)
+        except TimeoutError:
+            return None
+        except ModelError as error:
+            self.error = str(error)
+            return None
+        self.digest = embedder.digest
+        vector = np.sum([embedder.embed(wording) for wording in wordings], axis=0)
+        return np.asarray(vector / np.linalg.norm(vector), dtype=np.float32)
+
+    @cached_property
+    def _loading(self) -> Future[Embedder]:
+        return ThreadPoolExecutor(1).submit(Embedder, self._model, threads=1, download=False)

@@ -1,0 +1,1 @@
+"""What sources yield, what stores hand back, and what calls return."""

@@ -1,0 +1,46 @@
+"""Which sessions a request may see."""
+
+import re
+from dataclasses import dataclass, field
+
+from session_recall.config import Selection
+from session_recall.model.transcript import Session
+from session_recall.text import paths
+
+
+@dataclass(slots=True, frozen=True)
+class Filters:
+    only: Selection = field(default_factory=Selection)
+    exclude: Selection = field(default_factory=Selection)
+    project: str | None = None
+    profile: str | None = None
+    source: str | None = None
+    file: str | None = None
+    after: float | None = None
+    before: float | None = None
+    conversation: int | None = None
+
+    def limits(self) -> "Filters":
+        """Return the part that the settings impose, whatever the request."""
+        return Filters(self.only, self.exclude)
+
+
+def selects(selection: Selection, session: Session) -> bool:
+    """Return whether any name in the selection fits the session."""
+    return (
+        any(paths.names_project(name, session.project) for name in selection.projects)
+        or (session.profile or "default").lower() in spellings(selection.profiles)
+        or not {session.agent.lower(), (session.source or "").lower()}.isdisjoint(
+            spellings(selection.sources)
+        )
+    )
+
+
+def spellings(names: tuple[str, ...]) -> list[str]:
+    """Return the lower-case forms of the names. "Claude Code" and claude_code are both claude-code."""
+    # The first form is for SQLite, which lowers only ASCII.
+    return [
+        spelling
+        for name in names
+        for spelling in (name.encode().lower().decode(), name.lower(), re.sub("[ _]", "-", name.lower()))
+    ]

@@ -1,0 +1,60 @@
+"""A passage: a stretch of a message of about a paragraph."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+
+from session_recall.model.stored import StoredMessage
+from session_recall.model.transcript import EVERY_ROLE, Kind
+
+VOICES = {role: number for number, role in enumerate(EVERY_ROLE)}
+"""Each role as a number."""
+
+# An assistant's turn shorter than this, just before a tool call, seldom does more than announce it.
+LEAD_IN_CHARS = 150
+
+_handles_files = re.compile(
+    r"read(?!_?(bash|shell|term))|view|edit|write(?!_?(bash|stdin))|patch|replace|glob|_file"
+)
+_STATUS_CHARS = 200
+_failed = re.compile(r"exit(?:ed with)?[ _]?(?:code|status)\W{1,3}[1-9]")
+_error = re.compile(r"\W*(?:error|fatal|traceback)\b")
+
+
+@dataclass(slots=True, frozen=True, eq=False)
+class Passage:
+    message: StoredMessage
+    start: int
+    end: int
+    score: float = 0.0
+    """Comparable among the passages of one search."""
+
+    @property
+    def text(self) -> str:
+        return self.message.text[self.start : self.end]
+
+
+class Genre(IntEnum):
+    TURN = 0
+    SECONDHAND = 1  # a compaction summary, an attachment, or a turn that retells a search
+    COMMAND = 2
+    OUTPUT = 3
+    FILE = 4  # a file as a tool read or wrote it: most of a coding history, and seldom what is asked about
+    FAILURE = 5  # the output of a command that failed
+
+
+def tool_genre(kind: Kind, tool: str | None, text: str) -> Genre:
+    """Return the genre of a tool's call or result."""
+    if _is_file_tool(tool):
+        return Genre.FILE
+    if kind == "call":
+        return Genre.COMMAND
+    # Agents put a command's exit code before its output, or after it.
+    edges = f"{text[:_STATUS_CHARS]}\n{text[-_STATUS_CHARS:]}".lower()
+    return Genre.FAILURE if _failed.search(edges) or _error.match(edges) else Genre.OUTPUT
+
+
+@lru_cache(maxsize=1_000)
+def _is_file_tool(tool: str | None) -> bool:
+    return _handles_files.search((tool or "").lower()) is not None

@@ -1,0 +1,264 @@
+"""The replies of `session_search`, and of the other calls that `Recall` offers."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from session_recall.model.transcript import Role
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    def to_json(self) -> str:
+        """Compact, and without the optional fields that are empty."""
+        return self.model_dump_json(exclude_none=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class Retrieval(Part):
+    strength: Literal["strong", "weak", "none"]
+    missing_terms: list[str] | None = None
+    corrected: dict[str, str] | None = None
+    hint: str | None = None
+    indexing: str | None = None
+    semantic: str | None = None
+
+
+class Neighbour(Part):
+    id: int
+    role: Role
+    content: str
+
+
+class Quotation(Part):
+    """A verbatim stretch of the message with this id."""
+
+    id: int
+    role: Role
+    text: str
+
+
+class Result(Part):
+    session_id: str
+    title: str | None = None
+    when: str
+    at: str
+    agent: str | None = None
+    source: str | None = None
+    profile: str | None = None
+    project: str | None = None
+    model: str | None = None
+    matched_role: Role
+    match_message_id: int
+    position: int
+    message_count: int
+    match_count: int | None = None
+    match: Literal["title", "all", "partial", "meaning"]
+    missing_terms: list[str] | None = None
+    snippet: str
+    match_offset: int | None = None
+    """Where the snippet starts, if deep in a long message: guided mode's `offset`."""
+    passages: list[Quotation] | None = None
+    context: list[Neighbour] | None = None
+    parent_session_id: str | None = None
+    source_deleted: bool | None = None
+    note: str | None = None
+    summary: str | None = None
+    summary_kind: Literal["llm", "extract"] | None = None
+    summary_note: str | None = None
+    citations: list[int] | None = None
+    cached: bool | None = None
+    coverage: float | None = None
+    unverified: list[str] | None = None
+
+
+class AuxUsage(Part):
+    model: str | None = None
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None = None
+
+
+class SearchReply(Part):
+    """Of the modes `fast` and `summary`."""
+
+    success: Literal[True] = True
+    mode: Literal["fast", "summary"]
+    truncated: str | None = None
+    query: str
+    count: int
+    has_more: bool
+    next_offset: int | None = None
+    sessions_searched: int
+    retrieval: Retrieval
+    results: list[Result]
+    aux_usage: AuxUsage | None = None
+
+
+class SessionMeta(Part):
+    title: str
+    when: str
+    last_active: str
+    agent: str
+    source: str | None = None
+    profile: str | None = None
+    project: str | None = None
+    model: str | None = None
+    message_count: int
+    episode: str | None = None
+    parent_session_id: str | None = None
+    resume: str | None = None
+    source_deleted: bool | None = None
+
+
+class Turn(Part):
+    id: int
+    session_id: str | None = None
+    """Only where it is not the window's: the conversation went on in another session."""
+    position: int
+    role: Role
+    kind: str | None = None
+    content: str
+    at: str | None = None
+    tool_name: str | None = None
+    tool_calls: list[str] | None = None
+    anchor: bool | None = None
+    truncated: bool | None = None
+    content_chars: int | None = None
+    offset: int | None = None
+    next_offset: int | None = None
+
+
+class Window(Part):
+    success: bool
+    error: str | None = None
+    session_id: str | None = None
+    around_message_id: int | None = None
+    warning: str | None = None
+    session_meta: SessionMeta | None = None
+    bookend_start: list[Turn] | None = None
+    messages: list[Turn] | None = None
+    bookend_end: list[Turn] | None = None
+    messages_before: int | None = None
+    messages_after: int | None = None
+    more_before: bool | None = None
+    more_after: bool | None = None
+    next_offset: int | None = None
+
+
+class GuidedReply(Part):
+    success: Literal[True] = True
+    mode: Literal["guided"] = "guided"
+    truncated: str | None = None
+    window: int
+    anchor_count: int
+    retrieval: Retrieval | None = None
+    indexing: str | None = None
+    windows: list[Window]
+
+
+class Recent(Part):
+    session_id: str
+    title: str
+    when: str
+    last_active: str
+    group: str
+    agent: str
+    source: str | None = None
+    profile: str | None = None
+    project: str | None = None
+    message_count: int
+    preview: str | None = None
+    parent_session_id: str | None = None
+    source_deleted: bool | None = None
+
+
+class BrowseReply(Part):
+    success: Literal[True] = True
+    mode: Literal["browse"] = "browse"
+    truncated: str | None = None
+    count: int
+    has_more: bool
+    next_offset: int | None = None
+    hint: str | None = None
+    indexing: str | None = None
+    results: list[Recent]
+
+
+class ErrorReply(Part):
+    """A caller's mistake: what is wrong, and how to fix it."""
+
+    success: Literal[False] = False
+    error: str
+
+
+Reply = SearchReply | GuidedReply | BrowseReply | ErrorReply
+
+
+class SyncReport(Part):
+    files_read: int
+    messages_added: int
+    sessions_removed: int
+    sessions: int
+    messages: int
+    first_sync: bool
+    problems: dict[str, str]
+    """By path, why a file or some of it was left out."""
+    unrecognised: int
+    """Files in an added folder that are not transcripts."""
+    unknown_records: dict[str, int] = {}
+    """By kind, the records in the files read that no reader knows. They are left out."""
+
+
+class Location(Part):
+    path: str
+    exists: bool
+
+
+class SourceStatus(Part):
+    name: str
+    looked_in: list[Location]
+    files: int = 0
+    sessions: int = 0
+    messages: int = 0
+    last_sync: str | None = None
+    skipped: dict[str, int] | None = None
+    unknown_records: dict[str, int] | None = None
+    problems: dict[str, str] | None = None
+
+
+class LongSession(Part):
+    session_id: str
+    title: str
+    days: int
+    message_count: int
+
+
+class Status(Part):
+    archive: str
+    archive_bytes: int
+    sessions: int
+    messages: int
+    source_deleted: int
+    indexing: str | None = None
+    semantic: str
+    summaries: str
+    added: list[Location]
+    unrecognised: dict[str, str] | None = None
+    sources: list[SourceStatus]
+    idle_exclusions: list[str] | None = None
+    settings: list[str] | None = None
+    """Where what is in force is not what the file or some running server says."""
+    long_sessions: list[LongSession] | None = None
+    advice: str | None = None
+
+
+class Forgotten(Part):
+    sessions: list[Recent]
+    messages: int
+    branches_kept: list[str] | None = None
+    """Branches that are conversations of their own, and keep the turns that they copied."""

@@ -1,0 +1,83 @@
+"""What a store hands back."""
+
+from dataclasses import dataclass
+
+from session_recall.model.transcript import Kind, Relation, Role
+
+# The pause that ends an episode: longer than a lunch break or a build, shorter than a night.
+EPISODE_GAP = 4 * 3_600
+# A conversation of fewer turns is read whole in one call, so it is one result, and its terms are together.
+SHORT_CONVERSATION_TURNS = 16
+_TITLE_CHARS = 80
+
+
+@dataclass(slots=True, frozen=True)
+class StoredMessage:
+    id: int
+    session_id: str
+    position: int
+    role: Role
+    kind: Kind
+    tool: str | None
+    at: float
+    text: str
+
+
+@dataclass(slots=True, frozen=True)
+class StoredSession:
+    key: int
+    id: str
+    native_id: str
+    agent: str
+    profile: str | None
+    title: str | None
+    source: str | None
+    project: str | None
+    model: str | None
+    resume: str | None
+    parent_id: str | None
+    relation: Relation | None
+    family: str | None
+    gone: bool
+    parent: int | None
+    conversation: int
+    preview: str | None
+    started_at: float
+    last_active: float
+    message_count: int
+    parent_session_id: str | None
+    """The parent's id in the archive; `parent_id` is the one that the source gave."""
+
+    @property
+    def label(self) -> str:
+        text = self.title or self.preview or "Untitled"
+        limit = 2 * _TITLE_CHARS if self.title else _TITLE_CHARS
+        return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+@dataclass(slots=True, frozen=True)
+class Episode:
+    """Consecutive messages of one session, with no long pause between them."""
+
+    key: int
+    session: int
+    conversation: int
+    first_position: int
+    last_position: int
+    started_at: float
+    ended_at: float
+    turns: int
+    is_in_short_conversation: bool
+    is_background: bool
+
+
+@dataclass(slots=True, frozen=True)
+class OpenPrompt:
+    """A session's last prompt, which the assistant has not finished answering."""
+
+    session: int
+    position: int
+    at: float
+    text: str
+    is_searching: bool
+    """The session is waiting for `session_search`."""

@@ -1,0 +1,81 @@
+"""What every source yields."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Role = Literal["user", "assistant", "tool"]
+
+Kind = Literal[
+    "turn",  # what the user or the assistant said
+    "summary",  # a compaction summary: machine text that repeats earlier turns
+    "attachment",  # pasted or uploaded text that the user did not type
+    "call",  # a tool call (role `tool`)
+    "result",  # a tool's output (role `tool`)
+]
+
+Relation = Literal[
+    "continuation",  # the same conversation, carried on after compaction or resume
+    "branch",  # a conversation of its own that starts with a copy of its parent
+    "subagent",  # work delegated by the parent
+]
+
+PROSE: tuple[Role, ...] = ("user", "assistant")
+EVERY_ROLE: tuple[Role, ...] = (*PROSE, "tool")
+
+# Sessions that no person started. They rank below the user's own, and are browsed only by name.
+BACKGROUND_SOURCES = ("cron", "subagent", "tool")
+
+# What stands in a text in the place of a secret.
+MASK = "[REDACTED]"
+
+
+class Slot(str):
+    """In place of an id that a conversation lacks: where it lies. The archive knows it by its messages."""
+
+    __slots__ = ()
+
+
+@dataclass(slots=True)
+class Message:
+    role: Role
+    text: str
+    at: float | None = None
+    """Seconds since the epoch. A message without a time takes that of the one before it."""
+    kind: Kind = "turn"
+    tool: str | None = None
+    """The tool's name, on calls and, where the format pairs them, on results."""
+    files: tuple[str, ...] = ()
+    """Paths that a call read or changed."""
+    undone: bool = False
+    """The user took this turn back: it is withdrawn from the archive, whichever copy brought it."""
+
+
+@dataclass(slots=True)
+class Session:
+    id: str
+    """The tool's own id, or a `Slot`."""
+    agent: str
+    """The program that wrote it, such as `claude-code`."""
+    messages: list[Message] = field(default_factory=list)
+    title: str | None = None
+    """Only a title that the user or the tool gave; the archive falls back on the first prompt."""
+    source: str | None = None
+    """The platform (`cli`, `telegram`) or one of BACKGROUND_SOURCES."""
+    profile: str | None = None
+    project: str | None = None
+    """The working folder."""
+    model: str | None = None
+    started_at: float | None = None
+    """Stands in for missing message times; the file's own time stands in for this."""
+    parent_id: str | None = None
+    relation: Relation | None = None
+    family: str | None = None
+    """A key that forks share when they name no parent, such as the id of their first record."""
+    resume: str | None = None
+    """The shell command, safely quoted, or the URL that reopens it."""
+    appended: bool = False
+    """`messages` follow those read from this file before, and fields left None keep their value."""
+    snapshot: bool = False
+    """An export, which may lack messages that a live store has: it adds, and removes nothing."""
+    stamp: str | None = None
+    """In a store of many sessions, a value that changes when this one does: see `Reading.unchanged`."""

@@ -1,1 +1,0 @@
-"""The four modes of `session_search`, and the reply budget."""

@@ -1,0 +1,168 @@
+"""Describes each passage of some episodes by what speaks for its holding the answer."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+
+import numpy as np
+
+from session_recall.model.passage import LEAD_IN_CHARS, VOICES, Genre
+from session_recall.search import weights
+from session_recall.search.plan import Plan
+from session_recall.stores.base import Counts, Flags, Floats, Integers, Matches, Passages
+from session_recall.text.dates import DAY
+from session_recall.text.passages import PASSAGE_CHARS
+
+_PASSAGES_LOOKED_BACK = 4
+# Terms are together within this many consecutive turns. A long session holds most words somewhere.
+_TOGETHER_TURNS = 3
+# That of the tenth passage of thirty. The middle of a pasted log is no less likely than that.
+_DEEPEST = 4
+_WEEK = 7 * DAY
+_NOWHERE = 1 << 40
+# By genre, how many steps it is from something that was said.
+_STEPS_FROM_SPEECH = {Genre.TURN: 0, Genre.COMMAND: 2, Genre.FILE: 2}
+_MECHANICAL = np.array([_STEPS_FROM_SPEECH.get(genre, 1) for genre in Genre])
+
+
+class Evidence:
+    """Which passages hold which terms, and what each term is worth."""
+
+    def __init__(self, plan: Plan, matches: Matches, size: Counts, hidden: Mapping[int, int]) -> None:
+        """`hidden` gives, for some sessions, the position from which on they are left out."""
+        self.plan, self.episodes = plan, matches.episodes
+        cutoffs = np.array(
+            [hidden.get(episode.session, _NOWHERE) for episode in self.episodes], dtype=np.int64
+        )
+        passages, terms = matches.passages, len(plan.terms)
+        kept = np.flatnonzero(passages.position < cutoffs[passages.episode])
+        if len(kept) < len(passages.position):
+            passages = Passages(*(getattr(passages, column.name)[kept] for column in fields(Passages)))
+        self.passages = passages
+        self.cosines = None if matches.cosines is None else matches.cosines[kept]
+        self.holds: Flags = matches.holds[:terms, kept]
+        self.has_whole_text: Flags = np.asarray(matches.holds[terms:, kept].any(axis=0))
+        self.in_title: Flags = matches.in_title[:terms] & (cutoffs == _NOWHERE)
+        self.counts = matches.counts[:terms]
+
+        self.worth: Floats = plan.emphasis * _rarity(self.counts, size)
+        """A row for each wording and a column for each term."""
+        known = self.worth * [any(counts) for counts in self.counts]
+        self._by_wording = known / np.maximum(1e-9, np.linalg.norm(known, axis=1, keepdims=True))
+        self.shares: Floats = self._by_wording.mean(axis=0)
+
+        self.is_prose: Flags = passages.voice != VOICES["tool"]
+        self.is_prompt: Flags = (passages.voice == VOICES["user"]) & (passages.genre == Genre.TURN)
+        self._is_first = np.diff(passages.episode, prepend=-1) != 0
+        self._starts = np.flatnonzero(self._is_first)
+        turns = np.cumsum(self.is_prose & (passages.piece == 0))
+        self.turn: Integers = turns - (turns - self.is_prose)[self._starts][self._is_first.cumsum() - 1]
+        """Which turn of its episode a passage is in or follows, from 1."""
+        # A title reads as the first words of its session.
+        self._titled = self.holds.copy()
+        self._titled[:, self._starts] |= self.in_title[:, passages.episode[self._starts]]
+        self.context = self._in_context()
+        """For each term and passage: 1 if it holds the term, and less if one shortly before does."""
+
+    def episode_max(self, values: Floats | Flags) -> Floats:
+        """Return each episode's largest value along the last axis, or 0 if it has no passage."""
+        best = np.zeros((*values.shape[:-1], len(self.episodes)))
+        if len(self._starts):
+            best[..., self.passages.episode[self._starts]] = np.maximum.reduceat(
+                values, self._starts, axis=-1
+            )
+        return best
+
+    def episode_holds(self) -> Flags:
+        return self.episode_max(self._titled) > 0
+
+    def episode_says(self) -> Flags:
+        """As `episode_holds`, but for turns and titles alone."""
+        return (self.episode_max(self.holds & self.is_prose) > 0) | self.in_title
+
+    def together(self) -> Flags:
+        """Return, for each passage, whether it and the turns beside it hold all the required terms.
+
+        Other tool rows do not count: between two turns, they may hold any word.
+        """
+        places = self.turn + (self.passages.episode + 1) * (1 << 20)
+        holds = self._titled[self.plan.is_required]
+        said = holds & self.is_prose
+        last_said = np.maximum.accumulate(said * places, axis=1)
+        next_said = np.minimum.accumulate(np.where(said, places, _NOWHERE)[:, ::-1], axis=1)[:, ::-1]
+        is_said_next = ~self.is_prose & (next_said - places == 1)
+        return np.asarray((holds | is_said_next | (places - last_said < _TOGETHER_TURNS)).all(axis=0))
+
+    def features(self) -> dict[str, Floats]:
+        """Return, by name, the features that need no text."""
+        passages, shares, owner = self.passages, self.shares, self.passages.episode
+        holds = self._titled.astype(np.float32)
+        opens_exchange = self._is_first | (self.is_prompt & (passages.piece == 0))
+        in_exchange = np.maximum.reduceat(holds, np.flatnonzero(opens_exchange), axis=1)
+        mentions = np.add.reduceat(holds * self.is_prose, self._starts, axis=1)
+        # BM25's allowance for length.
+        density = 2.2 / (1.6 + 0.75 * (passages.end - passages.start) / PASSAGE_CHARS)
+        is_work = self.episode_max(passages.leads_to_tool)[owner]
+        turns, is_background = np.array([(each.turns, each.is_background) for each in self.episodes])[owner].T
+        pieces = np.maximum(1, passages.message_chars / PASSAGE_CHARS)
+        is_remark = passages.leads_to_tool & (passages.voice == VOICES["assistant"])
+        features = {
+            "context": shares @ self.context,
+            "exchange": (shares @ in_exchange)[opens_exchange.cumsum() - 1],
+            "episode_best": self.episode_max(self._by_wording @ holds * density).mean(axis=0)[owner],
+            "episode_mentions": (shares @ (mentions / (mentions + weights.SATURATION)))[
+                self._is_first.cumsum() - 1
+            ],
+            "episode_size": np.log1p(np.bincount(owner, self.is_prose))[owner],
+            "machine_text": _MECHANICAL[passages.genre] + is_background,
+            "failure": passages.genre == Genre.FAILURE,
+            "depth": np.minimum(_DEEPEST, np.log((1 + passages.piece) * np.sqrt(pieces))),
+            "opening": self.turn <= 1,
+            "late_in_work": is_work * self.turn / np.maximum(1, turns),
+            "lead_in": is_remark * np.log(np.maximum(1, 2 * LEAD_IN_CHARS / passages.message_chars)),
+            "user_in_chat": self.is_prompt & (is_work == 0),
+        }
+        if period := self.plan.query.period:
+            away = [np.maximum(start - passages.at, passages.at - end) for start, end in period.spans]
+            features["named_date"] = np.exp(-np.maximum(0, np.min(away, axis=0)) / _WEEK)
+        if self.cosines is not None and (has_vector := ~np.isnan(self.cosines)).any():
+            features |= self._meaning(self.cosines, has_vector)
+        return features
+
+    def _meaning(self, cosines: Floats, has_vector: Flags) -> dict[str, Floats]:
+        """Text without a vector must not lose by it: a tool row takes its turn's cosine, and the rest a usual one."""
+        owner = self.passages.episode
+        latest = np.maximum.accumulate(np.arange(len(owner)) * has_vector)
+        is_known = has_vector[latest] & (owner[latest] == owner)
+        known = np.where(is_known, cosines[latest], cosines[has_vector].mean())
+        best, is_embedded = self.episode_max(known), self.episode_max(has_vector) > 0
+        # Like the words, the meaning of a question carries over to the passages that answer it.
+        own, whose, nearby = cosines[has_vector], owner[has_vector], cosines[has_vector]
+        for step in range(1, _PASSAGES_LOOKED_BACK + 1):
+            np.maximum(nearby[step:], own[:-step], out=nearby[step:], where=whose[step:] == whose[:-step])
+        with_earlier = np.where(is_known, nearby[has_vector.cumsum() - 1], known)
+        return {
+            "meaning": (known + with_earlier) / 2,
+            "episode_meaning": np.where(is_embedded, best, best[is_embedded].mean())[owner],
+        }
+
+    def _in_context(self) -> Floats:
+        """Prose looks back over prose, passing over the tool rows between; a tool row looks back over tool rows."""
+        passages = self.passages
+        context = self._titled.astype(np.float32)
+        fades = np.append(weights.FADE ** np.arange(_PASSAGES_LOOKED_BACK + 1), 0).astype(np.float32)
+        prose, tools = np.flatnonzero(self.is_prose), np.flatnonzero(~self.is_prose)
+        for columns, numbers in ((prose, np.arange(len(prose))), (tools, passages.number[tools])):
+            own, places = context[:, columns], numbers + (passages.episode[columns] << 30)
+            spread = own.copy()
+            for step in range(1, _PASSAGES_LOOKED_BACK + 1):
+                closeness = fades.take(places[step:] - places[:-step], mode="clip")
+                np.maximum(spread[:, step:], own[:, :-step] * closeness, out=spread[:, step:])
+            context[:, columns] = spread
+        return context.astype(np.float64)
+
+
+def _rarity(counts: list[Counts], size: Counts) -> Floats:
+    """Judged among the turns, since tool output repeats a few words endlessly. The root tempers the rarest."""
+    prose, tools, files = np.array(counts, dtype=float).T
+    share = np.where(prose > 0, (prose + 0.5) / (size.prose + 1), (tools + files + 0.5) / (sum(size) + 1))
+    return np.asarray(np.sqrt(np.log(1 + 1 / np.maximum(share, 0.5 / (size.prose + 1)))))

@@ -1,0 +1,194 @@
+"""From the wordings of a query to what the index is asked."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from session_recall.errors import RequestError
+from session_recall.search import weights
+from session_recall.search.forms import IndexedTerm, as_indexed
+from session_recall.search.query import FEW_WORDS, MOST_QUERY_CHARS, Query, doubtful_operators, parse
+from session_recall.search.strict import satisfying
+from session_recall.search.terms import Term
+from session_recall.stores.base import Counts, Flags, Floats, Index, Lookup, Preference, Scope
+from session_recall.text.english import EVERYDAY_STEMS, STOP_WORDS, stem
+from session_recall.text.highlighter import Form, Highlighter
+from session_recall.text.languages import function_words, possible_languages
+from session_recall.text.phrases import Haystack, has_symbols
+from session_recall.text.tokens import is_unspaced, words
+
+_MOST_TERMS_A_WORDING = 32
+_FEW_TERMS = 4
+_SENTENCE_WORDS = range(6, 60)
+# Assumed of a hash or a long number, which the vocabulary does not list.
+_UNLISTED_COUNT = 20
+
+
+@dataclass(slots=True)
+class Plan:
+    wordings: list[Query]
+    """The query, then each `also`."""
+    terms: list[IndexedTerm]
+    emphasis: Floats
+    """How much each wording (a row) makes of each term (a column), before rarity."""
+    is_required: Flags
+    """By term: the query itself needs it."""
+    is_framing: Flags
+    """By term: it only says how the user asks."""
+    scope: Scope
+    absent: list[Term] = field(default_factory=list)
+    """The terms of the query's condition that nothing in scope holds."""
+
+    @property
+    def query(self) -> Query:
+        return self.wordings[0]
+
+    @property
+    def is_few_words(self) -> bool:
+        """Whether the caller gave only a few words, and so means every one of them."""
+        return len(self.wordings) == 1 and len(self.query.text.split()) <= FEW_WORDS
+
+    @property
+    def is_quotable(self) -> bool:
+        """Whether the query is long or symbolic enough that text which has it word for word is what it means."""
+        text = self.query.text
+        return not self.query.is_strict and (len(words(text)) > FEW_WORDS or has_symbols(text))
+
+    @property
+    def is_sentence(self) -> bool:
+        """Whether the query may be a sentence from memory, which can lack a word or two."""
+        typed = words(self.query.text)
+        return self.is_quotable and len(typed) in _SENTENCE_WORDS and not STOP_WORDS.isdisjoint(typed)
+
+    @property
+    def has_few_terms(self) -> bool:
+        """Whether the terms are so few that many passages may have them all."""
+        return bool(self.is_required.sum() <= _FEW_TERMS)
+
+    def lookups(self, *, with_whole_text: bool) -> list[Lookup]:
+        """Return a lookup for each term and, if asked, one more for the query as a phrase."""
+        lookups = [
+            replace(each.lookup, weight=weight, is_required=is_required)
+            for each, weight, is_required in zip(
+                self.terms, self.emphasis.mean(axis=0).tolist(), self.is_required.tolist(), strict=True
+            )
+        ]
+        if with_whole_text:
+            text = self.query.text
+            locate = (lambda message: Haystack(message).typed(text)) if has_symbols(text) else None
+            known = [each.counts for each in lookups if each.counts and each.is_required]
+            counts = Counts(*map(min, zip(*known, strict=True))) if known else None
+            lookups.append(Lookup((tuple(words(text)),), locate=locate, counts=counts, weight=len(lookups)))
+        return lookups
+
+    def highlighter(self, shares: Sequence[float], occurs: Sequence[object]) -> Highlighter:
+        """The pieces of a compound are marked only if the compound itself does not occur."""
+        whole = {each.term.words for each, is_there in zip(self.terms, occurs, strict=True) if is_there}
+        forms = []
+        for number, each in enumerate(self.terms):
+            term, lookup = each.term, each.lookup
+            if self.is_framing[number] or (term.part_of in whole and term.part_of != term.words):
+                continue
+            if term.typed and lookup.locate:
+                forms.append(Form(number, term.words, shares[number], term.kind == "prefix", term.typed))
+            else:
+                forms += [Form(number, form, shares[number]) for form in lookup.forms]
+                forms += [Form(number, form, shares[number], is_prefix=True) for form in lookup.prefixes]
+        return Highlighter(forms)
+
+
+async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> Plan:
+    """Only the query's own quotes and operators are binding; the other wordings just rank."""
+    wordings = [await _parsed(index, query, scope)]
+    for text in also:
+        try:
+            wordings.append(parse(text, operators=False))
+        except RequestError:
+            if len(text) > MOST_QUERY_CHARS:
+                raise
+    absent: list[Term] = []
+    if condition := wordings[0].condition:
+        conversations, absent = await satisfying(index, condition, scope)
+        scope = replace(scope, conversations=frozenset(conversations))
+    own = await as_indexed(index, wordings[0].terms, query, repair=not wordings[0].is_strict)
+    # The other wordings are guesses, and a guess that the archive lacks is no typo.
+    guessed = list(dict.fromkeys(term for wording in wordings[1:] for term in wording.terms))
+    indexed = await as_indexed(index, guessed, " ".join(also), repair=False) if guessed else []
+    others = dict(zip(guessed, indexed, strict=True))
+    by_wording = [own, *([others[term] for term in wording.terms] for wording in wordings[1:])]
+
+    terms: dict[object, IndexedTerm] = {}
+    emphasis: list[dict[object, float]] = []
+    required, telling = set(), set()
+    for number, found in enumerate(by_wording):
+        emphasis.append({})
+        for each in (
+            found
+            if wordings[number].is_strict
+            else _most_telling(await _without_straddles(index, found, scope))
+        ):
+            # "plant" beside "plants" is one term.
+            key = frozenset(each.lookup.forms), each.lookup.prefixes, each.term.near, each.lookup.locate
+            terms.setdefault(key, each)
+            emphasis[-1][key] = max(emphasis[-1].get(key, 0), _emphasis(each))
+            if each.term.need == "required" and number == 0:
+                required.add(key)
+            if each.term.need != "framing":
+                telling.add(key)
+    return Plan(
+        wordings,
+        list(terms.values()),
+        np.array([[row.get(key, 0.0) for key in terms] for row in emphasis]),
+        np.array([key in required for key in terms]),
+        np.array([key not in telling for key in terms]),
+        scope,
+        absent,
+    )
+
+
+async def _parsed(index: Index, text: str, scope: Scope) -> Query:
+    """An operator is a word if the history has it in capitals before the same word, as in `OR REPLACE`."""
+    filler = frozenset(function_words(text, possible_languages(text, index.languages)))
+    for pair in doubtful_operators(text[:MOST_QUERY_CHARS])[:_FEW_TERMS]:
+        if await index.conversations(_in_capitals(pair), Scope(scope.filters.limits())):
+            return parse(text, operators=False, filler=filler)
+    return parse(text, filler=filler)
+
+
+def _in_capitals(pair: str) -> Lookup:
+    return Lookup((tuple(words(pair)),), locate=lambda text: [(0, len(text))] if pair in text else [])
+
+
+async def _without_straddles(index: Index, terms: list[IndexedTerm], scope: Scope) -> list[IndexedTerm]:
+    """In an unspaced script, a pair of characters that occurs nowhere, between two that do, spans two words."""
+    pairs = [each for each in terms if len(each.term.words) == 2 and is_unspaced(each.term.words[0])]
+    if len(pairs) < 3:
+        return terms
+    counts = (await index.find([each.lookup for each in pairs], scope, 0, Preference())).counts
+    known = [each.term.words for each, found in zip(pairs, counts, strict=True) if any(found)]
+    ends, starts = {last for _, last in known}, {first for first, _ in known}
+    straddles = [
+        each
+        for each in pairs
+        if (pair := each.term.words) not in known and pair[0] in ends and pair[1] in starts
+    ]
+    return [each for each in terms if each not in straddles]
+
+
+def _most_telling(terms: list[IndexedTerm]) -> list[IndexedTerm]:
+    """Of a pasted stack trace, the rarest words that the archive has are what identifies it."""
+
+    def order(each: IndexedTerm) -> tuple[bool, float]:
+        counts = each.lookup.counts
+        return each.term.need != "required", _UNLISTED_COUNT if counts is None else sum(counts) or math.inf
+
+    kept = sorted(terms, key=order)[:_MOST_TERMS_A_WORDING]
+    return [each for each in terms if each in kept]
+
+
+def _emphasis(each: IndexedTerm) -> float:
+    term = each.term
+    is_everyday = len(term.words) == 1 and stem(term.words[0]) in EVERYDAY_STEMS
+    return weights.MINOR_TERM if term.need != "required" or each.corrected or is_everyday else 1.0

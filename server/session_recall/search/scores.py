@@ -1,0 +1,115 @@
+"""Scores the passages of some episodes, reading the text of those that may decide the order."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from session_recall.errors import IndexDamagedError
+from session_recall.model.passage import Passage
+from session_recall.model.stored import StoredMessage
+from session_recall.search import weights
+from session_recall.search.features import Evidence
+from session_recall.search.text_features import TextReader
+from session_recall.stores.base import Archive, Flags, Floats
+from session_recall.text.phrases import Haystack, without_locations
+
+# How many passages have their text read: the best so far, and those that might quote the query.
+_BEST_READ, _QUOTING_READ = 20, 24
+# A passage of a long paste has at least this many of its pairs of terms.
+_PAIRS_OF_A_QUOTE = 8
+# Cosines of all-MiniLM-L6-v2. The larger the history, the nearer some passage comes by chance, so one that shares no
+# word with the query has to pass the median by a margin, within bounds.
+_RELATED_MARGIN, _RELATED_COSINES = 0.23, (0.3, 0.42)
+
+
+class Scores:
+    """Arrays with one value for each passage of the evidence."""
+
+    def __init__(self, archive: Archive, evidence: Evidence, being_asked: Mapping[int, int]) -> None:
+        """`being_asked` gives, for some sessions, the position of a prompt that may be this very question."""
+        self._archive, self.evidence = archive, evidence
+        self._messages: dict[int, StoredMessage] = {}
+        passages = evidence.passages
+        self.features = evidence.features()
+        self.total = self._weighed()
+        self.quotes = np.zeros(len(self.total), dtype=int)
+        """1 where the query stands word for word but for line numbers or a few missing words; 2 where it is exact."""
+        asked_from = np.array([being_asked.get(episode.session, np.inf) for episode in evidence.episodes])
+        self.is_being_asked: Flags = passages.position >= asked_from[passages.episode]
+        self.has_words: Flags = np.asarray(evidence.holds[~evidence.plan.is_framing].any(axis=0))
+        self.is_match = self.has_words
+        if "meaning" in self.features and evidence.cosines is not None:
+            related = np.clip(np.nanmedian(evidence.cosines) + _RELATED_MARGIN, *_RELATED_COSINES)
+            self.is_match = self.has_words | (evidence.cosines >= related)
+
+    async def refine(self) -> None:
+        """Read the likeliest passages, and add what only their text shows."""
+        best = np.argsort(-self.total, kind="stable")[:_BEST_READ].tolist()
+        columns = list(dict.fromkeys([*best, *self._might_quote()]))
+        reader, passages = TextReader(self.evidence), await self.passages(columns)
+        wording, sentences, pairs = np.array([reader.measure(passage.text) for passage in passages]).T
+        # An unread passage counts as average, as does every passage in a language whose function words we lack.
+        for name, values in (("wording", wording), ("sentences", sentences - sentences.mean())):
+            self.features[name] = np.zeros(len(self.total))
+            self.features[name][columns] = values
+        # A passage that is worded like the query also speaks for the rest of its episode.
+        best_worded = self.evidence.episode_max(self.features["wording"])
+        self.features["wording"] += best_worded[self.evidence.passages.episode]
+        self.total = self._weighed()
+        if self.evidence.plan.is_quotable:
+            enough = min(reader.query_pairs // 2, _PAIRS_OF_A_QUOTE)
+            held = self.evidence.holds[self.evidence.plan.is_required][:, columns].sum(axis=0)
+            likeliest: dict[int, Passage] = {}
+            for place in np.argsort(-pairs, kind="stable").tolist():
+                if pairs[place] >= enough and held[place] >= self._terms_of_a_quote:
+                    likeliest.setdefault(passages[place].message.id, passages[place])
+            for passage in likeliest.values():
+                self._note_quotes(passage)
+
+    async def passages(self, columns: Iterable[int]) -> list[Passage]:
+        table, chosen = self.evidence.passages, list(columns)
+        ids = table.message[chosen].tolist()
+        if unread := set(ids) - self._messages.keys():
+            self._messages |= await self._archive.messages(unread)
+            if not unread <= self._messages.keys():
+                raise IndexDamagedError("The search index names messages that do not exist.")
+        places = zip(
+            ids, *(each[chosen].tolist() for each in (table.start, table.end, self.total)), strict=True
+        )
+        return [Passage(self._messages[message], start, end, score) for message, start, end, score in places]
+
+    def _weighed(self) -> Floats:
+        return np.asarray(
+            np.sum([weights.RANKING[name] * values for name, values in self.features.items()], axis=0)
+        )
+
+    def _might_quote(self) -> list[int]:
+        """Return the best passages among those with the whole text, or else with most of the query's terms."""
+        evidence = self.evidence
+        if not evidence.plan.is_quotable:
+            return []
+        held = evidence.holds[evidence.plan.is_required].sum(axis=0)
+        might = evidence.has_whole_text
+        if not might.any() and held.max() >= self._terms_of_a_quote:
+            might = held == held.max()
+        columns = np.flatnonzero(might)
+        chosen: list[int] = columns[np.argsort(-self.total[columns], kind="stable")][:_QUOTING_READ].tolist()
+        return chosen
+
+    @property
+    def _terms_of_a_quote(self) -> float:
+        """The fewest required terms that a passage of the query's own text holds, should a cut divide that text."""
+        return min(int(self.evidence.plan.is_required.sum()) * 0.5, _PAIRS_OF_A_QUOTE)
+
+    def _note_quotes(self, passage: Passage) -> None:
+        """Mark where the passage's message quotes the query, if it does."""
+        typed, table, message = self.evidence.plan.query.text, self.evidence.passages, passage.message
+        spans, level = Haystack(message.text).typed(typed), 2
+        if not spans and without_locations(typed) != typed:
+            spans, level = Haystack(without_locations(message.text)).typed(without_locations(typed)), 1
+        if not spans and self.evidence.plan.is_sentence:
+            low = max(0, passage.start - len(typed))
+            nearby = Haystack(message.text[low : passage.end + len(typed)]).nearly(typed)
+            spans, level = [(low + start, low + end) for start, end in nearby], 1
+        for start, end in spans[:1]:
+            self.quotes[(table.message == message.id) & (table.start < end) & (table.end > start)] = level

@@ -1,0 +1,106 @@
+"""One search: asks the index for promising episodes, and ranks what it gives."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from session_recall.search.features import Evidence
+from session_recall.search.plan import Plan
+from session_recall.search.rank import Hit, matching_messages, rank
+from session_recall.search.scores import Scores
+from session_recall.stores.base import Archive, Index, Matches, Preference, Sort
+from session_recall.text.highlighter import Highlighter
+
+FEWEST_EPISODES = 16
+_MANY_WITH_ALL_TERMS = 12
+_SECOND_DEPTH = 20
+_EVERY_EPISODE = 1 << 30
+
+
+@dataclass(slots=True)
+class Search:
+    archive: Archive
+    index: Index
+    plan: Plan
+    sort: Sort = "relevance"
+    vector: NDArray[np.float32] | None = None
+    hidden: Mapping[int, int] = field(default_factory=dict)
+    """For some sessions, the position from which on they are left out."""
+    being_asked: Mapping[int, int] = field(default_factory=dict)
+    """For some sessions, the position of a prompt that may be this very question."""
+    evidence: Evidence = field(init=False)
+    """That of the last ranking."""
+
+    async def conversations(self, page: int, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
+        """Return the best `wanted` hits, and whether there are more. `page` is how many the first page had."""
+        hits, has_more = await self._ranked(page, most_passages)
+        depth = _SECOND_DEPTH
+        while has_more and len(hits) < wanted:
+            # A deeper ranking may reorder the candidates, so append only new hits, keeping earlier pages stable.
+            if depth > len(hits):
+                deeper, has_more = await self._ranked(depth, most_passages * depth // page)
+                hits += _not_among(hits, deeper)
+            depth *= 4
+        return hits[:wanted], has_more or len(hits) > wanted
+
+    async def whole(self, most_passages: int) -> list[Hit]:
+        """Return every hit in a narrow scope."""
+        scores, _ = await self.scored(_EVERY_EPISODE)
+        return (await rank(scores, _EVERY_EPISODE, self.sort, most_passages))[0] if scores else []
+
+    async def messages(self, first: int, count: int) -> tuple[list[Hit], Hit | None, int]:
+        """Return a page of the matching messages in a narrow scope, the best one, and their number."""
+        scores, _ = await self.scored(_EVERY_EPISODE)
+        if scores is None:
+            return [], None, 0
+        hits, total = await matching_messages(scores, self.sort, first, count)
+        if not total:
+            # Only tool rows or the title match, so a turn stands in for them.
+            hits, _ = await rank(scores, 1, self.sort, count)
+            return hits[first:], next(iter(hits), None), len(hits)
+        return hits, (hits if first == 0 else (await matching_messages(scores, self.sort, 0, 1))[0])[0], total
+
+    async def scored(self, episodes: int) -> tuple[Scores | None, bool]:
+        """Return the scores of so many promising episodes, if any has a passage, and whether there are more."""
+        plan = self.plan
+        matches = await self._find(episodes, with_whole_text=plan.is_quotable and plan.has_few_terms)
+        if plan.is_quotable and not plan.has_few_terms:
+            # A long phrase is costly to look up, so only where its terms do not single it out.
+            has_all = matches.holds[plan.is_required].all(axis=0)
+            if has_all.sum() >= _MANY_WITH_ALL_TERMS:
+                matches = await self._find(episodes, with_whole_text=True)
+        self.evidence = Evidence(plan, matches, self.index.size, self.hidden)
+        if not len(self.evidence.passages.at):
+            return None, matches.has_more
+        scores = Scores(self.archive, self.evidence, self.being_asked)
+        await scores.refine()
+        return scores, matches.has_more
+
+    def highlighter(self) -> Highlighter:
+        return self.plan.highlighter(self.evidence.shares.tolist(), list(map(np.any, self.evidence.holds)))
+
+    async def _find(self, episodes: int, *, with_whole_text: bool) -> Matches:
+        period = self.plan.query.period
+        prefer = Preference(self.sort, period.spans if period else (), self.vector)
+        lookups = self.plan.lookups(with_whole_text=with_whole_text)
+        return await self.index.find(lookups, self.plan.scope, episodes, prefer)
+
+    async def _ranked(self, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
+        episodes = max(FEWEST_EPISODES, 2 * wanted)
+        while True:
+            scores, has_unscored = await self.scored(episodes)
+            hits, has_more = await rank(scores, wanted, self.sort, most_passages) if scores else ([], False)
+            if has_more or not has_unscored:
+                return hits, has_more
+            episodes *= 4
+
+
+def _not_among(earlier: list[Hit], hits: list[Hit]) -> list[Hit]:
+    """A conversation with one result is the same result whichever of its episodes stands for it."""
+    results = Counter(hit.episode.conversation for hit in hits)
+    episodes = {hit.episode.key for hit in earlier}
+    listed = {hit.episode.conversation for hit in earlier if results[hit.episode.conversation] == 1}
+    return [hit for hit in hits if hit.episode.key not in episodes and hit.episode.conversation not in listed]

@@ -1,0 +1,32 @@
+"""What tells whether a result is the conversation that was asked for, or only the best of a history that lacks it."""
+
+import numpy as np
+
+from session_recall.search.scores import Scores
+from session_recall.stores.base import Integers
+
+Signs = dict[str, float]
+
+# In log-odds. Past these, a lead says no more.
+_LEAST_LEAD, _MOST_LEAD = -1, 3
+_TYPICAL_COSINE = 0.5
+
+
+def signs(scores: Scores, columns: Integers, lead: float) -> Signs:
+    """Return the signs of a result with these passages, best first, and this lead over the other conversations."""
+    evidence, features = scores.evidence, scores.features
+    shares = evidence.worth / evidence.worth.sum(axis=1, keepdims=True)
+    coverage = (shares @ evidence.context[:, columns]).max()
+    held = np.asarray(evidence.holds[:, columns].any(axis=1))
+    is_unknown = ~held & [not (counts.prose or counts.tools) for counts in evidence.counts]
+    return {
+        "prior": 1.0,
+        "lead": float(np.clip(lead, _LEAST_LEAD, _MOST_LEAD) * coverage),
+        "held": float((shares @ held).mean()),
+        "unknown": float((shares @ is_unknown).mean()),
+        "as_worded": float(features["wording"][columns].max()),
+        "several_wordings": float(len(shares) > 1),
+        "close_in_meaning": features["episode_meaning"][columns[0]] - _TYPICAL_COSINE
+        if "meaning" in features
+        else 0,
+    }

@@ -1,0 +1,1 @@
+"""What the adapters ask of the facade, beside the tool itself."""

@@ -1,0 +1,1 @@
+"""What the formats share: logs, JSON documents, zips, databases and places."""

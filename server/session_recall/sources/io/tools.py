@@ -1,0 +1,91 @@
+"""Tool calls and their results, as text that a person can read and search."""
+
+import re
+from collections.abc import Iterator
+
+from session_recall.model.transcript import Message
+from session_recall.sources.io import limits
+from session_recall.sources.io.fields import Record, label, local_path, string
+from session_recall.sources.io.jsonfiles import embedded
+
+_PATH_KEYS = frozenset(
+    {"file_path", "filePath", "filepath", "path", "file", "filename", "notebook_path", "absolute_path"}
+    | {"target_file", "targetFile", "relativeWorkspacePath", "paths", "files", "file_paths", "filePaths"}
+)
+_OPAQUE_KEYS = frozenset(
+    {"signature", "thinkingSignature", "thoughtSignature", "encrypted_content", "reasoningOpaque"}
+    | {"inlineData", "image_url"}
+)
+_MEDIA = ("image", "input_image", "image_url", "audio", "input_audio", "base64")
+# These take a folder to look in, not a file to read.
+_BROWSING_TOOL = re.compile(r"grep|glob|search|^list|^ls$|^find", re.IGNORECASE)
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?(?=.{0,200}[A-Z])(?=.{0,200}[a-z])[A-Za-z0-9+/]{400}")
+_MAX_PENDING = 64
+
+
+class Tools:
+    """Makes the messages of calls and results, and gives each result the name of its call."""
+
+    def __init__(self, pending: Record | None = None) -> None:
+        self.pending: dict[str, str] = dict(pending) if pending else {}
+        """The calls that await a result, by id. A source that resumes keeps this in its cursor."""
+
+    def call(self, name: object, arguments: object, at: float | None, call_id: object = None) -> Message:
+        tool = label(name) or "tool"
+        self.pending[string(call_id)] = tool
+        if len(self.pending) > _MAX_PENDING:
+            del self.pending[next(iter(self.pending))]
+        arguments = embedded(arguments)
+        return Message("tool", render(arguments) or tool, at, "call", tool, _files(tool, arguments))
+
+    def result(
+        self, output: object, at: float | None, call_id: object = None, name: object = None
+    ) -> Message:
+        # Without ids, a result answers the last call.
+        called = self.pending.pop(string(call_id), None)
+        return Message("tool", render(embedded(output)), at, "result", label(name, called))
+
+
+def render(value: object, depth: int = 0) -> str:
+    """JSON as `key: value` lines, without quotes, escapes, empty fields or encoded media."""
+    if isinstance(value, str):
+        return "" if len(value) >= 400 and " " not in value and _BASE64.match(value) else value
+    if value is None or depth > limits.MAX_NESTING:
+        return ""
+    if isinstance(value, list):
+        parts = [text for item in value if (text := render(item, depth + 1))]
+        return (" " if all(isinstance(item, str | int | float) for item in value) else "\n").join(parts)
+    if not isinstance(value, dict):
+        return str(value).lower()
+    kind = value.get("type")
+    if kind in _MEDIA:
+        return ""
+    if kind in ("text", "input_text", "output_text") and "text" in value:
+        return render(embedded(value["text"]), depth + 1)
+    return "\n".join(
+        [
+            f"{key}: {text}"
+            for key, item in value.items()
+            if key not in _OPAQUE_KEYS and (text := render(item, depth + 1))
+        ]
+    )
+
+
+def _files(tool: str, arguments: object) -> tuple[str, ...]:
+    found: list[str] = []
+    for key, value in arguments.items() if isinstance(arguments, dict) else [("", arguments)]:
+        if key in _PATH_KEYS:
+            if not _BROWSING_TOOL.search(tool):
+                found += _paths(value)
+            continue
+        for text in value if isinstance(value, list) else (value,):
+            if isinstance(text, str) and "*** Begin Patch" in text:
+                found += map(str.strip, _PATCHED_FILE.findall(text))
+    return tuple(dict.fromkeys(found)) if found else ()
+
+
+def _paths(value: object) -> Iterator[str]:
+    for item in value if isinstance(value, list) else (value,):
+        if (path := local_path(item)) and "\n" not in path:
+            yield path

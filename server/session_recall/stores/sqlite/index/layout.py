@@ -1,0 +1,237 @@
+"""Lays a session's messages out in episodes and passages, and takes them out again."""
+
+import posixpath
+import sqlite3
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from session_recall.errors import IndexDamagedError
+from session_recall.model.passage import VOICES, Genre, tool_genre
+from session_recall.model.stored import EPISODE_GAP
+from session_recall.model.transcript import BACKGROUND_SOURCES
+from session_recall.stores.sqlite.index import keys
+from session_recall.stores.sqlite.index.fulltext import Documents, FullText
+from session_recall.stores.sqlite.rows import Row, Standing
+from session_recall.text import paths
+from session_recall.text.analysis import analyse
+from session_recall.text.dates import DAY
+from session_recall.text.passages import MOST_PASSAGES
+from session_recall.text.tokens import tokenise, tokenise_passages
+
+# An episode's outline is one such record for each passage, in order. Each field has its `struct` code.
+OUTLINE_FIELDS = {
+    "message": "q",
+    "position": "I",
+    "at": "d",
+    "start": "I",
+    "end": "I",
+    "voice": "B",
+    "genre": "B",
+}
+_RECORD = struct.Struct("<" + "".join(OUTLINE_FIELDS.values()))
+# Leaves a number for every passage of one more message, however long.
+_FULL_EPISODE = keys.NUMBER_MASK - 2 * MOST_PASSAGES
+
+
+class _Episode(msgspec.Struct):
+    key: int
+    session: int
+    first_position: int
+    last_position: int
+    started_at: float
+    ended_at: float
+    turns: int = 0
+    passages: int = 0
+    background: bool = False
+    filter_token: str = ""
+    title: str | None = None
+
+    def admits(self, at: float) -> bool:
+        return at - self.ended_at < EPISODE_GAP and self.passages < _FULL_EPISODE
+
+    def documents(self, first_number: int, voice: int, tokens: Sequence[bytes]) -> Documents:
+        """Return the passages of one message as FTS5 gets them."""
+        first = keys.pack(self.key, first_number, (keys.BACKGROUND if self.background else 0) | voice)
+        suffix = self.filter_token.encode()
+        steps = keys.steps(len(tokens))
+        return {first + step: each + suffix for step, each in zip(steps, tokens, strict=True)}
+
+    def title_documents(self, title: str) -> Documents:
+        return self.documents(0, keys.TITLE_VOICE, [tokenise(title)])
+
+
+class _Labels(NamedTuple):
+    title: str | None
+    agent: str
+    profile: str | None
+    project: str | None
+    source: str | None
+
+
+def read_rows(db: sqlite3.Connection, session: int, first_position: int = 1) -> list[Row]:
+    found = db.execute(
+        "SELECT role, kind, tool, at, files, text, fingerprint, id, standing FROM messages "
+        "WHERE session = ? AND position >= ? ORDER BY position",
+        (session, first_position),
+    )
+    return [Row(*columns) for columns in found]
+
+
+def indexed_documents(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str, int, bytes]]:
+    """Yield the table, key and tokens of everything that is indexed for the episode."""
+    for table, documents in _by_message(db, episode_key):
+        yield from ((table, key, tokens) for key, tokens in documents.items())
+
+
+def _by_message(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str, Documents]]:
+    episode = _Episode(*db.execute("SELECT * FROM episodes WHERE key = ?", (episode_key,)).fetchone())
+    if episode.title:
+        yield keys.PROSE_TABLE, episode.title_documents(episode.title)
+    records = enumerate(_RECORD.iter_unpack(_outline(db, episode)), 1)
+    for message, group in groupby(records, lambda numbered: numbered[1][0]):
+        found = db.execute("SELECT text FROM messages WHERE id = ?", (message,)).fetchone()
+        if found is None:
+            raise IndexDamagedError("The search index names a message that does not exist.")
+        passages = [(number, *record[-3:]) for number, record in group]
+        tokenised = tokenise_passages(found[0], [end for _, end, _, _ in passages])
+        number, _, voice, genre = passages[0]
+        yield keys.TABLE_OF[Genre(genre)], episode.documents(number, voice, tokenised)
+
+
+def _outline(db: sqlite3.Connection, episode: _Episode) -> bytes:
+    found = db.execute("SELECT passages FROM outlines WHERE episode = ?", (episode.key,)).fetchone()
+    if found is None or len(found[0]) != episode.passages * _RECORD.size:
+        raise IndexDamagedError("The search index has lost some of its passages.")
+    return bytes(found[0])
+
+
+class Layout:
+    def __init__(self, db: sqlite3.Connection, fulltext: FullText) -> None:
+        self._db = db
+        self._fulltext = fulltext
+
+    def extend(self, session: int, rows: Sequence[Row], first_position: int) -> None:
+        """Index rows that follow all those already indexed."""
+        if (labels := self._labels(session)) is None:
+            return
+        episode = self._last_episode(session) if first_position > 1 else None
+        outline = [_outline(self._db, episode)] if episode else []
+        for position, row in enumerate(rows, first_position):
+            if row.standing == Standing.COPY:
+                continue
+            if episode is None or not episode.admits(row.at):
+                self._save(episode, outline)
+                episode, outline = self._new_episode(session, position, row.at, labels), []
+            episode.last_position = position
+            episode.started_at = min(episode.started_at, row.at)
+            episode.ended_at = max(episode.ended_at, row.at)
+            if row.files:
+                self._note_files(session, position, row.files, labels.project)
+            if not (row.role == "tool" and row.standing == Standing.ECHO):
+                self._add(episode, outline, position, row)
+        self._save(episode, outline)
+        if labels.title:
+            self.retitle(session)
+
+    def retract(self, session: int, position: int = 1) -> int:
+        """Drop the episodes from the one that holds `position` on; return the first position dropped."""
+        (first,) = self._db.execute(
+            "SELECT coalesce(max(first_position), 1) FROM episodes WHERE session = ? AND first_position < ?",
+            (session, position),
+        ).fetchone()
+        query = "SELECT key FROM episodes WHERE session = ? AND first_position >= ?"
+        for (key,) in self._db.execute(query, (session, first)).fetchall():
+            for table, documents in _by_message(self._db, key):
+                self._fulltext.remove(table, documents)
+            self._db.execute("DELETE FROM episodes WHERE key = ?", (key,))
+            self._db.execute("DELETE FROM outlines WHERE episode = ?", (key,))
+        self._db.execute("DELETE FROM touched WHERE session = ? AND position >= ?", (session, first))
+        return int(first)
+
+    def redo(self, session: int, position: int = 1) -> None:
+        first = self.retract(session, position)
+        self.extend(session, read_rows(self._db, session, first), first)
+
+    def retitle(self, session: int) -> None:
+        """Index the session's title with its first episode."""
+        query = "SELECT * FROM episodes WHERE session = ? ORDER BY first_position LIMIT 1"
+        found, labels = self._db.execute(query, (session,)).fetchone(), self._labels(session)
+        if found is None or labels is None or (episode := _Episode(*found)).title == labels.title:
+            return
+        if episode.title:
+            self._fulltext.remove(keys.PROSE_TABLE, episode.title_documents(episode.title))
+        if labels.title:
+            self._fulltext.add(keys.PROSE_TABLE, episode.title_documents(labels.title))
+        self._db.execute("UPDATE episodes SET title = ? WHERE key = ?", (labels.title, episode.key))
+
+    def _add(self, episode: _Episode, outline: list[bytes], position: int, row: Row) -> None:
+        analysis, voice = row.analysis or analyse(row.role, row.text), VOICES[row.role]
+        if row.role == "tool":
+            genre = tool_genre(row.kind, row.tool, row.text)
+        else:
+            genre = Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
+            episode.turns += 1
+        self._fulltext.add(
+            keys.TABLE_OF[genre], episode.documents(episode.passages + 1, voice, analysis.tokens)
+        )
+        episode.passages += len(analysis.ends)
+        start = 0
+        for end in analysis.ends:
+            outline.append(_RECORD.pack(row.id, position, row.at, start, end, voice, genre))
+            start = end
+        if analysis.inflections:
+            self._fulltext.add_inflections(analysis.inflections)
+
+    def _labels(self, session: int) -> _Labels | None:
+        """Return None for a session that a rebuild has yet to reach, and will then index whole."""
+        found = self._db.execute(
+            "SELECT title, agent, profile, project, source FROM sessions WHERE key = ? "
+            "AND NOT EXISTS (SELECT 1 FROM unindexed WHERE session = key)",
+            (session,),
+        ).fetchone()
+        return _Labels(*found) if found else None
+
+    def _last_episode(self, session: int) -> _Episode | None:
+        found = self._db.execute(
+            "SELECT * FROM episodes WHERE session = ? ORDER BY first_position DESC LIMIT 1", (session,)
+        ).fetchone()
+        return _Episode(*found) if found else None
+
+    def _new_episode(self, session: int, position: int, at: float, labels: _Labels) -> _Episode:
+        episode = _Episode(self._new_key(at), session, position, position, at, at)
+        episode.background = labels.source in BACKGROUND_SOURCES
+        episode.filter_token = keys.filter_token(labels.agent, labels.profile, labels.project)
+        return episode
+
+    def _new_key(self, at: float) -> int:
+        day = int(at // DAY)
+        while True:
+            first, end = day << keys.DAY_SHIFT, (day + 1) << keys.DAY_SHIFT
+            query = "SELECT max(key) FROM episodes WHERE key >= ? AND key < ?"
+            (last,) = self._db.execute(query, (first, end)).fetchone()
+            if (key := first if last is None else int(last) + 1) < end:
+                return key
+            day += 1
+
+    def _save(self, episode: _Episode | None, outline: list[bytes]) -> None:
+        if episode:
+            self._db.execute(
+                "INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                msgspec.structs.astuple(episode),
+            )
+            self._db.execute(
+                "INSERT OR REPLACE INTO outlines VALUES (?, ?)", (episode.key, b"".join(outline))
+            )
+
+    def _note_files(self, session: int, position: int, files: str, project: str | None) -> None:
+        for path in map(paths.comparable, files.split("\n")):
+            if project and not paths.is_absolute(path) and not path.startswith("~"):
+                path = paths.comparable(f"{project}/{path}")
+            self._db.execute(
+                "INSERT OR IGNORE INTO touched VALUES (?, ?, ?, ?)",
+                (session, path, position, posixpath.basename(path)),
+            )

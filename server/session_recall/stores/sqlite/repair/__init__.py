@@ -1,0 +1,1 @@
+"""Rebuilding the index, erasing traces, and recovering a damaged file."""

@@ -1,0 +1,7 @@
+"""Text on one line, cut to a length."""
+
+
+def shorten(text: str, chars: int) -> str:
+    """Return the text with single spaces, and an ellipsis if it is longer than `chars`."""
+    flat = " ".join(text[: 4 * chars].split())
+    return flat if len(flat) <= chars and len(text) <= 4 * chars else flat[: chars - 1].rstrip() + "…"

@@ -1,0 +1,46 @@
+"""The other usual ways to write a word within its script, beyond the case and marks that folding removes."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+
+_BRITISH_AND_AMERICAN = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=\w{3})our(?=s?$|ed$|ing$|al$|ite|abl|ful|hood|less)", "or"),
+        (r"(?<=\w{3})or(?=s?$|ed$|ing$|al$|ite|abl|ful|hood|less)", "our"),
+        (r"(?<=\w{3}[iy])s(?=e[dsr]?$|ing$|ation)", "z"),
+        (r"(?<=\w{3}[iy])z(?=e[dsr]?$|ing$|ation)", "s"),
+        (r"(?<=\w{3}t)re(?=s?$)", "er"),
+        (r"(?<=\w{3}t)er(?=s?$)", "re"),
+        (r"(?<=\w{2}log)ue(?=s?$)", ""),
+        (r"(?<=\w{2}log)(?=s?$)", "ue"),
+    )
+]
+_HIRAGANA = "".join(map(chr, range(0x3041, 0x3097)))
+_KATAKANA = "".join(
+    unicodedata.lookup(unicodedata.name(c).replace("HIRAGANA", "KATAKANA")) for c in _HIRAGANA
+)
+_OTHER_KANA = str.maketrans(_HIRAGANA + _KATAKANA, _KATAKANA + _HIRAGANA)
+_han = re.compile("[\u3400-\u9fff]")
+
+
+def english_variants(word: str) -> list[str]:
+    """Return what the word would be on the other side of the Atlantic: color for colour."""
+    return [other for pattern, new in _BRITISH_AND_AMERICAN if (other := pattern.sub(new, word)) != word]
+
+
+def unspaced_variants(word: str) -> list[str]:
+    """Return the word in the other kana, and in simplified and traditional Chinese characters."""
+    variants = [word.translate(_OTHER_KANA)]
+    if _han.search(word):
+        variants += [convert(word) for convert in _chinese_converters()]
+    return [other for other in dict.fromkeys(variants) if other != word]
+
+
+@cache
+def _chinese_converters() -> list[Callable[[str], str]]:
+    from opencc import OpenCC
+
+    return [OpenCC(conversion).convert for conversion in ("t2s", "s2t", "s2tw")]

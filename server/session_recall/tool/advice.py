@@ -1,0 +1,100 @@
+"""Says what a thin retrieval lacks, and what the caller can do about it."""
+
+from datetime import timedelta
+from difflib import get_close_matches
+from pathlib import PureWindowsPath
+
+from session_recall.search.rank import Hit
+from session_recall.search.search import Search
+from session_recall.search.strength import Verdict
+from session_recall.stores.base import Preference, Scope
+from session_recall.text.dates import local_time
+from session_recall.text.shortening import shorten
+from session_recall.text.wording import hint
+from session_recall.tool.call import Call
+
+_TERMS_NAMED = 3
+_VALUES_LISTED = 8
+_VALUE_CHARS = 60
+
+
+async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, best: Hit | None) -> str | None:
+    if call.indexed is not None and verdict.strength == "none":
+        return hint("still_indexing")
+    if not sessions:
+        return await nothing_passes(call)
+    in_tools = await _in_tool_text(search, verdict.missing, best)
+    notes = [hint("may_be_missing")] if call.hindrance and verdict.strength == "none" else []
+    if verdict.strength != "strong" and not (in_tools and len(in_tools) == len(verdict.missing)):
+        notes.append(_why_thin(call, search, verdict, best))
+    if in_tools:
+        notes.append(hint("tool_text", terms=", ".join(in_tools)))
+    if (period := search.plan.query.period) and not call.request.all_anchors:
+        is_within = best and (
+            period.holds(best.anchor.message.at) or period.phrase in best.anchor.message.text
+        )
+        if best and not is_within:
+            notes.append(hint("outside_period"))
+        if verdict.strength != "strong" or not is_within:
+            start, end = period.spans[0]
+            after, before = local_time(start).date(), local_time(end - 1).date() + timedelta(1)
+            notes.append(hint("browse_period", after=after, before=before))
+    return " ".join(filter(None, notes)) or None
+
+
+def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) -> str:
+    asked = call.request
+    if best is None:
+        if search.plan.query.condition:
+            return hint("none_strict")
+        if asked.all_anchors:
+            return hint("none_in_session")
+        is_filtered = call.filters != call.limits or not {"user", "assistant"} <= {*asked.roles_read}
+        return hint("none_filtered" if is_filtered else "none")
+    if best.is_being_asked:
+        return hint("being_asked")
+    if verdict.strength == "none":
+        return hint("stray_words")
+    if best.match == "meaning":
+        return hint("weak_meaning")
+    if verdict.missing:
+        return hint("weak", terms=", ".join(verdict.missing[:_TERMS_NAMED]))
+    if (period := search.plan.query.period) and not period.holds(best.anchor.message.at):
+        return ""
+    return hint("weak_corrected" if any(each.corrected for each in search.plan.terms) else "weak_scattered")
+
+
+async def _in_tool_text(search: Search, missing: list[str], best: Hit | None) -> list[str]:
+    """Return missing terms that the role filter hides: in the best hit's tool text, or in any if no turn has them."""
+    scope = search.plan.scope
+    if scope.roles is None or "tool" in scope.roles:
+        return []
+    found = []
+    for each, counts in zip(search.plan.terms, search.evidence.counts, strict=True):
+        if each.term.label in missing[:_TERMS_NAMED]:
+            within = frozenset([best.episode.conversation]) if best and counts.prose else None
+            tools = Scope(scope.filters, frozenset(["tool"]), within)
+            if (await search.index.find([each.lookup], tools, 1, Preference())).episodes:
+                found.append(each.term.label)
+    return found
+
+
+async def nothing_passes(call: Call) -> str:
+    known = await call.archive.facets(call.limits)
+    if not known["source"]:
+        return hint("empty_archive")
+    named = [
+        f"{name}: {_nearest(asked, values) or 'none'}"
+        for name, values in known.items()
+        if (asked := getattr(call.request, name))
+    ]
+    return hint("nothing_passes") + (" " + hint("known_values", values="; ".join(named)) if named else "")
+
+
+def _nearest(asked: str, values: list[str]) -> str:
+    """Near misses first, then the most recent. A project goes by its folder's name, which the filter takes."""
+    names = list(dict.fromkeys(PureWindowsPath(value).name or value for value in values))
+    near = get_close_matches(PureWindowsPath(asked).name[:_VALUE_CHARS], names)
+    listed = list(dict.fromkeys(near + names))[:_VALUES_LISTED]
+    rest = [hint("more_values", count=len(names) - len(listed))] if len(names) > len(listed) else []
+    return ", ".join([*(shorten(name, _VALUE_CHARS) for name in listed), *rest])

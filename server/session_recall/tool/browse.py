@@ -1,0 +1,39 @@
+"""Browse: recent conversations, most recently active first."""
+
+from session_recall.model.replies import BrowseReply
+from session_recall.text.wording import hint
+from session_recall.tool import budget, describe
+from session_recall.tool.advice import nothing_passes
+from session_recall.tool.call import Call
+
+_DEFAULT_LIMIT, _MOST_RESULTS = 10, 50
+
+
+async def browse(call: Call) -> BrowseReply:
+    asked = call.request
+    limit = min(asked.limit or _DEFAULT_LIMIT, _MOST_RESULTS)
+    live = call.caller.session_id if call.caller else None
+    found = await call.archive.recent(
+        call.filters, limit + 1, asked.offset, oldest=asked.sort == "oldest", hide=live
+    )
+    results = [describe.recent(*each) for each in found[:limit]]
+    reply = BrowseReply(
+        count=len(results),
+        has_more=len(found) > limit,
+        next_offset=asked.offset + limit if len(found) > limit else None,
+        hint=await _advice(call, bool(results)),
+        indexing=call.indexing,
+        results=results,
+    )
+    return budget.fitted(reply, call.budget(budget.LIST_CHARS), asked.offset)
+
+
+async def _advice(call: Call, has_results: bool) -> str | None:
+    asked = call.request
+    if has_results:
+        return hint("browse_ignores") if asked.query or asked.all_anchors else None
+    if asked.offset:
+        return hint("past_end")
+    if await call.archive.recent(call.filters, 1, 0, with_background=True):
+        return hint("only_unlisted")
+    return await nothing_passes(call)

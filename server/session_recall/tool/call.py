@@ -1,0 +1,53 @@
+"""What a mode is given: one request, one state of the store, and what is known of the caller."""
+
+from dataclasses import dataclass, replace
+
+from session_recall.config import Config
+from session_recall.embeddings.queries import QueryEmbedder
+from session_recall.model.caller import Caller
+from session_recall.model.filters import Filters
+from session_recall.stores.base import Archive, Index
+from session_recall.text.wording import hint
+from session_recall.tool.request import Request
+
+
+@dataclass(slots=True, frozen=True)
+class Call:
+    archive: Archive
+    index: Index
+    request: Request
+    config: Config
+    caller: Caller | None = None
+    embedder: QueryEmbedder | None = None
+    indexed: float | None = None
+    """The share done, while transcripts are being read."""
+    hindrance: str | None = None
+    """Why something that is on disk may be missing, and will be until someone acts."""
+
+    @property
+    def filters(self) -> Filters:
+        asked = self.request
+        return replace(
+            self.limits,
+            project=asked.project,
+            profile=asked.profile,
+            source=asked.source,
+            file=asked.file,
+            after=asked.after,
+            before=asked.before,
+        )
+
+    @property
+    def limits(self) -> Filters:
+        return Filters(self.config.only, self.config.exclude)
+
+    def budget(self, default: int) -> int:
+        """The setting `max_chars` is where the client cuts replies, so it also caps what a call asks for."""
+        asked = self.request.max_chars or default
+        return min(asked, self.config.max_chars or asked)
+
+    @property
+    def indexing(self) -> str | None:
+        """Return why the reply may lack something that is on disk."""
+        progress = None if self.indexed is None else hint("indexing", share=self.indexed)
+        return "; ".join(filter(None, (progress, self.hindrance))) or None

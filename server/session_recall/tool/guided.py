@@ -1,0 +1,123 @@
+"""Guided: the raw messages around each anchor, between the bookends of its episode."""
+
+from session_recall.errors import RequestError
+from session_recall.model.replies import GuidedReply, Window
+from session_recall.model.stored import StoredMessage
+from session_recall.stores.base import Counts
+from session_recall.text.highlighter import Highlighter
+from session_recall.text.shortening import shorten
+from session_recall.text.wording import hint, refusal
+from session_recall.tool import budget, retrieve
+from session_recall.tool.call import Call
+from session_recall.tool.locate import Located, locate, thread_of
+from session_recall.tool.request import Anchor
+from session_recall.tool.telling import bookend_turns, window_turns
+from session_recall.tool.thread import Thread
+from session_recall.tool.windows import Excerpt, fitted
+
+_BOOKEND_TURNS = 3
+_MOST_MESSAGES_A_PAGE = 400
+# Fewer characters than a message with its id and time ever takes.
+_LEAST_CHARS_A_MESSAGE = 80
+_ECHOED_ID_CHARS = 80
+
+
+async def guided(call: Call) -> GuidedReply:
+    asked = call.request
+    reply = GuidedReply(window=asked.window, anchor_count=0, windows=[])
+    excerpts: list[Excerpt | Window]
+    if anchors := asked.all_anchors:
+        reply.indexing = call.indexing
+        highlighter = await _highlighter(call) if asked.query else None
+        excerpts = [await _excerpt(call, anchor, highlighter) for anchor in anchors]
+        if isinstance(excerpts[0], Window) and all(isinstance(each, Window) for each in excerpts):
+            error = str(excerpts[0].error)
+            raise RequestError(f"{error} {hint('all_anchors_failed')}" if len(anchors) > 1 else error)
+    elif asked.query:
+        found = await retrieve.conversations(call, 1)
+        reply.retrieval, highlighter = found.retrieval, found.highlighter
+        excerpts = [
+            await _around(
+                call, await thread_of(call, found.sessions[hit.episode.session]), hit.anchor.message
+            )
+            for hit in found.hits
+        ]
+    else:
+        raise refusal("guided_needs_anchor")
+    return fitted(reply, excerpts, highlighter, asked.offset, call.budget(budget.READING_CHARS))
+
+
+async def _highlighter(call: Call) -> Highlighter:
+    terms = (await retrieve.prepare(call, call.limits)).plan
+    shares = [1 / (2 + (each.lookup.counts or Counts()).prose) ** 0.2 for each in terms.terms]
+    return terms.highlighter(shares, [False] * len(shares))
+
+
+async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) -> Excerpt | Window:
+    """A bad anchor fails alone."""
+    try:
+        located = await locate(call, anchor)
+    except RequestError as error:
+        named = anchor.session_id and shorten(anchor.session_id, _ECHOED_ID_CHARS)
+        return Window(
+            success=False, error=str(error), session_id=named, around_message_id=anchor.around_message_id
+        )
+    thread = await thread_of(call, located.session)
+    if located.message is None:
+        return await (_best_match if highlighter else _page)(call, thread, located)
+    excerpt = await _around(call, thread, located.message)
+    excerpt.warn(located.warning)
+    if highlighter and not any(highlighter.marks(each.text) for each in excerpt.shown(call.request.window)):
+        excerpt.warn(hint("window_lacks_query"))
+    if call.request.window == 0 and "offset" in call.request.model_fields_set:
+        excerpt.start = call.request.offset  # even 0: this is how a long message is read through
+    return excerpt
+
+
+async def _best_match(call: Call, thread: Thread, located: Located) -> Excerpt:
+    found = await retrieve.messages(call, located.session, 1)
+    if found.hits:
+        excerpt = await _around(call, thread, found.hits[0].anchor.message)
+    else:
+        excerpt = await _page(call, thread, located)
+        excerpt.warn(hint("session_lacks_query"))
+    excerpt.warn(found.retrieval.hint)
+    return excerpt
+
+
+async def _around(call: Call, thread: Thread, anchor: StoredMessage) -> Excerpt:
+    asked, point = call.request, thread.point(anchor)
+    seen = {anchor.text}
+    # One more than asked shows whether the conversation goes on.
+    if asked.role_filter:
+        before = await thread.between(point, thread.start, asked.window + 1, asked.role_filter)
+        after = await thread.between(point, thread.end, asked.window + 1, asked.role_filter)
+    else:
+        before = await window_turns(thread, point, thread.start, asked.window + 1, seen)
+        after = await window_turns(thread, point, thread.end, asked.window + 1, seen)
+    start, end, episode = await thread.episode_around(point)
+    opening = await bookend_turns(thread, start, max(start, point), _BOOKEND_TURNS)
+    closing = await bookend_turns(thread, end, min(end, point), _BOOKEND_TURNS)
+    excerpt = Excerpt(thread.session_of(anchor), anchor, before, after, opening, closing[::-1], episode)
+    excerpt.tools = await thread.tools_called(excerpt.shown(asked.window))
+    if asked.offset < len(anchor.text):
+        excerpt.start = asked.offset or None
+    else:
+        excerpt.warn(hint("past_message_end", chars=len(anchor.text)))
+    return excerpt
+
+
+async def _page(call: Call, thread: Thread, located: Located) -> Excerpt:
+    """A session alone is read from its start, as far as the budget goes."""
+    asked = call.request
+    count = min(_MOST_MESSAGES_A_PAGE, call.budget(budget.READING_CHARS) // _LEAST_CHARS_A_MESSAGE)
+    start, end = await thread.during(asked.after, asked.before)
+    messages = await thread.between(start, end, count + 1, asked.roles_read, skip=asked.offset)
+    closing = [] if asked.offset else await bookend_turns(thread, end, start, _BOOKEND_TURNS)
+    excerpt = Excerpt(located.session, None, [], messages, [], closing[::-1], page_size=count)
+    excerpt.tools = await thread.tools_called(messages)
+    if not messages:
+        excerpt.warn(hint("past_end" if asked.offset else "no_message_passes"))
+    elif not asked.offset and messages[0].session_id != located.session.id:
+        excerpt.warn(hint("read_as_one", first=messages[0].session_id))
+    return excerpt

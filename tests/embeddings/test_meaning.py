@@ -1,0 +1,248 @@
+"""Search by meaning, with the real model."""
+
+import asyncio
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from cli_kit import chat, cli, write_history
+from session_recall import Config, Recall
+from session_recall.config import SemanticSettings
+from session_recall.ingest import upkeep
+from session_recall.ingest.backfill import Backfill
+from session_recall.stores.sqlite.write.writer import Writer
+
+hub = pytest.importorskip("huggingface_hub", reason="the [semantic] extra is not installed")
+
+MODEL = SemanticSettings().model
+FILLER = "The quarterly report lists revenue by region, with a table for each product line. " * 20
+BRAKES = "Your automobile needs new brakes and tyres, says the mechanic. "
+CHATS = {
+    "vet": ["My puppy keeps vomiting and won't eat.", "Take him to the veterinarian today; offer water."],
+    "tls": [
+        "The certificate expired and browsers refuse the site.",
+        "Renew it with certbot and reload nginx.",
+    ],
+    "bread": ["Why is my sourdough so dense?", "The starter is weak. Feed it twice before baking."],
+    "long": ["Review my notes.", f"{FILLER}\n\n{BRAKES * 7}"],
+    "sql": ["This join takes a minute.", "Add an index on orders.customer_id."],
+}
+
+
+@pytest.fixture(scope="module")
+def model_folder(request):
+    cache = os.environ.get("HF_HUB_CACHE") or request.config.cache.mkdir("models")
+    try:
+        files = [
+            hub.hf_hub_download(MODEL, name, cache_dir=cache)
+            for name in ("tokenizer.json", "onnx/model_quantized.onnx")
+        ]
+    except hub.errors.LocalEntryNotFoundError:
+        pytest.skip("the model hub cannot be reached")
+    return Path(files[0]).parent
+
+
+def write_chats(path, chats, first_day=1):
+    with path.open("a") as file:
+        for day, (name, texts) in enumerate(chats.items(), first_day):
+            at = 1_767_225_600 + day * 86_400
+            turns = [
+                {"role": ("user", "assistant")[n % 2], "content": t, "timestamp": at + n}
+                for n, t in enumerate(texts)
+            ]
+            print(json.dumps({"id": name, "messages": turns}), file=file)
+
+
+@pytest.fixture
+def config(tmp_path, model_folder):
+    write_chats(tmp_path / "chats.jsonl", CHATS)
+    semantic = SemanticSettings(model=str(model_folder))
+    return Config(
+        home=tmp_path / "data", discover=False, paths=[str(tmp_path / "chats.jsonl")], semantic=semantic
+    )
+
+
+async def loaded(recall):
+    """A search does not wait long for the model, which a busy machine loads slowly."""
+    async with asyncio.timeout(120):
+        while not (await recall.search("sick dog")).results:
+            await asyncio.sleep(0.1)
+    return recall
+
+
+@pytest.fixture
+async def recall(config):
+    async with Recall(config) as recall:
+        await recall.sync()
+        assert await recall.embed()
+        yield await loaded(recall)
+
+
+def embedded_texts(config):
+    with closing(sqlite3.connect(config.home / "archive.db")) as db:
+        return [
+            text
+            for (text,) in db.execute(
+                "SELECT text FROM vectors v JOIN messages m ON m.id = message ORDER BY v.id"
+            )
+        ]
+
+
+@pytest.mark.parametrize(
+    ("query", "session"), [("sick dog", "vet"), ("https ssl problem", "tls"), ("slow database query", "sql")]
+)
+async def test_finds_what_shares_no_word_with_the_query(recall, query, session):
+    reply = await recall.search(query)
+    assert (reply.results[0].session_id, reply.results[0].match) == (session, "meaning")
+    assert reply.retrieval.strength == "weak" and "found by meaning" in reply.retrieval.hint
+
+
+@pytest.mark.parametrize("query", ["kubernetes autoscaling", "medieval falconry", "chess openings", "xqzzyv"])
+async def test_an_absent_topic_is_still_none(recall, query):
+    reply = await recall.search(query)
+    assert (reply.retrieval.strength, reply.results) == ("none", [])
+
+
+async def test_the_snippet_shows_the_passage_that_matched(recall):
+    (result,) = (await recall.search("car maintenance")).results
+    assert "automobile" in result.snippet
+
+
+async def test_filters_and_strict_syntax_hold_for_meaning_too(recall):
+    assert not (await recall.search("sick dog", after="2026-01-03")).results
+    assert not (await recall.search('"sick dog"')).results
+    assert {r.matched_role for r in (await recall.search("sick dog", role_filter="user")).results} == {"user"}
+
+
+async def test_a_forgotten_session_is_not_found_through_vectors_in_memory(recall):
+    await recall.forget("vet")
+    assert not (await recall.search("sick dog")).results
+
+
+async def test_vectors_outlive_a_reindex(recall):
+    await recall.reindex()
+    assert (await recall.search("sick dog")).results[0].session_id == "vet"
+
+
+async def test_search_does_not_wait_for_vectors_and_says_how_much_is_covered(recall, tmp_path):
+    write_chats(tmp_path / "chats.jsonl", {"piano": ["How do I practise scales on the piano?", "Slowly."]}, 9)
+    await recall.sync()
+    reply = await recall.search("piano")
+    assert reply.results[0].session_id == "piano"
+    assert "83%" in reply.retrieval.semantic
+    await recall.embed()
+    reply = await recall.search("keyboard instrument exercises")
+    assert (reply.results[0].session_id, reply.retrieval.semantic) == ("piano", None)
+
+
+async def test_the_backfill_goes_newest_first_and_resumes(config, tmp_path):
+    write_chats(tmp_path / "chats.jsonl", {f"n{n}": [f"Note {n}."] for n in range(100)}, 10)
+    upkeep.sync(config, None)
+
+    def interrupt(done, total):
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        upkeep.embed(config, interrupt)
+    first = embedded_texts(config)
+    assert "Note 99." in first
+    assert "Note 0." not in first
+    upkeep.embed(config, None)
+    assert embedded_texts(config)[: len(first)] == first
+    assert len(embedded_texts(config)) == 110
+
+
+async def test_a_server_fills_vectors_in_the_background(config):
+    async with Recall(config, watch=True) as recall:
+        assert (await (await loaded(recall)).search("sick dog")).results[0].session_id == "vet"
+
+
+async def test_another_model_starts_the_vectors_again(recall, config, model_folder, tmp_path):
+    other = SemanticSettings(model=str(shutil.copytree(model_folder, tmp_path / "other")))
+    async with Recall(config.model_copy(update={"semantic": other})) as changed:
+        assert "covers 0%" in (await changed.status()).semantic
+        await changed.embed()
+        assert "covers 100%" in (await changed.status()).semantic
+    assert len(embedded_texts(config)) == 10
+
+
+def other_weights(model_folder, folder):
+    """The same model, with a field added that ONNX ignores: its description."""
+    shutil.copytree(model_folder, folder, dirs_exist_ok=True)
+    with (folder / "onnx/model_quantized.onnx").open("ab") as file:
+        file.write(b"\x32\x05other")
+    return SemanticSettings(model=str(folder))
+
+
+async def test_a_backfill_files_nothing_once_another_model_has_taken_over(config, model_folder, tmp_path):
+    write_chats(tmp_path / "chats.jsonl", {f"n{n}": [f"Note {n}."] for n in range(100)}, 10)
+    upkeep.sync(config, None)
+    changed = config.model_copy(update={"semantic": other_weights(model_folder, tmp_path / "other")})
+    with Writer.open(config.home) as writer, Writer.open(config.home) as other:
+        running = Backfill(config, writer, threads=1)
+        running.run(lambda done, total: Backfill(changed, other, threads=1))
+        running.run()
+        assert embedded_texts(config) == []
+        assert (writer.get("vector_model"), writer.get("vectors_up_to")) == (changed.semantic.model, None)
+        Backfill(config, other, threads=1)
+        running.run()
+    assert len(embedded_texts(config)) == 110
+
+
+async def test_a_server_with_a_new_model_takes_over_from_one_with_the_old(config, model_folder, tmp_path):
+    changed = config.model_copy(update={"semantic": other_weights(model_folder, tmp_path / "other")})
+    async with Recall(config, watch=True) as old:
+        await loaded(old)
+        async with Recall(changed, watch=True) as new:
+            await loaded(new)
+            assert not (await old.search("sick dog")).results
+            assert (await old.search("sourdough")).results
+
+
+async def test_a_query_is_not_compared_with_other_weights_of_the_same_name(config, model_folder, tmp_path):
+    folder = shutil.copytree(model_folder, tmp_path / "model")
+    config = config.model_copy(update={"semantic": SemanticSettings(model=str(folder))})
+    async with Recall(config) as old, Recall(config) as new:
+        await old.sync()
+        await old.embed()
+        await loaded(old)
+        other_weights(model_folder, folder)
+        await new.embed()
+        await loaded(new)
+        assert not (await old.search("sick dog")).results
+
+
+async def test_vectors_in_memory_follow_a_new_archive(recall, config, tmp_path):
+    shutil.rmtree(config.home)
+    (tmp_path / "chats.jsonl").unlink()
+    notes = {f"n{n}": [f"Note {n}."] for n in range(20)}
+    write_chats(tmp_path / "chats.jsonl", {"piano": ["How do I practise scales on the piano?"], **notes})
+    await recall.sync()
+    await recall.embed()
+    assert (await recall.search("keyboard instrument exercises")).results[0].session_id == "piano"
+    assert not (await recall.search("sick dog")).results
+
+
+async def test_without_the_model_search_is_lexical_and_status_says_why(config, tmp_path):
+    (tmp_path / "empty").mkdir()
+    broken = SemanticSettings(model=str(tmp_path / "empty"))
+    async with Recall(config.model_copy(update={"semantic": broken})) as recall:
+        await recall.sync()
+        assert not await recall.embed()
+        assert (await recall.search("sourdough")).results[0].session_id == "bread"
+        assert "has no tokenizer.json" in (await recall.status()).semantic
+    async with Recall(config) as mended:
+        assert (await mended.status()).semantic.startswith(f"{config.semantic.model} covers")
+
+
+def test_a_sync_and_a_search_say_that_the_model_did_not_load(tmp_path, monkeypatch):
+    monkeypatch.setenv("SESSION_RECALL_SEMANTIC", "true")
+    monkeypatch.setenv("SESSION_RECALL_SEMANTIC_MODEL", str(tmp_path / "nowhere"))
+    ran = cli("add", write_history(tmp_path / "one.jsonl", chat("one", "a walrus")))
+    assert ran.code == 0 and "nowhere does not exist" in ran.err
+    assert "did not load" in cli("search", "walrus", "--json").json["retrieval"]["semantic"]

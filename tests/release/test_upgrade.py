@@ -1,0 +1,100 @@
+"""A released archive answers while its index is rebuilt, and in full afterwards."""
+
+import asyncio
+import lzma
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from archive_kit import Archive
+from server_kit import as_if_a_server_ran
+from session_recall import Config, Recall
+from session_recall.stores.sqlite import database
+from session_recall.stores.sqlite.repair import rebuild
+from session_recall.stores.sqlite.write.writer import Writer
+
+RELEASED = Path(__file__).parents[1] / "fixtures" / "archive-c067a15.db.xz"
+
+
+@pytest.fixture
+def archive():
+    """Its sessions are bread, pool and key, oldest first."""
+    archive = Archive()
+    archive.home.mkdir()
+    archive.path.write_bytes(lzma.decompress(RELEASED.read_bytes()))
+    return archive
+
+
+def index_newest_session(archive, monkeypatch):
+    """Leave the archive as an upgrade does that is stopped after its first batch."""
+
+    def stop(done, total):
+        raise InterruptedError
+
+    database.prepare(archive.home)
+    with monkeypatch.context() as patch, Writer.open(archive.home) as writer, suppress(InterruptedError):
+        patch.setattr(rebuild, "_UPGRADE_BATCH_CHARS", 1)
+        rebuild.start_upgrade(writer)
+        rebuild.finish_upgrade(writer, stop)
+
+
+def test_every_mode_answers_and_says_indexing_while_a_server_upgrades(archive, monkeypatch):
+    index_newest_session(archive, monkeypatch)
+    with as_if_a_server_ran(archive):
+        for mode in ("fast", "summary"):
+            reply = archive.search("ECONNRESET", mode=mode)
+            assert [each.session_id for each in reply.results] == ["key"]
+            assert "33%" in reply.retrieval.indexing
+        unreached = archive.search("sourdough").retrieval
+        assert unreached.strength == "none"
+        assert "try again" in unreached.hint
+        listing = archive.search(mode="browse")
+        assert (listing.count, bool(listing.indexing)) == (3, True)
+        page = archive.search(session_id="bread")
+        assert page.indexing
+        messages = page.windows[0].messages
+        assert "Feed the sourdough twice a day." in [turn.content for turn in messages]
+        (window,) = archive.search(around_message_id=messages[1].id).windows
+        assert [turn.id for turn in window.messages] == [turn.id for turn in messages]
+        assert "Once will do." in archive.search(session_id="bread", mode="summary").results[0].summary
+        assert archive.status().indexing
+
+
+def test_an_upgrade_that_was_stopped_is_finished_by_the_next_reader(archive, monkeypatch):
+    index_newest_session(archive, monkeypatch)
+    reply = archive.search("sourdough")
+    assert reply.retrieval.indexing is None
+    assert "Feed the sourdough twice a day." in [each.text for each in reply.results[0].passages]
+    assert archive.found("ECONNRESET") == ["bread", "key", "pool"]
+    archive.check()
+
+
+def test_a_session_forgotten_during_the_upgrade_stays_gone(archive, monkeypatch):
+    index_newest_session(archive, monkeypatch)
+    with as_if_a_server_ran(archive):
+        archive.forget("bread")
+    assert archive.found("ECONNRESET") == ["key", "pool"]
+    assert not archive.traces("sourdough")
+    archive.check()
+
+
+async def test_a_server_upgrades_the_archive_by_itself(archive):
+    async with Recall(Config.load(), watch=True) as recall, asyncio.timeout(60):
+        while (reply := await recall.search("sourdough")).retrieval.indexing:
+            await asyncio.sleep(0.05)
+    assert [each.session_id for each in reply.results] == ["bread"]
+    assert archive.rows("PRAGMA user_version") == [(2,)]
+
+
+def test_a_released_embedder_that_still_runs_stores_no_vector(archive):
+    save = (
+        "INSERT OR IGNORE INTO vectors (message, signs, passages) SELECT min(id), x'00', x'00' FROM messages"
+    )
+    with closing(sqlite3.connect(archive.path, isolation_level=None)) as released:
+        released.execute(save)
+        database.prepare(archive.home)
+        with pytest.raises(sqlite3.OperationalError):
+            released.execute(save)
+    assert archive.rows("SELECT * FROM vectors") == []

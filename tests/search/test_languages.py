@@ -1,0 +1,115 @@
+"""Inflected forms and the usual spellings of a word find each other."""
+
+import pytest
+
+from histories import day, opened, talk
+
+# A query, and a sentence that has it only in another form.
+INFLECTED = [
+    ("очередь", "Почему задачи застревают в очереди по ночам?"),
+    ("миграции", "Мы закончили миграцию базы вчера."),
+    ("Häuser", "Die Karte zeigt das Haus nicht mehr an."),
+    ("Rechnung", "Wir haben die Rechnungen für den Kunden nicht gedruckt."),
+    ("cheval", "Nous avons ajouté les chevaux dans la liste des animaux."),
+    ("déployer", "Nous avons déployé le service dans la nuit."),
+    ("canción", "No se pueden guardar las canciones en la lista."),
+    ("cancion", "No se pueden guardar las canciones en la lista."),
+    ("pagamento", "Non riesco a vedere i pagamenti della settimana."),
+    ("configuração", "Não consigo salvar uma das configurações porque ela não existe."),
+    ("bestelling", "Ik kan de bestellingen van het weekend niet vinden."),
+    ("faktura", "Jag kan inte hitta fakturorna för den här månaden."),
+    ("tiedosto", "En löydä sitä tiedostosta, mutta se on siellä."),
+    ("kitap", "Bu kitapları neden listede göremiyorum, bir sorun mu var?"),
+    ("πελάτες", "Δεν βλέπω τις παραγγελίες του πελάτη."),
+    ("كتاب", "لم أجد الكتاب في القائمة"),
+    ("किताब", "मुझे किताबें नहीं मिल रही हैं"),
+]
+# Two ways to write a word, and a sentence with a place for it.
+SPELT = [
+    ("Straße", "Strasse", "Die {} fehlt in der Adresse."),
+    ("København", "Kobenhavn", "The office in {} is closed."),
+    ("Łódź", "Lodz", "The office in {} is closed."),
+    ("İstanbul", "istanbul", "The office in {} is closed."),
+    ("cœur", "coeur", "Le {} du service est lent."),
+    ("ёлка", "елка", "Это {} на главной странице."),
+    ("οδός", "ΟΔΟΣ", "Η {} λείπει."),
+    ("أحمد", "احمد", "قال {} ذلك"),
+    ("مَدْرَسَة", "مدرسه", "هذه {} جديدة"),
+    ("كتاب", "کتـــاب", "هذا {} جديد"),
+    ("שָׁלוֹם", "שלום", "הוא אמר {} לכולם"),
+    ("テスト", "ﾃｽﾄ", "昨日{}が落ちました。"),
+    ("りんご", "リンゴ", "昨日{}を買いました。"),
+    ("ありがとう", "アリガトウ", "彼は{}と言った。"),
+    ("连接池", "連接池", "昨天{}满了。"),
+    ("数据库连接池", "數據庫連接池", "昨天{}满了。"),
+    ("colour", "color", "The {} of the banner is wrong."),
+    ("colourful", "colorful", "The banner is too {}."),
+    ("behaviours", "behavior", "We changed the {} last week."),
+    ("neighbourhood", "neighborhood", "The {} is missing from the map."),
+    ("initialise", "initialize", "We {} the pool twice."),
+    ("organisation", "organization", "The {} has no owner."),
+    ("analyse", "analyze", "We {} the logs at night."),
+    ("centre", "center", "The {} of the map is off."),
+    ("catalogue", "catalog", "The {} is empty."),
+]
+BYSTANDER = "Something else entirely.", "Nothing to see here."
+
+
+async def found_and_marked(folder, query, sentence):
+    async with opened(folder, talk("wanted", sentence), talk("other", *BYSTANDER, at=day(1))) as ask:
+        reply = await ask(query)
+    assert "corrected" not in reply["retrieval"]
+    return [(each["session_id"], each["match"], ">>>" in each["snippet"]) for each in reply["results"]]
+
+
+@pytest.mark.parametrize(("query", "sentence"), INFLECTED, ids=[query for query, _ in INFLECTED])
+async def test_a_word_finds_its_inflections(tmp_path, query, sentence):
+    assert await found_and_marked(tmp_path, query, sentence) == [("wanted", "all", True)]
+
+
+@pytest.mark.parametrize(("one", "other", "sentence"), SPELT, ids=[other for _, other, _ in SPELT])
+async def test_two_spellings_find_each_other(tmp_path, one, other, sentence):
+    for folder, query, written in (("a", one, other), ("b", other, one)):
+        (tmp_path / folder).mkdir()
+        found = await found_and_marked(tmp_path / folder, query, sentence.format(written))
+        assert found == [("wanted", "all", True)], query
+
+
+async def test_the_typed_form_does_not_hide_the_inflected_ones(tmp_path):
+    sessions = [
+        talk("typed", "Очередь писем снова стоит.", "Перезапустил обработчик."),
+        talk("inflected", "Что делать с очередью задач?", "В очереди не хватает памяти.", at=day(1)),
+        talk("other", "Очень медленно идёт сборка.", at=day(2)),
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        for query in ("очередь", "очередями", "очередь OR дирижабль"):
+            assert sorted(await ask.ids(query)) == ["inflected", "typed"]
+        assert await ask.ids('"очередь"') == ["typed"]
+        assert await ask.ids("сборка NOT очередь") == ["other"]
+
+
+@pytest.mark.parametrize(
+    ("question", "sentence"),
+    [
+        ("почему мы отказались от очереди", "Отказались: очередь теряла задачи."),
+        ("warum haben wir die Rechnung gelöscht", "Diese Rechnungen sind doppelt und daher gelöscht."),
+        ("pourquoi avons-nous supprimé la facture", "Les factures sont en double, donc supprimées."),
+    ],
+    ids=["ru", "de", "fr"],
+)
+async def test_a_questions_function_words_are_not_missing(tmp_path, question, sentence):
+    assert await found_and_marked(tmp_path, question, sentence) == [("wanted", "all", True)]
+
+
+@pytest.mark.parametrize(
+    ("query", "written"),
+    [("four", "for"), ("tour", "tor"), ("prize", "prise"), ("timbre", "timber"), ("かき", "かぎ")],
+)
+async def test_words_that_only_look_like_variants_stay_apart(tmp_path, query, written):
+    async with opened(tmp_path, talk("wanted", f"{query} 1"), talk("other", f"{written} 2")) as ask:
+        assert await ask.ids(query) == ["wanted"]
+
+
+async def test_portuguese_with_as_and_do_is_not_taken_for_english(tmp_path):
+    async with opened(tmp_path, talk("a", "Não consigo salvar as configurações do meu projeto.")) as ask:
+        assert await ask.ids("configuração") == ["a"]

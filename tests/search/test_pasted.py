@@ -1,0 +1,204 @@
+"""Pasted code, errors and sentences are taken as typed, and deliberate operators still bind."""
+
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from histories import call, day, filler, opened, output, talk
+from session_recall.search.query import parse
+from session_recall.text.phrases import Haystack
+from session_recall.text.tokens import words
+
+FULL_HASH = "3f9a2c1d8e07b6a5f4e3d2c1b0a9988776655443"
+# Text as it is pasted, and a rival that has its words more often.
+PASTED = [
+    ("NOT NULL constraint failed", "The constraint failed on a null value."),
+    ("NOT NULL constraint failed: users.email", "The users.email constraint failed: it is null, or not."),
+    ("INSERT OR REPLACE", "Insert a row, then replace it."),
+    ("OR REPLACE", "Replace the row, or not."),
+    ("IF NOT EXISTS", "It exists, if that is not a lie."),
+    ("404 NOT FOUND", "We found that 404 is not right."),
+    ("SELECT * FROM orders WHERE paid IS NOT NULL AND total > 0", "Select paid orders: total 0 is null."),
+    ("err != nil", "Write err == nil there."),
+    ("if err != nil {", "Write if err == nil { there."),
+    ("} else if ready {", "Go if ready, else if ready wait."),
+    ('print("retry later")', "Print it, and retry later."),
+    ('mode = "strict"', "The mode is strict."),
+    ("x => x + 1", "Then x = x - 1 holds."),
+    ("foo->bar", "Use foo.bar for it."),
+    ("std::vector<int>", "A std vector int is slow."),
+    ("git push --force-with-lease", "Never force a git push with a lease."),
+    ("error 0x80070005", "It gave error 0x80070002."),
+    ("0x00c000123456", "The pointer is 0x00c000999999."),
+    ("Do NOT push to the main branch", "Push to the main branch."),
+    ("These belong in `Context`, NOT `State`.", "These belong in the context."),
+]
+
+
+def rivals(text, count=3):
+    return [talk(f"rival-{n}", f"{text} {text}", f"{text} Again, {n}.", at=day(n + 1)) for n in range(count)]
+
+
+@pytest.mark.parametrize("row", [str, output], ids=["turn", "output"])
+@pytest.mark.parametrize(("pasted", "rival"), PASTED, ids=[pasted for pasted, _ in PASTED])
+async def test_the_exact_text_ranks_first(tmp_path, pasted, rival, row):
+    exact = talk("exact", *filler(5), row(f"It printed this:\n{pasted}\nand stopped."), *filler(4, "task"))
+    async with opened(tmp_path, exact, *rivals(rival)) as ask:
+        top = await ask.top(pasted)
+    assert (top["session_id"], top["match"]) == ("exact", "all")
+    assert pasted in top["passages"][0]["text"]
+
+
+async def test_an_error_code_is_a_term(tmp_path):
+    async with opened(tmp_path, talk("a", "Setup gave error 0x80070002.")) as ask:
+        retrieval = (await ask("error 0x80070005"))["retrieval"]
+    assert retrieval["strength"] != "strong"
+    assert retrieval["missing_terms"] == ["0x80070005"]
+
+
+async def test_the_symbols_of_a_phrase_count_and_its_spacing_does_not(tmp_path):
+    lines = {"ne": "if err != nil { stop($HOME) }", "eq": "if err == nil { stop($ HOME) }", "no": "err, nil"}
+    async with opened(tmp_path, *(talk(name, line) for name, line in lines.items())) as ask:
+        for query in ('"err != nil"', '"err!=nil"', '"!= nil"', '"err !="', '"if err != nil {"', '"$HOME"'):
+            assert await ask.ids(query) == ["ne"], query
+        assert (
+            await ask.ids('"err == nil"') == await ask.ids('nil NOT "err != nil" NOT "no" AND stop') == ["eq"]
+        )
+        assert sorted(await ask.ids('"err nil"')) == ["eq", "ne", "no"]
+        assert ">>>err != nil<<<" in (await ask.top('"err != nil"'))["snippet"]
+
+
+CODE = st.lists(
+    st.sampled_from([*"(){}[]<>=!?.,:;*&|$#@/\\-_+\"'` \n", "a", "err", "Nil", "7", "é", "池", "→"])
+)
+
+
+@given(CODE, CODE)
+def test_any_text_finds_itself(before, after):
+    typed = "".join([*before, "x", *after])
+    assert Haystack(f"Before {typed} after").typed(typed)
+
+
+async def test_a_hyphenated_name_is_marked_whole_and_its_parts_are_not(tmp_path):
+    named = talk("named", "We go through go-git, though git would go faster.")
+    async with opened(tmp_path, named, *rivals("Go on with git.")) as ask:
+        for query in ("go-git", '"go-git"', "why go-git"):
+            top = await ask.top(query)
+            assert top["snippet"] == "We go through >>>go-git<<<, though git would go faster."
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        *((FULL_HASH[:7], FULL_HASH), (FULL_HASH, FULL_HASH[:7]), (FULL_HASH[:12], FULL_HASH)),
+        *((FULL_HASH[:8], FULL_HASH[:12]), (FULL_HASH[:7], FULL_HASH.upper())),
+        *(("4821937", "4821937" + FULL_HASH[7:]), ("4821937" + FULL_HASH[7:], "4821937")),
+        ("fadedab" + FULL_HASH[7:], "fadedab"),
+    ],
+)
+async def test_a_commit_is_found_by_a_longer_or_shorter_hash(tmp_path, written, typed):
+    other = talk("other", f"Committed as {written[:6]}e and {written[:6]}e0123456789.")
+    async with opened(tmp_path, talk("wanted", f"Committed as {written}."), other) as ask:
+        (result,) = (await ask(typed))["results"]
+    assert (result["session_id"], result["match"]) == ("wanted", "all")
+    assert f">>>{written}<<<" in result["snippet"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "./store/cache.go:{}:{}: undefined: openBucket",
+        "src/app.ts({},{}): error TS2322: Type 'string' is not assignable to type 'number'.",
+        'File "/app/jobs.py", line {}, in run\n    total = price * count\nTypeError: bad operand',
+        "error[E0382]: borrow of moved value: `cfg`\n  --> src/main.rs:{}:{}",
+        "at com.shop.Cart.total(Cart.java:{})",
+        "panic: nil map at 0x00c0000{}{}00",
+    ],
+    ids=lambda message: message[:12],
+)
+async def test_a_programs_message_is_found_after_its_lines_have_moved(tmp_path, message):
+    pasted = message.format(88, 27)
+    moved = talk("moved", "Build it.", output(message.format(41, 19)), "Mended.")
+    async with opened(tmp_path, moved, *rivals(" ".join(reversed(words(pasted))))) as ask:
+        top = await ask.top(pasted)
+        assert (top["session_id"], top["match"]) == ("moved", "all")
+        await ask.add(talk("same", "Build that.", output(pasted), "Repaired.", at=day(-9)))
+        assert (await ask.ids(pasted))[:2] == ["same", "moved"]
+
+
+async def test_a_remembered_sentence_anchors_on_its_message_in_a_long_session(tmp_path):
+    chance = random.Random(5)
+    nouns = ["hook", "branch", "commit", "session", "test", "state", "file", "agent", "log", "check"]
+    frames = ["The {} is not in the {} of this {}.", "So the {} has no {} for a {}."]
+    turns = [
+        " ".join(chance.choice(frames).format(*chance.sample(nouns, 3)) for _ in range(chance.choice([1, 6])))
+        for _ in range(400)
+    ]
+    async with opened(tmp_path, talk("long", *turns)) as ask:
+        for turn in chance.sample(turns, 20):
+            sentence = chance.choice(turn.removesuffix(".").split(". "))
+            for scope in ({}, {"session_id": "long", "mode": "fast"}):
+                assert sentence in turns[(await ask.top(sentence.lower(), **scope))["position"] - 1]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("cache NOT AWS", {"redis", "gcp"}),
+        ("redis OR AWS line 12", {"redis"}),
+        ("AWS OR GCP", {"memcached", "gcp"}),
+        ("cache AND(redis OR GCP)", {"redis", "gcp"}),
+        ("redis OR\nmemcached", {"redis", "memcached"}),
+        ("the cache NOT redis", {"memcached"}),
+        ("timeout=30 OR fs.read()", {"redis", "gcp"}),
+        ("use cache NOT timeout=30", {"memcached"}),
+        ("job queue OR fs.read()", {"redis", "gcp"}),
+        ('"job queue" timeout=30', {"redis"}),
+        ('"queue job" timeout=30', set()),
+    ],
+)
+async def test_deliberate_syntax_binds_beside_capitals_and_code(tmp_path, query, expected):
+    sessions = [
+        talk("redis", "Use redis for the cache?", "It is a fine job queue with timeout=30."),
+        talk("memcached", "Use memcached for the cache?", "AWS has it."),
+        talk("gcp", "Is there a cache on GCP?", "Call fs.read() on it."),
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        assert set(await ask.ids(query)) == expected
+
+
+async def test_an_earlier_search_for_a_query_does_not_turn_its_operator_into_text(tmp_path):
+    searched = talk("searched", "Look.", call('{"query": "cache NOT AWS"}', "session_search"), "Nothing.")
+    async with opened(tmp_path, talk("aws", "A cache on AWS."), talk("own", "A cache."), searched) as ask:
+        assert await ask.ids("cache NOT AWS") == ["own"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'x = "a b"',
+        'open("a b", mode)',
+        "WHERE a=1 AND b=2",
+        "a = 1 OR b = 2",
+        'main.go:3: bad "x"',
+        "f(char* p)",
+    ],
+)
+def test_the_quotes_and_capitals_of_a_statement_bind_nothing(text):
+    assert parse(text).condition is None
+
+
+@pytest.mark.parametrize(
+    "query", ["back button", "the back button", "Back buttons?", "undo button", "button off"]
+)
+async def test_a_short_query_that_lacks_a_word_is_never_strong(tmp_path, query):
+    chat = talk(
+        "save", "The save button does nothing.", "The save button had no handler.", title="Save button"
+    )
+    async with opened(tmp_path, chat, talk("other", *filler(30), at=day(1))) as ask:
+        for more in ({}, {"also": ["button handler", "button does nothing"]}, {"mode": "summary"}):
+            retrieval = (await ask(query, **more))["retrieval"]
+            assert retrieval["strength"] != "strong"
+            assert len(retrieval["missing_terms"]) == 1

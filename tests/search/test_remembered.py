@@ -1,0 +1,36 @@
+import random
+
+import pytest
+
+from histories import day, filler, opened, talk
+
+
+async def test_a_pasted_message_with_a_quoted_name_ranks_first(tmp_path):
+    pasted = 'ERROR: relation "accounts" does not exist'
+    rival = "The error is that no accounts relation does exist. " * 2
+    exact = talk("exact", *filler(5), f"It printed this:\n{pasted}", *filler(4, "task"))
+    async with opened(tmp_path, exact, talk("rival", rival, rival + "Again.", at=day(1))) as ask:
+        assert (await ask.ids(pasted))[0] == "exact"
+
+
+async def test_a_sentence_of_five_common_terms_anchors_on_its_message(tmp_path):
+    chance = random.Random(5)
+    nouns = ["hook", "branch", "commit", "session", "test", "state", "file", "agent", "log", "check"]
+    frame = "Now let me see why the {} has no {} for a {}."
+    turns = [
+        " ".join(frame.format(*chance.sample(nouns, 3)) for _ in range(chance.choice([1, 6])))
+        for _ in range(400)
+    ]
+    async with opened(tmp_path, talk("long", *turns)) as ask:
+        for turn in chance.sample(turns, 20):
+            sentence = chance.choice(turn.removesuffix(".").split(". "))
+            assert sentence in turns[(await ask.top(sentence))["position"] - 1]
+
+
+@pytest.mark.parametrize(
+    "typed", ["Let me check session logs in that repo", "me check the logs in that repo"]
+)
+async def test_a_sentence_with_a_word_dropped_anchors_on_its_message(tmp_path, typed):
+    turns = "Check session logs: the repo logs, let me check.", *filler(20)
+    async with opened(tmp_path, talk("a", *turns, "Let me check the session logs in that repo.")) as ask:
+        assert (await ask.top(typed))["position"] == 22

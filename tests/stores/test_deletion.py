@@ -1,0 +1,253 @@
+"""Deleted sources, and forgetting."""
+
+import random
+import shutil
+import sqlite3
+import string
+from contextlib import closing
+
+import pytest
+
+from archive_kit import Archive, Chat, Store, session, write_export
+from session_recall import RecallError
+from session_recall.stores.sqlite import database
+from session_recall.stores.sqlite.repair import erasure
+from source_fixtures import EXCHANGES, START, WRITERS, append, write
+
+WORD, TITLE = "zanzibarquixotic", "xylophonejuniper"
+
+
+def test_a_session_outlives_its_file_and_is_marked(home):
+    archive, chat = Archive(), Chat(home, "a", "apple")
+    archive.sync()
+    text = chat.path.read_bytes()
+    chat.path.unlink()
+    archive.sync()
+    archive.reindex()
+    assert archive.search("apple").results[0].source_deleted
+    assert archive.status().source_deleted == 1
+    write(chat.path, text)
+    archive.sync()
+    assert (archive.gone(), archive.ids()) == (set(), {"apple": 1})
+
+
+def test_without_keep_deleted_a_deletion_is_mirrored(home):
+    archive, chat = Archive(keep_deleted=False), Chat(home, "a", WORD)
+    store = Store(home / ".hermes").start("s", TITLE).start("t", "stays")
+    archive.sync()
+    text = chat.path.read_bytes()
+    chat.path.unlink()
+    store.delete("s")
+    assert archive.sync().sessions_removed == 2
+    assert (archive.texts(), archive.traces(WORD, TITLE)) == ({"t": ["stays"]}, [])
+    write(chat.path, text)
+    archive.sync()
+    assert archive.found(WORD) == ["a"]
+
+
+@pytest.mark.parametrize("leaves_mount_point", [False, True])
+def test_an_unmounted_folder_is_not_a_deletion(home, tmp_path, leaves_mount_point):
+    (
+        Chat(home, "a", "apple"),
+        Chat(tmp_path, "b", "pear", root="disk"),
+        Store(home / ".hermes").start("s", "x"),
+    )
+    archive = Archive(keep_deleted=False)
+    archive.add(tmp_path / "disk")
+    for folder in (home / ".claude/projects", home / ".hermes", tmp_path / "disk"):
+        shutil.rmtree(folder)
+        if leaves_mount_point:
+            folder.mkdir()
+    archive.sync()
+    assert (archive.texts().keys(), archive.gone()) == ({"a", "b", "s"}, set())
+
+
+def test_a_moved_file_and_one_that_is_no_longer_looked_for_are_not_deletions(home):
+    archive, chat = Archive(keep_deleted=False), Chat(home, "a", "apple")
+    archive.sync()
+    chat.path.parent.rename(chat.path.parent.with_name("-w-renamed"))
+    archive.sync()
+    Archive(keep_deleted=False, discover=False).sync()
+    assert (archive.ids(), archive.gone()) == ({"apple": 1}, set())
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_forgetting_leaves_no_trace_and_nothing_brings_it_back(home, tmp_path, name):
+    archive, exchanges = Archive(), [(f"about {WORD}", TITLE), *EXCHANGES]
+    Chat(home, "other", "this one stays", project="/w/other")
+    archive.add(path := WRITERS[name](home, exchanges))
+    export = write(tmp_path / "export.jsonl", archive.export())
+    (found,) = archive.found(WORD)
+    assert archive.traces(WORD, TITLE) == [WORD, TITLE]
+    archive.forget(found)
+    assert archive.traces(WORD, TITLE, "checkout") == []
+    WRITERS[name](home, [*exchanges, (WORD, "again")])
+    archive.add(path, export)
+    archive.reindex()
+    assert (list(archive.texts()), archive.traces(WORD, TITLE, "checkout")) == (["other"], [])
+
+
+def test_forgetting_erases_caches_while_others_have_the_archive_open(home, monkeypatch):
+    def connect(*arguments, **options):
+        db = real_connect(*arguments, **options)
+        db.execute("PRAGMA secure_delete = OFF")
+        return db
+
+    real_connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    archive = Archive()
+    Chat(home, "a", "apple", WORD * 5_000).title(TITLE), Chat(home, "b", "pear")
+    archive.sync()
+    key, message = archive.rows("SELECT session, id FROM messages WHERE text = 'apple'")[0]
+    with closing(database.connect(archive.path)) as other:
+        other.execute("INSERT INTO recaps VALUES ('k', ?, 'recapofthechat')", (key,))
+        other.execute(
+            "INSERT INTO vectors VALUES (NULL, ?, 'signsofthechat', 'passageofthechat')", (message,)
+        )
+        archive.forget("a")
+        assert archive.rows("SELECT count(*) FROM recaps UNION SELECT count(*) FROM vectors") == [(0,)]
+        assert archive.traces(WORD, TITLE, "recapofthechat") == []
+
+
+def test_a_name_given_to_a_codex_thread_is_forgotten_too(home):
+    archive, path = Archive(), WRITERS["codex"](home, EXCHANGES)
+    append(path, {"type": "event_msg", "payload": {"type": "thread_name_updated", "thread_name": TITLE}})
+    archive.sync()
+    archive.forget(*archive.found("checkout"))
+    assert archive.traces(TITLE) == []
+
+
+def test_forgetting_leaves_no_trace_in_an_index_of_many_pages_and_segments(tmp_path):
+    letters, archive, words = random.Random(1).choices, Archive(), {}
+    # Splitting and joining pages leaves stale copies of rows in their gaps, even with secure_delete.
+    for n in range(10):
+        words[f"s{n}-"] = texts = ["".join(letters(string.ascii_lowercase, k=14)) for _ in range(500)]
+        archive.add(write_export(tmp_path / f"{n}.jsonl", session(f"s{n}-", *texts)))
+    for name in list(words)[:4]:
+        archive.forget(name)
+        assert archive.traces(*words[name]) == []
+    archive.check()
+
+
+def test_a_reader_that_holds_the_log_is_named_and_the_next_sync_finishes_the_job(home, monkeypatch):
+    monkeypatch.setattr(erasure, "_READERS_PATIENCE_SECONDS", 0)
+    archive, _ = Archive(), Chat(home, "a", WORD)
+    archive.sync()
+    with closing(database.connect(archive.path)) as reader:
+        reader.execute("BEGIN").execute("SELECT count(*) FROM messages")
+        with pytest.raises(RecallError, match="another program is reading"):
+            archive.forget("a")
+        reader.execute("COMMIT")
+        archive.sync()
+        assert archive.traces(WORD) == []
+
+
+def test_a_forgotten_session_stays_out_when_rewritten_or_read_with_other_settings(home, tmp_path):
+    secret = "password=" + "Tr0ub4dor" + "Xk29"
+    archive, store = Archive(), Store(home / ".hermes").start("s", secret, WORD, "three", title=TITLE)
+    archive.sync()
+    archive.forget("s")
+    Archive(redact=False).add(shutil.copytree(home / ".hermes", tmp_path / "copy"))
+    store.reinsert("s", without=[secret], later=7)
+    archive.add(shutil.copytree(home / ".hermes", tmp_path / "trimmed"))
+    store.run("DELETE FROM messages")
+    archive.add(shutil.copytree(home / ".hermes", tmp_path / "emptied"))
+    store.say("s", "something else")
+    archive.sync()
+    assert (archive.texts(), archive.traces(WORD, TITLE)) == ({}, [])
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_later_fork_or_resume_keeps_only_its_own_turns(home, resumed):
+    archive, chat = Archive(), Chat(home, "a", WORD, "two")
+    archive.sync()
+    archive.forget("a")
+    fork = chat.fork(home, "b", 2, resumed=resumed)
+    archive.sync()
+    fork.say("three")
+    archive.sync()
+    write(fork.path, b"\n" + fork.path.read_bytes())
+    archive.sync()
+    assert (archive.texts(), archive.traces(WORD)) == ({"b": ["three"]}, [])
+
+
+def test_forgetting_takes_the_conversation_and_its_subagents_but_no_branch_or_namesake(tmp_path):
+    archive = Archive()
+    family = [
+        session("a", "one", "two"),
+        session("b", "three", parent_id="a", relation="continuation"),
+        session("sub", "four", parent_id="b", relation="subagent"),
+        session("branch", "one", "five", parent_id="a", relation="branch"),
+    ]
+    archive.add(export := write_export(tmp_path / "family.jsonl", *family))
+    assert archive.forget("b", dry_run=True).messages == 4
+    assert len(archive.texts()) == 4
+    assert archive.forget("b").branches_kept == ["branch"]
+    late = session("late", "six", parent_id="a", relation="subagent")
+    write_export(export, *family, late, session("a", "another", "two", "chat"))
+    archive.sync()
+    assert archive.texts() == {"branch": ["one", "five"], "a": ["another", "two", "chat"]}
+    assert archive.found("one") == ["branch"]
+    archive.check()
+
+
+def test_forgetting_by_project_and_by_date(home):
+    (
+        Chat(home, "old", "x", at=START - 10**7),
+        Chat(home, "new", "x"),
+        Chat(home, "blog", "x", project="/w/blog"),
+    )
+    archive = Archive()
+    archive.sync()
+    assert [each.session_id for each in archive.forget(before="2026-02-01").sessions] == ["old"]
+    assert [each.session_id for each in archive.forget(project="blog").sessions] == ["blog"]
+    with pytest.raises(RecallError, match="name either"):
+        archive.forget()
+    assert list(archive.texts()) == ["new"]
+
+
+@pytest.mark.parametrize("kept", [1, 4_000])
+def test_forgetting_most_of_an_archive_bit_by_bit_leaves_no_trace(tmp_path, kept):
+    """Large deletions bring all segments to one level, where later SQLites merge without dropping them."""
+    letters, archive = random.Random(2).choices, Archive()
+    words = {
+        f"s{n}-": ["".join(letters(string.ascii_lowercase, k=14)) for _ in range(size)]
+        for n, size in enumerate([600, 600, 600, 9_000, 1, 1, kept])
+    }
+    for name, texts in words.items():
+        archive.add(write_export(tmp_path / f"{name}.jsonl", session(name, " ".join(texts))))
+    for name in list(words)[:-1]:
+        archive.forget(name)
+        assert archive.traces(*words[name][:20]) == []
+    archive.check()
+
+
+def test_a_transcript_restored_from_an_older_copy_loses_nothing(home):
+    archive, chat = Archive(), Chat(home, "a", "apple", "banana")
+    older = chat.path.read_bytes()
+    chat.say("cherry")
+    archive.sync()
+    write(chat.path, older)
+    archive.sync()
+    chat.say("damson")
+    archive.sync()
+    assert archive.texts() == {"a": ["apple", "banana", "cherry", "damson"]}
+
+
+def test_a_bare_command_does_not_name_a_session(home):
+    archive = Archive()
+    Chat(home, "a", "/clear", "Cleared.", "Why is the build slow?")
+    archive.sync()
+    assert archive.search().results[0].title == "Why is the build slow?"
+
+
+def test_adding_a_file_says_which_of_its_sessions_stay_out(home):
+    sessions = session("a", "otter"), session("b", "heron", project="/w/secret"), session("c", "stork")
+    archive = Archive(exclude={"projects": ["secret"]})
+    archive.add(write_export(home / "first.jsonl", sessions[0]))
+    archive.forget("a")
+    again = write_export(home / "again.jsonl", *sessions)
+    assert archive.add(again).problems == {
+        str(again): "1 session named by the setting `exclude`; 1 session erased with `forget`"
+    }
+    assert archive.texts() == {"c": ["stork"]}

@@ -1,0 +1,82 @@
+"""Replies that could pass for more than they are."""
+
+import time
+
+from histories import day, opened, output, talk
+from session_recall.stores.sqlite.write.writer import Writer
+
+CUTOVER = "The cutover is on 2026-03-14, after the work is done."
+
+
+async def test_a_date_in_figures_is_a_term(tmp_path):
+    async with opened(tmp_path, talk("plan", CUTOVER)) as ask:
+        wrong = await ask("cutover 2026-03-15")
+        assert (wrong["retrieval"]["strength"], wrong["retrieval"]["missing_terms"]) == (
+            "weak",
+            ["2026-03-15"],
+        )
+        assert (await ask("2026-03-14"))["retrieval"] == {"strength": "strong"}
+
+
+async def test_a_hit_from_another_day_does_not_answer_a_question_about_a_day(tmp_path):
+    async with opened(tmp_path, talk("plan", CUTOVER)) as ask:
+        retrieval = (await ask("what did I work on yesterday"))["retrieval"]
+    assert retrieval["strength"] == "weak"
+    assert "mode=browse" in retrieval["hint"]
+
+
+async def test_the_scattered_words_of_a_hyphenated_name_are_a_partial_match(tmp_path):
+    async with opened(tmp_path, talk("a", "The task sends a notification.")) as ask:
+        assert (await ask.top("task-notification"))["missing_terms"] == ["task-notification"]
+        assert (await ask.top("is there a task-notification"))["match"] == "all"
+
+
+async def test_chinese_words_run_together_are_all_found(tmp_path):
+    async with opened(tmp_path, talk("a", "连接池耗尽了。", "已修复泄漏，问题解决。")) as ask:
+        for query in ("连接池泄漏", "连接池泄漏是怎么解决的"):
+            assert (await ask(query))["retrieval"] == {"strength": "strong"}
+
+
+async def test_a_miss_during_indexing_says_to_try_again(tmp_path):
+    async with opened(tmp_path, talk("a", "Hello there.")) as ask:
+        with Writer.open(ask.recall.config.home) as writer:
+            writer.report_progress(1, 2)
+        assert "try again" in (await ask("walrus"))["retrieval"]["hint"]
+        assert "try again" in (await ask(session_id="b"))["error"]
+
+
+async def test_time_orders_the_background_sessions_too(tmp_path):
+    runs = [
+        talk(f"run{n}", "Report the backlog." + " Backlog." * (n % 2), at=day(n), source="cron")
+        for n in (1, 2, 3)
+    ]
+    async with opened(tmp_path, talk("own", "Clear the backlog.", at=day(0)), *runs) as ask:
+        assert await ask.ids("backlog", sort="oldest", limit=5) == ["own", "run1", "run2", "run3"]
+        assert await ask.ids("backlog", sort="newest", limit=5) == ["own", "run3", "run2", "run1"]
+
+
+async def test_an_unknown_filter_value_gets_its_nearest_and_a_count_of_the_rest(tmp_path):
+    others = [talk(f"s{n}", "Hello.", project=f"/srv/app{n}", at=time.time()) for n in range(10)]
+    async with opened(tmp_path, talk("old", "Hello.", project="/srv/storefront"), *others) as ask:
+        hint = (await ask("hello", project="storefrnt"))["retrieval"]["hint"]
+    assert "project: storefront, " in hint
+    assert "3 more" in hint
+
+
+async def test_an_excluded_source_can_be_forgotten_by_name(tmp_path):
+    sessions = talk("chat", "Hello.", source="telegram"), talk("code", "Hello.", source="cli")
+    async with opened(tmp_path, *sessions):
+        pass
+    async with opened(tmp_path, exclude={"sources": ["telegram"]}) as ask:
+        assert [each.session_id for each in (await ask.recall.forget(source="telegram")).sessions] == ["chat"]
+    async with opened(tmp_path) as ask:
+        assert await ask.ids("hello") == ["code"]
+
+
+async def test_a_few_words_strewn_over_tool_rows_are_not_strong(tmp_path):
+    listing = [output(f"file number {n} is unchanged") for n in range(6)]
+    rows = [output("FROM docker.io/alpine"), *listing, output("go build ./..."), *listing]
+    async with opened(tmp_path, talk("review", "Review the branch.", *rows, "The cache is stale.")) as ask:
+        reply = await ask("docker build cache")
+    assert reply["results"][0]["match"] == "partial"
+    assert reply["retrieval"]["strength"] != "strong"

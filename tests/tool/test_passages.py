@@ -1,0 +1,150 @@
+"""The passages of a fast reply."""
+
+import json
+import random
+
+import pytest
+
+from histories import call, day, filler, opened, output, said, talk
+
+EVERY_ROLE = "user,assistant,tool"
+WORDS = [
+    "kiln",
+    "glaze",
+    "clay",
+    '"fired"',
+    "shelf\\cone",
+    "naïve",
+    "窑炉",
+    "slip",
+    "wheel",
+    "the",
+    "of",
+    "and",
+    "was",
+]
+ANSWER = "The kiln thermostat was set to 1240 degrees for the stoneware glaze."
+
+
+def paragraphs(chance, count):
+    def sentence():
+        return " ".join([*chance.choices(WORDS, k=chance.randint(3, 25)), f"n{chance.randrange(10**9)}."])
+
+    return "".join(sentence() + chance.choice([" ", " ", "\n", "\n\n"]) for _ in range(count)).strip()
+
+
+def pottery(chance):
+    def turns():
+        for _ in range(4):
+            yield paragraphs(chance, chance.choice([1, 3, 30]))
+            yield output(paragraphs(chance, chance.choice([1, 12])))
+
+    return [talk(f"pot-{n}", *turns(), at=day(n)) for n in range(6)]
+
+
+def passages(reply):
+    return [passage for result in reply["results"] for passage in result.get("passages", ())]
+
+
+async def messages_by_id(ask, sessions):
+    pages = [await ask.window(session_id=s.id, role_filter=EVERY_ROLE, max_chars=130_000) for s in sessions]
+    return {
+        turn["id"]: {**turn, "session": page["session_id"]} for page in pages for turn in page["messages"]
+    }
+
+
+async def test_passages_are_verbatim_distinct_and_within_any_budget(tmp_path):
+    chance = random.Random(1)
+    sessions = pottery(chance)
+    async with opened(tmp_path, *sessions) as ask:
+        stored = await messages_by_id(ask, sessions)
+        for max_chars in [*range(1_000, 3_000, 53), *range(3_000, 30_000, 1_499), 130_000]:
+            asked = {
+                "query": chance.choice(["kiln glaze", "窑炉", '"clay slip"', "why was the wheel fired"]),
+                "role_filter": chance.choice([None, None, "user", "assistant", "tool", "user,tool"]),
+                "limit": chance.choice([None, 1, 10]),
+                **chance.choice([{}, {}, {"session_id": "pot-2", "mode": "fast"}]),
+            }
+            text = await ask.text(**asked, max_chars=max_chars)
+            assert len(text) <= max_chars, asked
+            reply = json.loads(text)
+            for result in reply["results"]:
+                assert result["matched_role"] in (asked["role_filter"] or "user,assistant")
+                for passage in result.get("passages", ()):
+                    message = stored[passage["id"]]
+                    assert {*passage} == {"id", "role", "text"}
+                    assert passage["text"].strip() and passage["text"] in message["content"]
+                    assert (passage["role"], result["session_id"]) == (message["role"], message["session"])
+                    assert passage["role"] in (asked["role_filter"] or EVERY_ROLE)
+            # Each sentence ends in a number of its own.
+            ends = [word for each in passages(reply) for word in each["text"].split() if word.endswith(".")]
+            assert len(ends) == len(set(ends)), asked
+            assert passages(reply) or max_chars < 3_000, (asked, max_chars)
+
+
+async def test_an_answer_deep_in_a_long_message_is_the_first_passage(tmp_path):
+    report = "\n".join(
+        [*filler(150), "The kiln was cleaned.", *filler(150, "task"), ANSWER, *filler(99, "job")]
+    )
+    async with opened(tmp_path, talk("a", "Write the report.", report)) as ask:
+        for max_chars in (1_200, 6_000):
+            first = (await ask.top("kiln thermostat glaze", max_chars=max_chars))["passages"][0]
+            assert ANSWER in first["text"]
+            assert set(first["text"].splitlines()) <= set(report.splitlines())
+
+
+async def test_the_answer_is_shown_though_only_its_question_has_the_words(tmp_path):
+    turns = *filler(10), "What heat suits the stoneware glaze?", "Fire it at 1240 degrees, and no higher."
+    async with opened(tmp_path, talk("a", *turns, *filler(10, "task"))) as ask:
+        assert turns[-1] in [each["text"] for each in passages(await ask("stoneware glaze heat"))]
+
+
+async def test_the_budget_goes_to_the_result_with_the_best_passages(tmp_path):
+    good = [f"{ANSWER} {' '.join(filler(8, f'firing{n}'))}" for n in range(12)]
+    poor = [f"A kiln is an oven. {' '.join(filler(8, f'note{n}'))}" for n in range(12)]
+    async with opened(tmp_path, talk("good", *good), talk("poor", *poor, at=day(1))) as ask:
+        results = (await ask("kiln thermostat stoneware glaze"))["results"]
+    shown = {each["session_id"]: sum(len(p["text"]) for p in each["passages"]) for each in results}
+    assert shown["good"] > 3 * shown["poor"] > 0
+
+
+async def test_text_that_a_session_repeats_is_quoted_once(tmp_path):
+    turns = [turn for n in range(5) for turn in (f"Check number {n}.", output(ANSWER), ANSWER)]
+    async with opened(tmp_path, talk("a", *turns)) as ask:
+        assert [each["text"] for each in passages(await ask("kiln thermostat"))].count(ANSWER) == 1
+
+
+@pytest.mark.parametrize("scope", [{}, {"session_id": "a", "mode": "fast"}], ids=["anywhere", "one session"])
+async def test_tool_text_is_a_passage_while_the_anchor_stays_a_turn(tmp_path, scope):
+    turns = "Why is it cold?", call("kilnctl probe"), output("relay K7 stuck open"), "A part has failed."
+    async with opened(tmp_path, talk("a", *turns)) as ask:
+        for query, text in [("relay stuck", "relay K7 stuck open"), ("kilnctl", "kilnctl probe")]:
+            top = await ask.top(query, **scope)
+            assert (top["passages"][0]["role"], top["passages"][0]["text"]) == ("tool", text)
+            window = await ask.window(around_message_id=top["match_message_id"], window=0)
+            assert window["messages"][0]["role"] == top["matched_role"] != "tool"
+
+
+@pytest.mark.parametrize("roles", ["user", "assistant", "tool", "user,assistant", "assistant,tool"])
+async def test_a_role_filter_gives_passages_of_exactly_those_roles(tmp_path, roles):
+    turns = said("user", "Is the kiln hot?"), output("kiln: 900 C"), "The kiln is warming up."
+    async with opened(tmp_path, talk("a", *turns, title="Kiln check")) as ask:
+        reply = await ask("kiln", role_filter=roles)
+    assert {each["role"] for each in passages(reply)} == set(roles.split(","))
+
+
+async def test_passages_get_half_of_a_tight_budget_unless_a_limit_is_given(tmp_path):
+    async with opened(tmp_path, *pottery(random.Random(2))) as ask:
+        tight = json.loads(await ask.text(query="kiln glaze", max_chars=2_400))
+        counted = json.loads(await ask.text(query="kiln glaze", max_chars=2_400, limit=3))
+    assert tight["count"] < counted["count"] == 3
+    assert tight["next_offset"] == tight["count"]
+    assert sum(len(json.dumps(each, ensure_ascii=False)) for each in passages(tight)) > 1_000
+
+
+async def test_the_smallest_budget_gives_up_details_for_a_passage(tmp_path):
+    labels = {"title": "Firing " * 12, "project": "/home/potter/studio/" + "glazes/" * 12, "model": "m" * 40}
+    sessions = [talk(f"{n}" * 36, "What was the kiln set to?", ANSWER, **labels) for n in range(3)]
+    async with opened(tmp_path, *sessions) as ask:
+        reply = await ask("kiln thermostat", max_chars=1_000)
+    assert ANSWER in [each["text"] for each in passages(reply)]
