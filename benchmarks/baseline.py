@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from session_recall.text.english import STOP_WORDS
 
@@ -18,11 +19,18 @@ class Baseline:
             self.db.executemany("INSERT INTO plain (rowid, text) VALUES (?, ?)", rows)
 
     def search(self, query: str) -> list[int]:
-        """Message ids, best first."""
+        """Return message ids, best first."""
+        return self._best("rowid", query, 300)
+
+    def reply(self, query: str, chars: int) -> str:
+        """Return FTS5's longest snippets of the best messages, up to this size."""
+        return "\n".join(self._best("snippet(plain, 0, '', '', '', 64)", query, 40))[:chars]
+
+    def _best(self, column: str, query: str, count: int) -> list[Any]:
         words = re.findall(r"[^\W_]+", query.lower())
         telling = [word for word in words if word not in STOP_WORDS] or words
         found = self.db.execute(
-            "SELECT rowid FROM plain WHERE plain MATCH ? ORDER BY bm25(plain) LIMIT 300",
+            f"SELECT {column} FROM plain WHERE plain MATCH ? ORDER BY bm25(plain) LIMIT {count}",
             (" OR ".join(f'"{word}"' for word in telling),),
         )
-        return [message for (message,) in found]
+        return [value for (value,) in found]

@@ -6,7 +6,8 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from labelled import chat_sessions
+from labelled import chat_questions, chat_sessions, plain
+from session_recall.text.english import STOP_WORDS
 
 SESSIONS_PER_PROJECT = 200
 _ALTERED_EVERY = 25
@@ -32,6 +33,20 @@ def _varied(text: str, copy: int, dice: random.Random) -> str:
         words[at] = chr(ord("a") + copy % 26) + words[at]
     cut = dice.randrange(len(words))
     return " ".join(words[cut:] + words[:cut])
+
+
+def other_wordings(data: Path) -> list[list[str]]:
+    """Return two stand-ins for each question's `also`: five other words each, from a session that answers it."""
+    wordings, dice = [], random.Random(0)
+    for raw in chat_questions(data / "longmemeval"):
+        if raw["answerable"]:
+            messages = chat_sessions(data / "longmemeval")[min(raw["evidence"])]["messages"]
+            said = set(
+                plain(" ".join(each["content"] for each in messages if each["role"] == "user")).split()
+            )
+            words = dice.choices(sorted(said - STOP_WORDS - set(plain(raw["question"]).split())), k=10)
+            wordings.append([" ".join(words[:5]), " ".join(words[5:])])
+    return wordings
 
 
 def write_pooled(data: Path, projects: Path, copies: int) -> None:

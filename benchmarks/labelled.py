@@ -1,8 +1,12 @@
 """The labelled sets, as transcript files and the questions to ask of them."""
 
+import argparse
 import json
 import lzma
+import re
+import shutil
 import tarfile
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -19,14 +23,22 @@ class Question:
     evidence: dict[str, list[float]]
     """By session, the times of the messages that hold the answer. Empty if the history has none."""
     is_foreign: bool = False
+    also: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+    """Words of the transcript that answer it, as `plain` gives them."""
 
 
 @dataclass
 class Haystack:
     name: str
-    write: Callable[[Path], None]
+    write: Callable[[Path], object]
     questions: dict[str, list[Question]] = field(default_factory=dict)
     """By the name that they are reported under."""
+
+
+def plain(text: str) -> str:
+    """Return the text without case and punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -113,6 +125,74 @@ def coding(data: Path) -> list[Haystack]:
             questions[f"{part} questions"].append(question)
             questions[f"{part} keywords"].append(replace(question, text=raw["keywords"]))
     return [Haystack("coding", partial(unpack_coding, data), questions)]
+
+
+def coding_2(data: Path, home: Path) -> list[Haystack]:
+    """With the set's own questions and further model-labelled ones, each as asked, as a query, and with `also`."""
+    questions: dict[str, list[Question]] = defaultdict(list)
+    projects = home / ".claude" / "projects"
+    for file in (
+        data / "coding-2" / "questions.jsonl",
+        Path(__file__).with_name("further_questions_2.jsonl"),
+    ):
+        for raw in _lines(file):
+            evidence = {
+                session: [_seconds(mark["at"]) for mark in marks]
+                for session, marks in raw["evidence"].items()
+            }
+            keys = tuple(map(plain, raw["answer_key"])) if "answer_key" in raw else _keys(raw, projects)
+            asked = Question(raw["question"], raw["category"], evidence, not evidence, keys=keys)
+            part = f"coding-2 {raw['part']}" if "part" in raw else "coding-2"
+            questions[f"{part} question"].append(asked)
+            questions[f"{part} query"].append(replace(asked, text=raw["query"]))
+            questions[f"{part} also"].append(replace(asked, text=raw["query"], also=tuple(raw["also"])))
+    return [Haystack("coding-2", lambda folder: shutil.copytree(projects, folder / "projects"), questions)]
+
+
+def _keys(raw: dict[str, Any], projects: Path) -> tuple[str, ...]:
+    """Our file quotes no transcript: it has each key's number of words and checksum, which the evidence completes."""
+    keys = set()
+    for session, marks in raw["evidence"].items():
+        times = [mark["at"] for mark in marks]
+        for line in next(projects.glob(f"*/{session}.jsonl")).read_bytes().splitlines():
+            if any(at.encode() in line for at in times):
+                record, _ = json.JSONDecoder().raw_decode(line.decode())  # A few lines run on into another.
+                words = plain(" ".join(strings(record.get("message")))).split()
+                for count, checksum in raw["answer_checksums"]:
+                    runs = (" ".join(words[n : n + count]) for n in range(len(words)))
+                    keys |= {run for run in runs if zlib.crc32(run.encode()) == checksum}
+    return tuple(sorted(keys))
+
+
+def strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from strings(each)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", type=Path, help="the folder with coding/, coding-2/, longmemeval/ and locomo/"
+    )
+    parser.add_argument(
+        "--coding-2", type=Path, metavar="HOME", help="where coding-2's lay_out.py put its transcripts"
+    )
+    parser.add_argument("--sets", nargs="+", choices=["coding-2", *SETS], help="default: all")
+    parser.add_argument("--semantic", action="store_true", help="search by meaning too; embedding takes long")
+    parser.add_argument("--first", type=int, help="use only this many haystacks of each set")
+    parser.add_argument("--work", type=Path, help="keep the archives here, and reuse them")
+
+
+def chosen(options: argparse.Namespace) -> Iterator[Haystack]:
+    for name in options.sets or ["coding-2", *SETS]:
+        if name != "coding-2":
+            yield from SETS[name](options.data)[: options.first]
+        elif options.coding_2:
+            yield from coding_2(options.data, options.coding_2)
+        else:
+            raise SystemExit("coding-2 needs --coding-2 HOME; or leave it out with --sets")
 
 
 SETS: dict[str, Callable[[Path], list[Haystack]]] = {

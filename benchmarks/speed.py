@@ -55,6 +55,7 @@ def timed(jobs: Iterable[Callable[[], object]]) -> tuple[float, float]:
 class Trial:
     home: Path
     questions: list[str]
+    also: list[list[str]]
 
     @property
     def projects(self) -> Path:
@@ -140,6 +141,11 @@ def measure_calls(
     p50, p95 = trial.ask_all(server)
     report("fast p50", p50, "ms", plain[0], f"the baseline ({plain[0]:.1f} ms)")
     report("fast p95", p95, "ms", plain[1], f"the baseline ({plain[1]:.1f} ms)")
+    if trial.also:
+        asked = zip(trial.questions, trial.also, strict=True)
+        with_also = timed(partial(server.search, query=question, also=also) for question, also in asked)
+        report("fast p50 with two `also`", with_also[0], "ms", plain[0], "the baseline")
+        report("fast p95 with two `also`", with_also[1], "ms", plain[1], "the baseline")
     if normal_p95:
         report("fast p95", p95, "ms", normal_p95, "our p95 at normal size")
     middle = "FROM sessions ORDER BY started_at LIMIT 1 OFFSET (SELECT count(*) / 2 FROM sessions)"
@@ -203,7 +209,7 @@ def measure_semantic(trial: Trial, lexical_p50: float) -> None:
     environment = trial.environment(SEMANTIC="true")
     backfill = partial(subprocess.run, [*COMMAND, "sync"], env=environment, capture_output=True, check=True)
     seconds = timed([backfill])[0] / 1000
-    turns, passages = trial.query("SELECT count(*), sum(length(passages)) / 384 FROM vectors")
+    turns, passages = trial.query("SELECT count(*), sum(length(numbers)) / 384 FROM vectors")
     report(f"backfill of {turns:,} turns, passages a second", passages / seconds, "")
     with trial.serve(SEMANTIC="true") as server:
         server.wait_until_indexed()
@@ -217,7 +223,9 @@ def measure_semantic(trial: Trial, lexical_p50: float) -> None:
 
 def prepare(name: str, data: Path, work: Path) -> Trial:
     (haystack,) = labelled.coding(data) if name == "coding" else labelled.pooled(data)
-    trial = Trial(work / name, [each.text for listed in haystack.questions.values() for each in listed])
+    trial = Trial(work / name, [each.text for listed in haystack.questions.values() for each in listed], [])
+    if name != "coding":
+        trial.also = corpus.other_wordings(data)
     shutil.rmtree(trial.data, ignore_errors=True)
     if not trial.projects.exists():
         if name == "coding":
