@@ -26,6 +26,8 @@ from session_recall.stores.sqlite.schema import (
 
 # How long a writer waits in silence, before it asks who holds the archive.
 BUSY_SECONDS = 1
+# The first with RETURNING and MATERIALIZED.
+_OLDEST_SQLITE = (3, 35)
 _STALE_PROGRESS_SECONDS = 20
 _SIGNS_OF_DAMAGE = ("fts5", "no such table", "Could not decode", *INDEX_TABLES)
 _RECOVERY = (
@@ -216,8 +218,18 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
                 set_meta(db, "index_version", INDEX_VERSION)
 
 
+def _check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        needed = ".".join(map(str, _OLDEST_SQLITE))
+        raise ArchiveError(
+            f"session-recall needs SQLite {needed} or later, and this Python has {sqlite3.sqlite_version}. "
+            "Install it under a Python with a newer SQLite, as `uv tool install --managed-python` does."
+        )
+
+
 def prepare(home: Path) -> Path:
     """Create or migrate the archive, and return its path. One that is read-only is only checked."""
+    _check_sqlite()
     path = archive_path(home)
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
