@@ -59,6 +59,15 @@ def test_an_entry_that_the_server_rejects_is_reported_with_its_message():
     assert "no-such-flag" in str(error)
 
 
+def test_a_required_server_that_fails_comes_with_the_way_to_get_codex_back():
+    client = client_named("codex")
+    client.settings.parent.mkdir()
+    client.settings.write_text('[mcp_servers.session-recall]\nargs = ["serve", "--no-such-flag"]\n')
+    result = run("codex", "--yes")
+    assert isinstance(result.exception, InstallError)
+    assert "set `required = false`" in result.output
+
+
 def test_a_silent_server_is_given_up_on():
     with pytest.raises(InstallError, match=r"no answer in 0\.3 seconds"):
         prove({"command": sys.executable, "args": ["-c", "import sys; sys.stdin.read()"]}, timeout=0.3)

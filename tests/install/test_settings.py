@@ -177,6 +177,28 @@ def test_an_update_keeps_what_the_user_added_to_the_entry(name):
     assert "about the next" in text_of(client)
 
 
+def test_an_older_codex_entry_gains_the_keys_that_put_the_tool_in_the_first_request():
+    client = client_with("codex", OLD_ENTRIES["codex"])
+    with_entry(client).apply()
+    entry = installed_entry(client)
+    assert entry["required"] is True
+    assert entry["omit_tools_from"] == ["deferred", "code_mode"]
+    assert with_entry(client) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "key"),
+    [
+        ("codex", "[mcp_servers.session-recall]\nrequired = false\n", "required"),
+        ("claude-code", '{"mcpServers": {"session-recall": {"alwaysLoad": false}}}', "alwaysLoad"),
+    ],
+)
+def test_a_choice_not_to_wait_for_the_server_stays(name, text, key):
+    client = client_with(name, text)
+    with_entry(client).apply()
+    assert installed_entry(client)[key] is False
+
+
 @pytest.mark.parametrize(
     ("name", "load"), [("cursor", json.loads), ("codex", tomllib.loads), ("hermes", yaml.safe_load)]
 )

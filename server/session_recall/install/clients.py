@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from session_recall.install.errors import InstallError
 from session_recall.install.json_syntax import JsonSyntax
@@ -26,6 +27,8 @@ class Client:
     folder: Path | None = None
     """Its own folder, where the settings file lies elsewhere."""
     fields: dict[str, str] = field(default_factory=dict)
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Keys that an entry gets unless the user has set them."""
     env: dict[str, str] = field(default_factory=dict)
     max_chars: int | None = None
     advice: str | None = None
@@ -82,6 +85,7 @@ def _claude_code() -> Client:
         skills=_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "skills",
         folder=_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude"),
         fields={"type": "stdio"},
+        defaults={"alwaysLoad": True},  # Otherwise the first request does not wait for the server.
     )
 
 
@@ -112,6 +116,14 @@ def _codex() -> Client:
         TomlSyntax(),
         command="codex",
         skills=_shared_skills(),
+        defaults={
+            # Codex waits only a second for an optional server, then asks the model without it.
+            "required": True,
+            # A required server that is late stops Codex, so allow for a cold disk or a busy machine.
+            "startup_timeout_sec": 60,
+            # Newer models would otherwise have to search for the tool, and call it from a script.
+            "omit_tools_from": ["deferred", "code_mode"],
+        },
         max_chars=9_500,  # Some models get a result above 10 KB with its middle cut out.
     )
 

@@ -46,6 +46,10 @@ def add(client: Client, *, ask: bool) -> None:
             typer.echo(f"Already installed in {client.settings}")
         entry = installed_entry(client) or {}
 
+    # Before the proof, since they matter most when it fails.
+    for note in filter(None, [*cautions(client, entry), client.advice]):
+        typer.echo(note)
+
     from session_recall.install.proof import prove  # Importing the SDK takes a second.
 
     proof = prove(entry)
@@ -53,8 +57,6 @@ def add(client: Client, *, ask: bool) -> None:
     typer.secho(
         f"The server starts and answers. Sessions searched: {proof.sessions:,}{progress}.", fg="green"
     )
-    for note in filter(None, [*cautions(client, entry), client.advice]):
-        typer.echo(note)
     typer.echo(f"Restart {client.title}, then ask it about an earlier conversation.")
 
 

@@ -44,7 +44,9 @@ def wanted_entry(client: Client, existing: dict[str, Any]) -> dict[str, Any]:
         env[_BUDGET] = str(budget)
     args = existing.get("args")
     args = args[args.index("serve") :] if isinstance(args, list) and "serve" in args else ["serve"]
-    return {**existing, **client.fields, "command": _command(), "args": args, **({"env": env} if env else {})}
+    unset = {key: value for key, value in client.defaults.items() if key not in existing}
+    entry = {**existing, **client.fields, "command": _command(), "args": args, **unset}
+    return {**entry, "env": env} if env else entry
 
 
 def cautions(client: Client, entry: dict[str, Any]) -> list[str]:
@@ -52,6 +54,10 @@ def cautions(client: Client, entry: dict[str, Any]) -> list[str]:
     checks = {
         f"The entry is switched off in {client.title}'s settings.": (
             entry.get("enabled") is False or entry.get("disabled") is True
+        ),
+        f"{client.title} will not start a session if this server cannot start. Run install with --remove "
+        "before you uninstall session-recall, or set `required = false` in the entry.": (
+            entry.get("required") is True
         ),
         "The command lies in uv's cache, which gets cleaned. Use `uv tool install`, then install again.": (
             "archive-v0" in Path(entry["command"]).parts
