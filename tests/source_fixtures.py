@@ -287,6 +287,42 @@ def cursor_transcripts(home, exchanges):
     return write_lines(home / f".cursor/projects/w-shop/agent-transcripts/{ID}/{ID}.jsonl", lines)
 
 
+def protobuf(*fields):
+    """Encode (number, bytes) pairs, each of fewer than 128 bytes."""
+    return b"".join(bytes([number << 3 | 2, len(value)]) + value for number, value in fields)
+
+
+def cursor_cli_messages(exchanges):
+    messages = [{"role": "system", "content": NOISE}, {"role": "user", "content": f"<user_info>{NOISE}"}]
+    for n, _, prompt, answer in timed(exchanges):
+        call = {"toolCallId": f"c{n}", "toolName": "Read"}
+        asked = [text(NOISE, "reasoning"), {"type": "tool-call", **call, "args": {"path": FILE}}]
+        messages += [
+            {"role": "user", "content": [text(f"{NOISE}<user_query>\n{prompt}\n</user_query>")]},
+            {"role": "assistant", "content": asked},
+            {"role": "tool", "content": [{"type": "tool-result", **call, "result": OUTPUT}]},
+            {"role": "assistant", "content": [text(answer)]},
+        ]
+    return messages
+
+
+def write_cursor_cli(home, blobs, state):
+    details = {"agentId": ID, "latestRootBlobId": "00", "name": "New Agent", "createdAt": START * 1000}
+    tables = {
+        "meta(key, value)": [("0", json.dumps(details).encode().hex())],
+        "blobs(id PRIMARY KEY, data)": [("00", state), *((key.hex(), blob) for key, blob in blobs.items())],
+    }
+    return write_database(home / f".cursor/chats/f00d/{ID}/store.db", tables)
+
+
+@writer("cursor-cli")
+def cursor_cli(home, exchanges):
+    blobs = {b"m%d" % n: message for n, message in enumerate(cursor_cli_messages(exchanges))}
+    mode = b"\x50\x01"
+    state = protobuf(*((1, key) for key in blobs), (9, f"file://{PROJECT}".encode())) + mode
+    return write_cursor_cli(home, blobs, state)
+
+
 @writer("vscode")
 def vscode(home, exchanges):
     lines = [{"kind": 0, "v": {"sessionId": ID, "requests": [], "inputState": {"inputText": NOISE}}}]

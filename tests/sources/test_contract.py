@@ -14,6 +14,7 @@ ADDED_BY_HAND = {"generic", "aider", "claude-ai", "chatgpt", "zip", "session-rec
 RESUMED = ["claude-code", "claude-desktop", "codex", "copilot-cli", "pi", "openclaw-files", "generic"]
 DATABASES = {"hermes", "cursor", "opencode", "openclaw"}
 AGENTS = {"zip": "chatgpt", "session-recall": "codex", "cursor-transcripts": "cursor", "cline-tasks": "cline"}
+AGENTS |= {"cursor-cli": "cursor"}
 
 
 def words(exchanges):
@@ -62,7 +63,7 @@ def test_it_yields_what_was_said_once_in_order_and_nothing_else(name, home):
     assert all(m.text == OUTPUT and m.tool for m in session.messages if m.kind == "result")
     times = [m.at for m in session.messages if m.at]
     assert times == sorted(times)
-    assert times[:1] == ([] if name in ("aider", "cursor-transcripts") else [START])
+    assert times[:1] == ([] if name in ("aider", "cursor-transcripts", "cursor-cli") else [START])
     assert not reading.skipped
     assert not reading.unknown
 
@@ -140,7 +141,7 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(WRITERS.keys() - DATABASES - {"zip"}))
+@pytest.mark.parametrize("name", sorted(WRITERS.keys() - DATABASES - {"zip", "cursor-cli"}))
 @pytest.mark.parametrize("variant", [*SAVED_AS, "pretty-printed"])
 def test_a_file_as_people_save_it_reads_the_same(name, variant, home):
     path = WRITERS[name](home, EXCHANGES)

@@ -15,6 +15,7 @@ from session_recall.sources.formats.cline_tasks import ClineTasks
 from session_recall.sources.formats.codex import Codex
 from session_recall.sources.formats.copilot_cli import CopilotCli
 from session_recall.sources.formats.cursor import Cursor
+from session_recall.sources.formats.cursor_cli import CursorCli
 from session_recall.sources.formats.cursor_transcripts import CursorTranscripts
 from session_recall.sources.formats.gemini import Gemini
 from session_recall.sources.formats.generic import Generic
@@ -96,6 +97,7 @@ SOURCES: dict[str, Source] = {
         Gemini(),
         Cursor(),
         CursorTranscripts(),
+        CursorCli(),
         VSCode(),
         CopilotCli(),
         OpenCode(),

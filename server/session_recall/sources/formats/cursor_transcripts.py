@@ -1,4 +1,4 @@
-"""Cursor's agent transcripts: roles and text only, and the only readable record of its CLI's chats."""
+"""Cursor's agent transcripts: roles, text and calls, without their results."""
 
 import hashlib
 import re
@@ -10,14 +10,15 @@ from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Role, Session
 from session_recall.sources.base import Reading, Source
 from session_recall.sources.formats.cursor import editor_has
-from session_recall.sources.io.content import block_messages, inside, text_of
+from session_recall.sources.formats.cursor_cli import chat_details, cursor_homes, sent_at, typed
+from session_recall.sources.io.content import block_messages, text_of
 from session_recall.sources.io.counting import check_content
 from session_recall.sources.io.database import Database
-from session_recall.sources.io.fields import Record, command, dig, label, record
-from session_recall.sources.io.jsonfiles import file_records, loads, read_limited
-from session_recall.sources.io.places import configured, entries
+from session_recall.sources.io.fields import Record, command, dig, label
+from session_recall.sources.io.jsonfiles import file_records, read_limited
+from session_recall.sources.io.places import entries
 from session_recall.sources.io.probe import Probe
-from session_recall.sources.io.times import moment, written_moment
+from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 
 _TURN = re.compile(r"^(user|assistant):[ \t]*$", re.MULTILINE)
@@ -32,15 +33,14 @@ class CursorTranscripts(Source):
     patterns = ("*/agent-transcripts/**/*.jsonl", "*/agent-transcripts/**/*.txt")
 
     def roots(self) -> Sequence[Path]:
-        # Not every release moves its transcripts along with its settings.
-        usual = Path.home() / ".cursor"
-        return list(dict.fromkeys([configured("CURSOR_CONFIG_DIR", usual) / "projects", usual / "projects"]))
+        return [home / "projects" for home in cursor_homes()]
 
     def recognises(self, probe: Probe) -> bool:
         if re.match(rb"(?:\xef\xbb\xbf)?\s*user:[ \t]*\r?\n", probe.head):
             return b"<user_query>" in probe.head or "agent-transcripts" in probe.path.parts
         return any(
-            line.keys() == {"role", "message"} and dig(line, "message", "content") for line in probe.records
+            line.keys() - {"timestamp"} == {"role", "message"} and dig(line, "message", "content")
+            for line in probe.records
         )
 
     def read(self, path: Path, reading: Reading) -> Iterator[Session]:
@@ -67,7 +67,7 @@ def _from_lines(path: Path, reading: Reading) -> Iterator[Message]:
         content = dig(line, "message", "content")
         if line.get("role") == "user":
             check_content(content, reading)
-            yield from block_messages("user", content, _sent_at(text_of(content)), tools, _typed)
+            yield from block_messages("user", content, sent_at(text_of(content)), tools, typed)
         elif line.get("role") == "assistant":
             check_content(content, reading)
             yield from block_messages("assistant", content, None, tools, _said)
@@ -82,8 +82,8 @@ def _from_text(path: Path) -> Iterator[Message]:
         role: Role = "user" if speaker == "user" else "assistant"
         pieces = [turn] if role == "user" else _BLOCK.split(turn)
         for index in range(0, len(pieces), 3):
-            if words := _typed(pieces[index]) if role == "user" else _said(pieces[index]):
-                yield Message(role, words, _sent_at(turn) if role == "user" else None)
+            if words := typed(pieces[index]) if role == "user" else _said(pieces[index]):
+                yield Message(role, words, sent_at(turn) if role == "user" else None)
             if index + 1 < len(pieces):
                 name, _, body = pieces[index + 2].partition("\n")
                 body = textwrap.dedent(body).strip()
@@ -91,20 +91,6 @@ def _from_text(path: Path) -> Iterator[Message]:
                     yield tools.call(name, dict(_ARGUMENT.findall(body)) or body, None)
                 elif pieces[index + 1] == "Tool result" and body:
                     yield tools.result(body, None, name=name)
-
-
-def _typed(text: str) -> str:
-    query = inside(text, "user_query")
-    return text.strip() if query is None else query
-
-
-def _sent_at(prompt: str) -> float | None:
-    """Return the time in a tag such as `<timestamp>Monday, Mar 2, 2026, 9:05 AM (UTC+2)</timestamp>`."""
-    written = inside(prompt.partition("<user_query>")[0], "timestamp") or ""
-    try:
-        return written_moment(written.replace("(", "").replace(")", ""))
-    except ValueError:
-        return None
 
 
 def _said(text: str) -> str:
@@ -137,6 +123,6 @@ def _cli_details(home: Path, session: Session) -> Record:
     folder = hashlib.md5((session.project or "").encode(errors="replace"), usedforsecurity=False).hexdigest()
     try:
         with Database(home / "chats" / folder / session.id / "store.db") as database:
-            return record(loads(bytes.fromhex(str(database.rows("SELECT value FROM meta LIMIT 1")[0][0]))))
-    except (OSError, SourceError, ValueError, IndexError):
+            return chat_details(database)
+    except (OSError, SourceError):
         return {}

@@ -33,7 +33,7 @@ _is_sidecar_or_copy = any_of(
         "history_item.json",
         "_index.json",
     ),
-    *("task_metadata.json", "context_history.json", "session-store.db", "store.db", "state_[0-9]*.sqlite"),
+    *("task_metadata.json", "context_history.json", "session-store.db", "state_[0-9]*.sqlite"),
     *("local_*-*-*-*-*.json", "audit.jsonl", "package.json", "package-lock.json", "tsconfig.json"),
 )
 _supports = any_of(
