@@ -121,6 +121,27 @@ def test_each_form_is_masked_exactly_and_once(place, secret):
     assert (redact(place.replace("§", secret)), redact(masked)) == (masked, masked)
 
 
+@pytest.mark.parametrize(("place", "secret"), FORMS + LATER_FORMS, ids=range(len(FORMS + LATER_FORMS)))
+def test_each_form_is_masked_inside_json_that_a_tool_printed(place, secret):
+    printed, masked = (json.dumps({"log": place.replace("§", value), "n": None}) for value in (secret, MASK))
+    assert redact(printed) == masked
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "printed",
+    [
+        {"密码": "§", "user": "app"},
+        {"args": ["serve", "--api-key", "§"]},
+        {"note": f"export TOKEN={MASK}\nok", "password": "§"},
+        {"env": [{"name": "DB_PASSWORD", "value": "§"}]},
+    ],
+)
+def test_a_secret_that_its_neighbour_names_is_masked_in_printed_json(printed, indent):
+    text = json.dumps(printed, indent=indent).replace("\\u00a7", "§")
+    assert redact(text.replace("§", "Invented4Tests")) == text.replace("§", MASK)
+
+
 KEY_LINES = base64.encodebytes(random.Random(2).randbytes(57 * 4 + 7)).decode().split()
 BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
 PEM = "\n".join([BEGIN, *KEY_LINES, END])

@@ -1,5 +1,6 @@
 """Pasted code, errors and sentences are taken as typed, and deliberate operators still bind."""
 
+import json
 import random
 
 import pytest
@@ -49,6 +50,14 @@ async def test_the_exact_text_ranks_first(tmp_path, pasted, rival, row):
         top = await ask.top(pasted)
     assert (top["session_id"], top["match"]) == ("exact", "all")
     assert pasted in top["passages"][0]["text"]
+
+
+@pytest.mark.parametrize("query", ["walrus", "连接池", "café"])
+async def test_words_behind_the_escapes_of_printed_json_are_found(tmp_path, query):
+    printed = json.dumps({"log": "started\nwalrus 连接池 café", "owner": None})
+    async with opened(tmp_path, talk("a", "Show the log.", output(printed), "There it is.")) as ask:
+        top = await ask.top(query)
+    assert printed in [passage["text"] for passage in top["passages"]]
 
 
 async def test_an_error_code_is_a_term(tmp_path):

@@ -1,9 +1,12 @@
 """All the work on a message's text that indexing needs, in a form that can cross to another process."""
 
+from itertools import accumulate, pairwise
+
 import msgspec
 
 from session_recall.text.languages import Inflection, inflections
 from session_recall.text.passages import passage_ends
+from session_recall.text.printed_json import opens_as_json, unescaped
 from session_recall.text.tokens import tokenise_passages
 
 
@@ -16,5 +19,13 @@ class Analysis(msgspec.Struct, array_like=True, gc=False):
 
 
 def analyse(role: str, text: str) -> Analysis:
-    tokens = tokenise_passages(text, ends := passage_ends(text))
+    ends = passage_ends(text)
+    is_escaped = role == "tool" and opens_as_json(text) and "\\" in text
+    tokens = _tokenise_json(text, ends) if is_escaped else tokenise_passages(text, ends)
     return Analysis(ends, tokens, [] if role == "tool" else inflections(text, tokens))
+
+
+def _tokenise_json(text: str, ends: list[int]) -> list[bytes]:
+    """Return each passage's tokens with its escapes decoded, since they hide letters and join words."""
+    passages = [unescaped(text[start:end]) for start, end in pairwise([0, *ends])]
+    return tokenise_passages("".join(passages), list(accumulate(map(len, passages))))

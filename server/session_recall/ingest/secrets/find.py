@@ -7,6 +7,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from session_recall.ingest.secrets import Span, labelled, labels, shapes
 from session_recall.ingest.secrets.idioms import IDIOMS
+from session_recall.text import printed_json
 
 Rule = Callable[[str, int, int], Span | None]
 """Given a text and where a cue starts and ends in it, returns where the secret lies."""
@@ -29,6 +30,7 @@ def _rules_by_cue() -> dict[str, list[Rule]]:
 
 
 _LABEL_REACH = 40
+_SHORTEST_STRING = 8
 _RULES = _rules_by_cue()
 _ASCII_CUES = [cue for cue in _RULES if cue.isascii()]
 _ASCII_RULES = [_RULES[cue] for cue in _ASCII_CUES]
@@ -47,6 +49,26 @@ _OTHER_SEARCH = BytesAhoCorasick([cue.encode() for cue in _OTHER_CUES], implemen
 
 def secrets(text: str) -> list[Span]:
     """Return where the secrets lie, in no order. Two may overlap."""
+    if not printed_json.opens_as_json(text):
+        return _in_plain_text(text)
+    # What strings hold goes first, or the signs around one would be taken for part of its secret.
+    in_strings = [
+        (offset + start, offset + end)
+        for offset, string in printed_json.strings(text)
+        if len(string) >= _SHORTEST_STRING
+        for start, end in _behind_escapes(string)
+    ]
+    # A key in another script may be all escapes.
+    return in_strings or _in_plain_text(text) or (_behind_escapes(text) if "\\u" in text else [])
+
+
+def _behind_escapes(text: str) -> list[Span]:
+    spans = _in_plain_text(printed_json.unescaped(text))
+    offsets = printed_json.escaped_offsets(text) if spans else []
+    return [(offsets[start], offsets[end]) for start, end in spans]
+
+
+def _in_plain_text(text: str) -> list[Span]:
     # One byte for each character, so that a position means the same in both.
     folded = text.encode("ascii", "replace").lower()
     cues = _ASCII_SEARCH.find_matches_as_indexes(folded, overlapping=True)

@@ -123,7 +123,9 @@ def _assigned(name: _Name, link: re.Match[str]) -> Span | None:
 
 
 def _argument(name: _Name, link: re.Match[str]) -> Span | None:
-    """`getenv("NAME", "value")`, and not a list of names."""
+    """`getenv("NAME", "value")` or `["--flag", "value"]`, and not a list of names."""
+    if name.word.startswith("--"):
+        return None if name.text.startswith("-", link.end() + 1) else _named_string(name, link)
     return _named_string(name, link) if name.follows(_CALLED_WITH) else None
 
 

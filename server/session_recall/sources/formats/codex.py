@@ -156,12 +156,7 @@ class _Rollout:
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             self._say(self.tools.call(item.get("name") or kind.removesuffix("_call"), arguments, at, call_id))
         elif kind.endswith("_call_output"):
-            output = embedded(item.get("output"))
-            self._say(
-                self.tools.result(
-                    output.get("output") if "metadata" in record(output) else output, at, call_id
-                )
-            )
+            self._say(self.tools.result(_unwrapped(item.get("output")), at, call_id))
         elif kind not in _IGNORED:
             self.log.reading.meet_unknown(kind or None)
 
@@ -214,6 +209,12 @@ class _Rollout:
         if message.text:
             message.undone = self._is_cut_off
             self.session.messages.append(message)
+
+
+def _unwrapped(output: object) -> object:
+    """Return what the tool printed, without the JSON in which older releases wrap it."""
+    wrapper = record(embedded(output))
+    return wrapper["output"] if wrapper.keys() == {"output", "metadata"} else output
 
 
 def _is_below(ordinal: object, first: int | None) -> bool:

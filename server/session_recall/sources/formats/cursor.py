@@ -181,7 +181,8 @@ def _messages(bubble: Record, reading: Reading) -> Iterator[Message]:
     if name := label(call.get("name")):
         tools = Tools()
         yield tools.call(name, embedded(call.get("rawArgs")) or call.get("params"), at)
-        if (result := tools.result(call.get("result") or call.get("error"), at, name=name)).text:
+        # Cursor wraps every output in JSON of its own.
+        if (result := tools.result(embedded(call.get("result") or call.get("error")), at, name=name)).text:
             yield result
 
 

@@ -115,7 +115,9 @@ def _row_messages(row: Record, tools: Tools, reading: Reading) -> Iterator[Messa
             reading.skip("structured content that is not valid JSON")
             return
     if role == "tool":
-        result = tools.result(content, at, row.get("tool_call_id"), row.get("tool_name") or row.get("name"))
+        # Hermes wraps every output in JSON of its own.
+        name = row.get("tool_name") or row.get("name")
+        result = tools.result(embedded(content), at, row.get("tool_call_id"), name)
         if result.text:
             yield result
     elif role == "user" or role == "assistant":

@@ -1,6 +1,7 @@
 """Tool calls and their results, as text that a person can read and search."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from session_recall.model.transcript import Message
@@ -16,6 +17,7 @@ _OPAQUE_KEYS = frozenset(
     {"signature", "thinkingSignature", "thoughtSignature", "encrypted_content", "reasoningOpaque"}
     | {"inlineData", "image_url"}
 )
+_COMMAND_KEYS = ("command", "cmd", "argv", "args", "arguments")
 _MEDIA = ("image", "input_image", "image_url", "audio", "input_audio", "base64")
 # These take a folder to look in, not a file to read.
 _BROWSING_TOOL = re.compile(r"grep|glob|search|^list|^ls$|^find", re.IGNORECASE)
@@ -42,9 +44,10 @@ class Tools:
     def result(
         self, output: object, at: float | None, call_id: object = None, name: object = None
     ) -> Message:
+        """Return the output as a message. Text stays as it was printed, even if it is JSON."""
         # Without ids, a result answers the last call.
         called = self.pending.pop(string(call_id), None)
-        return Message("tool", render(embedded(output)), at, "result", label(name, called))
+        return Message("tool", render(output), at, "result", label(name, called))
 
 
 def render(value: object, depth: int = 0) -> str:
@@ -55,21 +58,28 @@ def render(value: object, depth: int = 0) -> str:
         return ""
     if isinstance(value, list):
         parts = [text for item in value if (text := render(item, depth + 1))]
-        return (" " if all(isinstance(item, str | int | float) for item in value) else "\n").join(parts)
+        return (" " if all(isinstance(item, int | float) for item in value) else "\n").join(parts)
     if not isinstance(value, dict):
         return str(value).lower()
     kind = value.get("type")
     if kind in _MEDIA:
         return ""
     if kind in ("text", "input_text", "output_text") and "text" in value:
-        return render(embedded(value["text"]), depth + 1)
+        return render(value["text"], depth + 1)
     return "\n".join(
         [
             f"{key}: {text}"
             for key, item in value.items()
-            if key not in _OPAQUE_KEYS and (text := render(item, depth + 1))
+            if key not in _OPAQUE_KEYS and (text := _command_line(key, item) or render(item, depth + 1))
         ]
     )
+
+
+def _command_line(key: str, words: object) -> str | None:
+    """Return a command that was given as a list of words, quoted as a shell needs it."""
+    if key in _COMMAND_KEYS and isinstance(words, list) and all(isinstance(word, str) for word in words):
+        return shlex.join(words)
+    return None
 
 
 def _files(tool: str, arguments: object) -> tuple[str, ...]:
