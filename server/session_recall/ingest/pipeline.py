@@ -17,6 +17,7 @@ from itertools import chain
 
 from session_recall.errors import RecallError
 from session_recall.ingest.prepare import Delivery, PendingFile, batches
+from session_recall.stdin import stdin_to_wait_on
 
 
 def prepared_elsewhere(
@@ -40,9 +41,10 @@ def prepared_elsewhere(
 
 def exit_with_parent() -> None:
     """The parent keeps our stdin open, and the system closes it however the parent dies."""
+    descriptor = stdin_to_wait_on()
 
     def wait() -> None:
-        while os.read(sys.stdin.fileno(), 1024):
+        while os.read(descriptor, 1024):
             pass
         os._exit(0)
 

@@ -15,6 +15,7 @@ from session_recall.config import Config
 from session_recall.mcp_server.logs import log_to_stderr
 from session_recall.mcp_server.opening import opening
 from session_recall.mcp_server.server import RecallServer
+from session_recall.stdin import stdin_to_wait_on
 
 # Escaped backslashes and whole pairs are matched only to step over them.
 _LONE_SURROGATE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
@@ -52,7 +53,7 @@ class _Requests:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._lines: asyncio.Queue[str] = asyncio.Queue()
-        threading.Thread(target=self._read, daemon=True).start()
+        threading.Thread(target=self._read, args=[stdin_to_wait_on()], daemon=True).start()
 
     def __aiter__(self) -> "_Requests":
         return self
@@ -70,9 +71,12 @@ class _Requests:
         deadline.daemon = True
         deadline.start()
 
-    def _read(self) -> None:
+    def _read(self, descriptor: int) -> None:
         with suppress(RuntimeError):  # The loop has closed.
-            with suppress(OSError), open(0, encoding="utf-8", errors="replace", closefd=False) as stdin:
+            with (
+                suppress(OSError),
+                open(descriptor, encoding="utf-8", errors="replace", closefd=False) as stdin,
+            ):
                 for line in stdin:
                     self._loop.call_soon_threadsafe(self._lines.put_nowait, line)
             self._loop.call_soon_threadsafe(self.end)
