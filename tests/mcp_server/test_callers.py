@@ -5,6 +5,7 @@ import pytest
 from mcp_kit import CUTOVER, ERAS, PLAN, ids, over_stdio, search, write_history, write_session
 
 CLEARED = "55555555-0000-4000-8000-00000000cafe"
+CONTINUED = "66666666-0000-4000-8000-00000000cafe"
 
 
 async def billing(client, meta=None):
@@ -36,3 +37,16 @@ async def test_claude_code_finds_the_session_that_it_cleared(monkeypatch):
         assert await billing(client, {"claudecode/toolUseId": "toolu_9"}) == {PLAN, CUTOVER}
         assert await billing(client, {"claudecode/toolUseId": "toolu_0"}) == {PLAN, CLEARED}
         assert await billing(client, {"claudecode/toolUseId": "toolu_unwritten"}) == {PLAN, CUTOVER, CLEARED}
+
+
+async def test_claude_code_is_known_after_continuing_under_an_id_that_has_no_transcript(monkeypatch):
+    write_history()
+    write_session(CONTINUED, "shop", 1, "Again", "And the billing migration?", "Let me see.", "toolu_9")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "77777777-0000-4000-8000-00000000cafe")
+    async with over_stdio("legacy") as client:
+        assert await billing(client, {"claudecode/toolUseId": "toolu_9"}) == {PLAN, CUTOVER}
+        assert await billing(client, {"claudecode/toolUseId": "toolu_unwritten"}) == {
+            PLAN,
+            CUTOVER,
+            CONTINUED,
+        }
