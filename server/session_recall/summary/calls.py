@@ -93,7 +93,9 @@ class Calls:
     def _key(self, question: Question) -> str:
         model = (self._endpoint.url, self._settings.model, self._settings.extra_body)
         asked = (question.owner, question.prompt.system, question.prompt.user)
-        return hashlib.sha256(json.dumps([model, asked], default=str).encode()).hexdigest()
+        # An entry without this mark may answer a prompt that was cut unnoticed.
+        checked = ["checked for cuts"] if self._endpoint.may_cut_silently else []
+        return hashlib.sha256(json.dumps([model, asked, *checked], default=str).encode()).hexdigest()
 
     def _launch(self, key: str, question: Question, requester: Requester) -> _Flight:
         def land(task: asyncio.Task[Answer]) -> None:

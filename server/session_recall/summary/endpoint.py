@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from session_recall.config import SummarySettings
+from session_recall.summary import silent_cuts
 from session_recall.summary.failures import CallError, LimitFieldError, TooLongError, TransientError, refusal
 from session_recall.summary.jobs import Usage
 from session_recall.summary.prompting import Prompt
@@ -20,9 +21,6 @@ if TYPE_CHECKING:
 CUT_SHORT = ("length", "max_tokens")
 _REFUSED = ("content_filter", "refusal")
 _SHORTEST_REAL_KEY = 16  # Local servers take placeholders such as `ollama`, which a recap may well name.
-_SMALLEST_WINDOW = 2_000  # A lower count of input tokens is a proxy's placeholder, not a context window.
-# Stretches of text that no tokeniser covers with less than a token each.
-_AT_LEAST_A_TOKEN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,3}|[\w\x80-\U0010ffff]{1,16}")
 
 
 class Endpoint:
@@ -30,6 +28,7 @@ class Endpoint:
         self._timeout = settings.timeout
         self._provider = provider_for(settings)
         self._limit_field = self._provider.limit_fields[0]
+        self.may_cut_silently = self._provider.may_cut_silently
         url = self._provider.url
         self._host = url.netloc.rpartition("@")[2]
         # httpx logs the URL, so a password travels apart from it.
@@ -59,11 +58,30 @@ class Endpoint:
             await client.aclose()
 
     async def _ask(self, prompt: Prompt, limit_field: str, output_tokens: int, usage: Usage) -> Reply:
+        reply = await self._exchange(self._provider.body(prompt, limit_field, output_tokens), usage)
+        if self.may_cut_silently and await self._was_cut(reply, prompt, limit_field, output_tokens, usage):
+            raise TooLongError(silent_cuts.window(reply))
+        _require_answer(reply)
+        return reply
+
+    async def _was_cut(
+        self, reply: Reply, prompt: Prompt, limit_field: str, output_tokens: int, usage: Usage
+    ) -> bool:
+        """Return whether the server dropped part of the prompt, asking it once more if its count leaves doubt."""
+        if silent_cuts.is_certain(reply, prompt):
+            return True
+        if not silent_cuts.is_possible(reply, prompt):
+            return False
+        # Only the count is wanted, but other servers may refuse a limit that leaves no room to think.
+        limit = 1 if reply.from_ollama else output_tokens
+        longer = self._provider.body(silent_cuts.lengthened(prompt), limit_field, limit)
+        return (await self._exchange(longer, usage)).input_tokens == reply.input_tokens
+
+    async def _exchange(self, body: dict[str, Any], usage: Usage) -> Reply:
         usage.calls += 1
-        reply = self._read(await self._post(self._provider.body(prompt, limit_field, output_tokens)))
+        reply = self._read(await self._post(body))
         usage.input_tokens += reply.input_tokens
         usage.output_tokens += reply.output_tokens
-        _require_answer(reply, prompt)
         return reply
 
     async def _post(self, body: dict[str, Any]) -> "httpx.Response":
@@ -124,13 +142,9 @@ class Endpoint:
         )
 
 
-def _require_answer(reply: Reply, prompt: Prompt) -> None:
+def _require_answer(reply: Reply) -> None:
     if reply.stop == "model_context_window_exceeded":
         raise TooLongError(reply.input_tokens + reply.output_tokens or None)
-    # Ollama cuts a long prompt without a word; only its count of tokens tells.
-    fewest_tokens = len(_AT_LEAST_A_TOKEN.findall(prompt.system + prompt.user)) * 0.9
-    if _SMALLEST_WINDOW <= reply.input_tokens < fewest_tokens:
-        raise TooLongError(reply.input_tokens)
     if reply.stop in _REFUSED:
         raise CallError(f"the model declined to answer ({reply.stop}); read the conversation in guided mode")
     if not reply.text and reply.stop in CUT_SHORT:

@@ -4,9 +4,10 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from session_recall.config import SummarySettings
+from session_recall.summary import azure
 from session_recall.summary.prompting import Prompt
 
 LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
@@ -20,6 +21,7 @@ class Reply:
     """The provider's word for why the text ends."""
     input_tokens: int
     output_tokens: int
+    from_ollama: bool = False
 
 
 class Provider(ABC):
@@ -31,7 +33,13 @@ class Provider(ABC):
         self.settings = settings
         self.key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         base = urlsplit((settings.base_url or self.default_url).strip())
-        self.url = base._replace(path=self._path(base.path.rstrip("/")))
+        self.url = base._replace(path=self._path(base._replace(path=base.path.rstrip("/"))))
+
+    @property
+    def may_cut_silently(self) -> bool:
+        """Whether the server may drop part of a long prompt. The providers' own servers refuse it instead."""
+        own = f".{self.url.hostname}".endswith((".openai.com", ".anthropic.com"))
+        return not (own or azure.is_host(self.url))
 
     def body(self, prompt: Prompt, limit_field: str, output_tokens: int) -> dict[str, Any]:
         extra = {name: value for name, value in self.settings.extra_body.items() if name != "stream"}
@@ -49,7 +57,7 @@ class Provider(ABC):
     def reply(self, body: dict[str, Any]) -> Reply: ...
 
     @abstractmethod
-    def _path(self, path: str) -> str: ...
+    def _path(self, base: SplitResult) -> str: ...
 
     @abstractmethod
     def _messages(self, prompt: Prompt) -> dict[str, Any]: ...
@@ -60,7 +68,7 @@ class OpenAI(Provider):
 
     def __init__(self, settings: SummarySettings) -> None:
         super().__init__(settings)
-        official = f".{self.url.hostname}".endswith((".openai.com", ".openai.azure.com"))
+        official = f".{self.url.hostname}".endswith(".openai.com") or azure.is_host(self.url)
         self.limit_fields = LIMIT_FIELDS[::-1] if official else LIMIT_FIELDS
 
     def body(self, prompt: Prompt, limit_field: str, output_tokens: int) -> dict[str, Any]:
@@ -69,7 +77,14 @@ class OpenAI(Provider):
         return unstored | super().body(prompt, limit_field, output_tokens)
 
     def headers(self) -> dict[str, str]:
-        return {"authorization": f"Bearer {self.key}"} if self.key else {}
+        if not self.key:
+            return {}
+        bearer = {"authorization": f"Bearer {self.key}"}
+        # A Microsoft Entra token, which is a JWT, is a bearer token at every address.
+        if not azure.is_deployment(self.url) or self.key.startswith("eyJ"):
+            return bearer
+        # A gateway may read either header.
+        return {"api-key": self.key} | ({} if azure.is_host(self.url) else bearer)
 
     def error(self, body: dict[str, Any]) -> Any:
         choice = (body.get("choices") or [{}])[0]
@@ -79,12 +94,16 @@ class OpenAI(Provider):
     def reply(self, body: dict[str, Any]) -> Reply:
         choice, usage = body["choices"][0], body.get("usage") or {}
         stop = "refusal" if choice["message"].get("refusal") else choice.get("finish_reason")
-        tokens = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
-        return Reply(_text(choice["message"].get("content")), str(stop), *tokens)
+        read, written = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
+        from_ollama = body.get("system_fingerprint") == "fp_ollama"
+        return Reply(_text(choice["message"].get("content")), str(stop), read, written, from_ollama)
 
-    def _path(self, path: str) -> str:
+    def _path(self, base: SplitResult) -> str:
         # Local servers announce themselves by host and port alone.
-        return (path or "/v1").removesuffix("/chat/completions") + "/chat/completions"
+        root = (base.path or "/v1").removesuffix("/chat/completions")
+        if azure.is_host(base) and root in ("/v1", "/openai"):
+            root = azure.root(base, self.settings.model or "")
+        return f"{root}/chat/completions"
 
     def _messages(self, prompt: Prompt) -> dict[str, Any]:
         return {
@@ -115,8 +134,8 @@ class Anthropic(Provider):
             _text(body["content"]), str(body.get("stop_reason")), read, int(usage.get("output_tokens") or 0)
         )
 
-    def _path(self, path: str) -> str:
-        return path.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
+    def _path(self, base: SplitResult) -> str:
+        return base.path.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
 
     def _messages(self, prompt: Prompt) -> dict[str, Any]:
         return {"system": prompt.system, "messages": [{"role": "user", "content": prompt.user}]}
@@ -137,7 +156,12 @@ def unusable(settings: SummarySettings) -> str | None:
         return f"{block}.base_url (or provider) is not set"
     if settings.base_url and not _is_web_address(settings.base_url):
         return f"{block}.base_url is not a URL like http://localhost:11434/v1"
-    key = provider_for(settings).key
+    provider = provider_for(settings)
+    url, key = provider.url, provider.key
+    if azure.is_host(url) and azure.is_deployment(url) and not azure.api_version(url):
+        return (
+            f"{block}.base_url names an Azure deployment, so it needs an ending like ?api-version=2024-10-21"
+        )
     if not (key or settings.base_url):
         return f"{block}.api_key is not set"
     if not (key.isascii() and key.isprintable()):

@@ -12,7 +12,7 @@ from session_recall.summary.failures import CallError, TooLongError
 from session_recall.summary.jobs import Cache, Job, Recap
 from session_recall.summary.transcript import Material, pieces, plan, size
 
-_MOST_SHRINKS = 3
+_MOST_SHRINKS = 5  # Enough halvings to bring the default input within a window of 2,048 tokens.
 _SMALLEST_RECORD = 600
 _SMALLEST_INPUT = 1_000
 _NOTE_FRAME = 16  # The bytes of a note's label.
