@@ -1,12 +1,15 @@
 """A small history, the page served over it, and a real browser."""
 
 import asyncio
+import html
 import os
+import re
 import shutil
 import socket
 import time
 from contextlib import asynccontextmanager
 
+import httpx
 import uvicorn
 from playwright.async_api import async_playwright
 
@@ -144,6 +147,19 @@ async def archive(folder, sessions=None, **settings):
             write(folder / "history.jsonl", sessions)
             await recall.add(folder / "history.jsonl")
         yield recall
+
+
+@asynccontextmanager
+async def visiting(folder, sessions, **settings):
+    async with archive(folder, sessions, **settings) as recall:
+        transport = httpx.ASGITransport(build_app(recall))
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
+            http.recall = recall
+            yield http
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", page)).split())
 
 
 @asynccontextmanager

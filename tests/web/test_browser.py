@@ -4,6 +4,8 @@ import asyncio
 import re
 import sys
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 import pytest
 import pytest_asyncio
@@ -59,7 +61,10 @@ async def test_recent_conversations_are_grouped_and_more_come_on_scroll(page):
     await expect(page.locator("#list .item")).to_have_count(30)
     await scroll(page, "#list", 10**6)
     await expect(page.locator("#list .item")).to_have_count(51)
-    await expect(page.locator("#list h2")).to_have_text(["Today", "Yesterday", "Earlier"])
+    today, yesterday, *months = await page.locator("#list h2").all_text_contents()
+    older = [datetime.fromtimestamp(each.messages[-1].at) for each in history()]
+    assert (today, yesterday) == ("Today", "Yesterday")
+    assert months == list(dict.fromkeys(f"{day:%B %Y}" for day in sorted(older, reverse=True)[2:]))
 
 
 async def test_typing_searches_with_titles_first_and_back_undoes_it_in_one_step(page):
@@ -102,10 +107,9 @@ async def test_a_click_opens_the_match_in_view_and_the_url_brings_it_back(page):
 
 
 async def test_next_and_previous_visit_every_match_in_order_and_wrap(page):
-    await page.goto("/?session=long")
-    await page.get_by_label("Find in this conversation").fill("zeppelin step 3")
+    await page.goto("/?session=long&q=zeppelin step 3")
     await expect(page.locator("#matches .count")).to_have_text("3 of 600")
-    await page.get_by_label("Find in this conversation").fill("zeppelin")
+    await page.goto("/?session=long&q=zeppelin")
     await expect(page.locator("#matches .count")).to_contain_text("of 4")
     positions, at = [3, 300, 304, 590], int(await page.inner_text("#match-number")) - 1
     await page.focus("#scroller")
@@ -115,6 +119,89 @@ async def test_next_and_previous_visit_every_match_in_order_and_wrap(page):
         await expect(page.locator(".message.focus")).to_contain_text(f"Step {positions[at]} of")
         await expect(page.locator(".message.focus mark")).to_be_in_viewport()
         await expect(page.locator("#matches .count")).to_have_text(f"{at + 1} of 4")
+
+
+async def test_find_steps_through_each_occurrence_of_the_literal_text(page):
+    await page.goto("/?session=socket-1")
+    await page.get_by_label("Find in this conversation").fill("connect")
+    await expect(page.locator("#matches .count")).to_have_text("1 of 2")
+    await expect(page.locator(".focus.call .text mark.best")).to_be_in_viewport()
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#matches .count")).to_have_text("2 of 2")
+    await expect(page.locator(".focus.result .text mark.best")).to_have_text("connect")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#matches .count")).to_have_text("1 of 2")
+
+
+async def test_the_place_outlasts_a_reload_back_and_a_find_of_something_absent(page):
+    await page.goto("/?session=long")
+    for count in (40, 60):
+        await scroll(page, "#scroller", 10**6)
+        await expect(page.locator("article")).to_have_count(count)
+    await scroll(page, "#list", 10**6)
+    await expect(page.locator("#list .item")).to_have_count(51)
+    step, note = page.get_by_text("Step 45 of"), page.locator(".item", has_text="Note 40 ")
+    for each in (step, note):
+        await each.evaluate("each => each.scrollIntoView({block: 'center'})")
+    await page.reload()
+    await expect(step).to_be_in_viewport()
+    await expect(note).to_be_in_viewport()
+    await note.click()
+    await expect(page.locator("h1")).to_contain_text("Note 40")
+    await page.go_back()
+    await expect(step).to_be_in_viewport()
+    await page.get_by_label("Find in this conversation").fill("quasar")
+    await expect(page.locator(".count")).to_have_text("Not found")
+    await expect(step).to_be_in_viewport()
+
+
+async def test_folds_are_as_they_were_after_a_visit_to_a_subagent(page):
+    await page.goto("/?session=socket-1")
+    await page.click(".tools > summary")
+    await page.get_by_text("1 subagent").click()
+    await page.get_by_role("link", name="Audit the timers.").click()
+    await expect(page.locator("h1")).to_have_text("Audit the timers.")
+    await page.go_back()
+    await expect(page.get_by_role("link", name="Audit the timers.")).to_be_visible()
+    await expect(page.locator(".result pre")).to_be_visible()
+
+
+async def test_back_after_a_second_search_gives_the_first(page):
+    await page.goto("/")
+    for query in ("jitter", "zeppelin"):
+        await page.fill("#q", query)
+        await expect(page).to_have_url(f"/?q={query}")
+    await page.go_back()
+    await expect(page.locator(TITLES)).to_have_text(["Dropped connections"])
+
+
+async def test_a_date_and_a_projects_name_narrow_the_list(page):
+    await page.goto("/")
+    await page.get_by_text("More filters").click()
+    await page.get_by_label("From").fill(f"{datetime.now() - timedelta(days=12):%Y-%m-%d}")
+    await expect(page.locator(TITLES)).to_have_count(4)
+    await page.fill("#project-name", "/srv/chat")
+    await expect(page.locator(TITLES)).to_have_text(["Dropped connections"])
+
+
+async def test_a_message_is_copied_as_it_was_written(page):
+    await page.goto("/?session=socket-1")
+    await page.locator("article.assistant").first.get_by_role("button", name="Copy").click()
+    await expect(page.locator("#toast")).to_contain_text("Copied")
+    assert await page.evaluate("navigator.clipboard.readText()") == history()[0].messages[1].text
+
+
+async def test_an_open_conversation_gains_its_new_turns(browser, tmp_path):
+    chat = session("chat", "Start.", "Started.", "Go on.", "Gone on.")
+    async with (
+        archive(tmp_path, [replace(chat, messages=chat.messages[:2])]) as recall,
+        site(recall) as address,
+        tab(browser, address) as page,
+    ):
+        await page.goto("/?session=chat")
+        write(tmp_path / "history.jsonl", [chat])
+        await recall.sync()
+        await expect(page.locator("article .text")).to_have_text([each.text for each in chat.messages])
 
 
 async def test_scrolling_loads_both_ways_without_a_jump_or_a_gap(page):
@@ -311,6 +398,7 @@ async def test_a_browser_signs_in_once_and_lands_where_it_was_going(browser, tmp
         await page.fill("#token", "wrong")
         await page.click("button")
         await expect(page.get_by_role("alert")).to_have_text("That is not the token.")
+        await page.goto(page.url)
         await page.fill("#token", "open sesame")
         await page.click("button")
         await page.click(".item")

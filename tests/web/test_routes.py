@@ -2,9 +2,7 @@
 
 import html
 import re
-from contextlib import asynccontextmanager
 
-import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,27 +12,13 @@ from session_recall.search.query import parse
 from session_recall.stores.sqlite.write.writer import Writer
 from session_recall.text.highlighter import Form, Highlighter
 from session_recall.web import display, markup
-from session_recall.web.app import build_app
-from web_kit import HOSTILE, archive, history, session
-
-
-@asynccontextmanager
-async def visiting(folder, sessions, **settings):
-    async with archive(folder, sessions, **settings) as recall:
-        transport = httpx.ASGITransport(build_app(recall))
-        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
-            http.recall = recall
-            yield http
+from web_kit import HOSTILE, history, session, visiting, words
 
 
 @pytest.fixture
 async def http(tmp_path):
     async with visiting(tmp_path, history()) as http:
         yield http
-
-
-def words(page):
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", page)).split())
 
 
 def highlighter(query):
@@ -50,7 +34,7 @@ async def test_the_page_ranks_as_the_tool_does(http):
 
 async def test_weak_retrieval_and_corrections_are_said_plainly(http):
     for query, note in {
-        "websockt": "Searched for websocket in place of “websockt”.",
+        "websockt": "Searched for websocket in place of “websockt”, which no conversation has.",
         "websocket kubernetes": "Without “kubernetes”",
         "jitter websocket kubernetes helm": "match.",
         "quasar": "Nothing matches.",
@@ -71,7 +55,7 @@ async def test_a_citation_or_a_session_id_finds_what_it_names(http):
 
 async def test_no_address_breaks_the_server(http):
     paths = ("/", "/parts/list", "/parts/reader", "/parts/earlier", "/parts/later", "/text", "/export")
-    for name in ("q", "session", "m", "offset", "sort", "project", "find"):
+    for name in ("q", "session", "m", "offset", "sort", "project", "find", "text", "n", "after"):
         for value in ("", "null", "-1", "9" * 30, '"\0(', "x" * 11_000):
             for path in paths:
                 response = await http.get(path, params={"session": "work", name: value})
@@ -151,7 +135,7 @@ async def test_a_huge_message_shows_its_match_and_can_be_read_whole(tmp_path):
         assert "Show the rest" in (await http.get("/?session=huge")).text
         page = (await http.get("/parts/reader?session=huge&q=albatross")).text
         assert ">albatross</mark>" in page
-        assert (await http.get(re.search('href="(/text[^"]*)"', page)[1])).text == text
+        assert (await http.get(re.search('href="([^"]*)"[^>]*>Open it all', page)[1])).text == text
 
 
 async def test_indexing_shows_its_progress(http):

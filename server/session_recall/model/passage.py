@@ -50,9 +50,18 @@ def tool_genre(kind: Kind, tool: str | None, text: str) -> Genre:
         return Genre.FILE
     if kind == "call":
         return Genre.COMMAND
+    return Genre.FAILURE if _reports_failure(text) else Genre.OUTPUT
+
+
+def has_failed(tool: str | None, output: str) -> bool:
+    """Return whether a tool's output says that it failed. A file that was read may say anything."""
+    return output.startswith("<tool_use_error>") or (not _is_file_tool(tool) and _reports_failure(output))
+
+
+def _reports_failure(output: str) -> bool:
     # Agents put a command's exit code before its output, or after it.
-    edges = f"{text[:_STATUS_CHARS]}\n{text[-_STATUS_CHARS:]}".lower()
-    return Genre.FAILURE if _failed.search(edges) or _error.match(edges) else Genre.OUTPUT
+    edges = f"{output[:_STATUS_CHARS]}\n{output[-_STATUS_CHARS:]}".lower()
+    return bool(_failed.search(edges) or _error.match(edges))
 
 
 @lru_cache(maxsize=1_000)

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from session_recall.errors import RequestError
 from session_recall.model.replies import Status
 from session_recall.model.stored import StoredMessage
-from session_recall.services import page, selection
+from session_recall.services import listing, page, selection
 from session_recall.services.runtime import Runtime
 from session_recall.services.status import status
 from session_recall.stores.sqlite.read import report
@@ -75,21 +76,22 @@ class Services:
 
         return await self._runtime.read_locally(read)
 
-    async def listing(self, arguments: Arguments) -> page.Listing:
-        async def read(call: Call, snapshot: Snapshot) -> page.Listing:
+    async def listing(self, arguments: Arguments) -> listing.Listing:
+        async def read(call: Call, snapshot: Snapshot) -> listing.Listing:
             agents = await report.by_agent(snapshot, call.limits)
-            return await page.listing(call, [name for name, _, _ in agents])
+            return await listing.listing(call, [name for name, _, _ in agents])
 
         return await self._runtime.read_locally(read, parse_request(arguments))
 
-    async def conversation(self, arguments: Arguments) -> page.Conversation:
-        return await self._runtime.read(page.conversation, parse_request(arguments))
+    async def conversation(self, arguments: Arguments, text: str, number: int | None) -> page.Conversation:
+        read = partial(page.conversation, text=text, number=number)
+        return await self._runtime.read(read, parse_request(arguments))
 
-    async def page_before(self, arguments: Arguments) -> page.Page:
-        return await self._runtime.read(page.page_before, parse_request(arguments))
+    async def page_before(self, arguments: Arguments, text: str) -> page.Page:
+        return await self._runtime.read(partial(page.page_before, text=text), parse_request(arguments))
 
-    async def page_after(self, arguments: Arguments) -> page.Page:
-        return await self._runtime.read(page.page_after, parse_request(arguments))
+    async def page_after(self, arguments: Arguments, text: str) -> page.Page:
+        return await self._runtime.read(partial(page.page_after, text=text), parse_request(arguments))
 
     async def message(self, arguments: Arguments) -> StoredMessage:
         return await self._runtime.read(page.message, parse_request(arguments))

@@ -32,8 +32,19 @@ def render(session: Session, title: str) -> str:
 
 def _message(message: Message) -> str:
     speaker = f"{message.tool or message.role.capitalize()}{_KINDS.get(message.kind, '')}"
-    text = _quoted(message.text, "```", "\n") if message.role == "tool" else message.text
+    text = _quoted(message.text, "```", "\n") if message.role == "tool" else _closed(message.text)
     return f"## {speaker}, {describe.when(message.at or 0)}\n\n{text}"
+
+
+def _closed(text: str) -> str:
+    """Return the text with the end of a code fence that it leaves open, which would swallow later turns."""
+    if "```" not in text and "~~~" not in text:
+        return text
+    # Imported here, since only an export needs it.
+    from markdown_it import MarkdownIt
+
+    last = MarkdownIt().parse(f"{text}\n\n# next")[-1]
+    return f"{text}\n{last.markup}" if last.type == "fence" else text
 
 
 def _quoted(text: str, fence: str, padding: str) -> str:

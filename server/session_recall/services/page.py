@@ -1,48 +1,24 @@
-"""What a person reads: lists of conversations with their highlights, and a conversation page by page."""
+"""A conversation as a person reads it, page by page."""
 
-import re
 from bisect import bisect_left
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from session_recall.errors import RequestError
-from session_recall.model.passage import Passage
-from session_recall.model.replies import Recent, Result, Retrieval
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.model.transcript import EVERY_ROLE
+from session_recall.services.listing import as_typed
+from session_recall.services.occurrences import Occurrences, occurrences
 from session_recall.text.highlighter import Highlighter
-from session_recall.text.shortening import shorten
-from session_recall.tool import describe, fast, retrieve
+from session_recall.text.literal import Literal
+from session_recall.tool import retrieve
 from session_recall.tool.call import Call
-from session_recall.tool.locate import Located, locate, session_named, thread_of
+from session_recall.tool.locate import locate, session_named, thread_of
 from session_recall.tool.request import Anchor
 from session_recall.tool.thread import Point, Thread
 
-RECENT_A_PAGE, RESULTS_A_PAGE = 30, 20
 MOST_MATCHES = 1_000
 _TURNS_A_PAGE, _MOST_ROWS_A_PAGE = 20, 200
-_GLIMPSE_CHARS = 160
-_citation = re.compile(r"\[?#(\d{1,18})\]?")
-_session_id = re.compile(r"(?=.*\d)\S{6,200}")
-
-
-@dataclass(slots=True)
-class Listing:
-    facets: dict[str, list[str]]
-    agents: list[str]
-    """The values of the facet `source` that are agents; the others are platforms."""
-    indexed: float | None
-    hindrance: str | None
-    """The share done, while transcripts are being read."""
-    recent: list[Recent] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
-    """Their snippets are plain text, for `highlighter` to mark."""
-    retrieval: Retrieval | None = None
-    highlighter: Highlighter | None = None
-    named: Located | None = None
-    """What the query names, if it is a citation or a session's id."""
-    next_offset: int | None = None
-    problem: str | None = None
 
 
 @dataclass(slots=True, frozen=True)
@@ -50,6 +26,8 @@ class Entry:
     message: StoredMessage
     starts_episode: int | None
     starts_session: bool
+    subagent: StoredSession | None
+    """The session that this call started."""
 
 
 @dataclass(slots=True)
@@ -62,7 +40,9 @@ class Page:
 
 
 @dataclass(slots=True)
-class Occurrences:
+class Matches:
+    """The messages that match a search."""
+
     ids: list[int] = field(default_factory=list)
     """In reading order: all of them, or the best MOST_MATCHES."""
     total: int = 0
@@ -79,77 +59,25 @@ class Conversation:
     focus: int | None
     first: int | None
     last: int | None
-    matches: Occurrences
+    matches: Matches
+    occurrences: Occurrences | None
     page: Page
 
 
-async def listing(call: Call, agents: list[str]) -> Listing:
-    """The conversations that match the query or, without one, the most recent."""
-    asked = call.request
-    listed = Listing(await call.archive.facets(call.limits), agents, call.indexed, call.hindrance)
-    if not asked.query:
-        recent = await call.archive.recent(
-            call.filters, RECENT_A_PAGE + 1, asked.offset, oldest=asked.sort == "oldest"
-        )
-        listed.recent = [describe.recent(*each) for each in recent[:RECENT_A_PAGE]]
-        listed.next_offset = asked.offset + RECENT_A_PAGE if len(recent) > RECENT_A_PAGE else None
-        return listed
-    try:
-        await _add_results(await _as_typed(call), listed)
-    except RequestError as error:
-        listed.problem = str(error)
-    listed.named = await _named(call)
-    return listed
+async def conversation(call: Call, text: str, number: int | None) -> Conversation:
+    """Return the page around the named message, else around the best match, else the first.
 
-
-async def _add_results(call: Call, listed: Listing) -> None:
-    offset = min(call.request.offset, fast.DEEPEST_OFFSET)
-    found = await retrieve.conversations(call, RESULTS_A_PAGE, offset)
-    listed.retrieval, listed.highlighter = found.retrieval, found.highlighter
-    for hit in found.hits:
-        result = fast.result(found, hit)
-        # The tool's own marks, >>> and <<<, are also things that transcripts say.
-        result.snippet = _glimpse(hit.anchor, found.highlighter)
-        listed.results.append(result)
-    if found.has_more and offset + RESULTS_A_PAGE <= fast.DEEPEST_OFFSET:
-        listed.next_offset = offset + RESULTS_A_PAGE
-
-
-def _glimpse(best: Passage, highlighter: Highlighter) -> str:
-    text, start = best.message.text, best.start + highlighter.best_start(best.text, _GLIMPSE_CHARS)
-    glimpse = shorten(text[start:], _GLIMPSE_CHARS)
-    if glimpse.endswith("…") and (space := glimpse.rfind(" ", -20)) > 0:
-        glimpse = f"{glimpse[:space]}…"
-    return f"…{glimpse}" if start else glimpse
-
-
-async def _as_typed(call: Call) -> Call:
-    """The first letters of a word, too few for the search to complete, stand for any word that they start."""
-    query = call.request.query
-    if not (2 <= len(query) <= 3 and query.isascii() and query.isalpha() and query.islower()):
-        return call
-    if any(word.counts.prose for word in (await call.index.inflections([query]))[query]):
-        return call
-    return replace(call, request=call.request.model_copy(update={"query": f"{query}*"}))
-
-
-async def _named(call: Call) -> Located | None:
-    query = call.request.query
-    with suppress(RequestError):
-        if cited := _citation.fullmatch(query):
-            return await locate(call, Anchor(around_message_id=int(cited[1])))
-        if _session_id.fullmatch(query):
-            return await locate(call, Anchor(session_id=query, around_message_id=None))
-    return None
-
-
-async def conversation(call: Call) -> Conversation:
-    """The page around the named message, else around the best match, else the first."""
+    With `text`, it is around an occurrence of that, chosen by `number` as in `occurrences`.
+    """
     located = await locate(call, call.request.all_anchors[0])
     thread = await thread_of(call, located.session)
-    found = await _find(call, located.session, MOST_MATCHES)
+    found = None if text else await _find(call, located.session, MOST_MATCHES)
     hits = found.hits if found else []
     focus = located.message or (hits[0].anchor.message if hits else None)
+    occurring = await occurrences(thread, text, focus, number) if text else None
+    if occurring and occurring.current:
+        focus = occurring.current.message
+    highlighter = Literal(text) if text else found.highlighter if found else None
     point = thread.point(focus) if focus else thread.start
     earlier, previous = await _onward(thread, point, thread.start) if focus else ([], None)
     later, following = await _onward(thread, point, thread.end)
@@ -165,23 +93,26 @@ async def conversation(call: Call) -> Conversation:
         focus=focus.id if focus else None,
         first=first[0].id if first else None,
         last=last[0].id if last else None,
-        matches=Occurrences(
+        matches=Matches(
             [id for _, id in ordered], hits[0].match_count if hits else 0, bisect_left(ordered, (point, 0))
         ),
-        page=await _page(thread, previous, messages, found, previous is not None, following is not None),
+        occurrences=occurring,
+        page=await _page(
+            call, thread, previous, messages, highlighter, previous is not None, following is not None
+        ),
     )
 
 
-async def page_before(call: Call) -> Page:
-    thread, anchor, found = await _resumed(call)
+async def page_before(call: Call, text: str) -> Page:
+    thread, anchor, highlighter = await _resumed(call, text)
     messages, previous = await _onward(thread, thread.point(anchor), thread.start)
-    return await _page(thread, previous, messages[::-1], found, previous is not None, False)
+    return await _page(call, thread, previous, messages[::-1], highlighter, previous is not None, False)
 
 
-async def page_after(call: Call) -> Page:
-    thread, anchor, found = await _resumed(call)
+async def page_after(call: Call, text: str) -> Page:
+    thread, anchor, highlighter = await _resumed(call, text)
     messages, following = await _onward(thread, thread.point(anchor), thread.end)
-    return await _page(thread, anchor, messages, found, False, following is not None)
+    return await _page(call, thread, anchor, messages, highlighter, False, following is not None)
 
 
 async def message(call: Call) -> StoredMessage:
@@ -190,16 +121,20 @@ async def message(call: Call) -> StoredMessage:
     return located.message
 
 
-async def _resumed(call: Call) -> tuple[Thread, StoredMessage, retrieve.Found | None]:
+async def _resumed(call: Call, text: str) -> tuple[Thread, StoredMessage, Highlighter | None]:
     anchor = await message(call)
     session = await session_named(call.archive, anchor.session_id, call.limits)
-    return await thread_of(call, session), anchor, await _find(call, session, 1)
+    thread = await thread_of(call, session)
+    if text:
+        return thread, anchor, Literal(text)
+    found = await _find(call, session, 1)
+    return thread, anchor, found.highlighter if found else None
 
 
 async def _find(call: Call, session: StoredSession, count: int) -> retrieve.Found | None:
     # A query with nothing to search for must not keep the conversation from opening.
     with suppress(RequestError):
-        return await retrieve.messages(await _as_typed(call), session, count) if call.request.query else None
+        return await retrieve.messages(await as_typed(call), session, count) if call.request.query else None
     return None
 
 
@@ -215,14 +150,16 @@ async def _onward(
 
 
 async def _page(
+    call: Call,
     thread: Thread,
     previous: StoredMessage | None,
     messages: list[StoredMessage],
-    found: retrieve.Found | None,
+    highlighter: Highlighter | None,
     has_earlier: bool,
     has_later: bool,
 ) -> Page:
     starts = [start for start, _ in await thread.episodes()]
+    children = await call.archive.children(list(thread.sessions), call.limits)
 
     def episode(message: StoredMessage) -> int:
         return max(1, bisect_left(starts, thread.point(message)))
@@ -232,10 +169,24 @@ async def _page(
             each,
             episode(each) if len(starts) > 1 and (not before or episode(before) != episode(each)) else None,
             before is not None and before.session_id != each.session_id,
+            _subagent(each, children),
         )
         for before, each in zip([previous, *messages], messages, strict=False)
     ]
-    return Page(entries, len(starts), has_earlier, has_later, found.highlighter if found else None)
+    return Page(entries, len(starts), has_earlier, has_later, highlighter)
+
+
+def _subagent(message: StoredMessage, children: list[StoredSession]) -> StoredSession | None:
+    """Return the subagent whose first prompt is in this call; of several, the nearest in time."""
+    if message.kind != "call" or not children:
+        return None
+    asked = " ".join(message.text.split())
+    started = [
+        child
+        for child in children
+        if child.relation == "subagent" and child.preview and child.preview.removesuffix("…") in asked
+    ]
+    return min(started, key=lambda child: abs(child.started_at - message.at), default=None)
 
 
 async def _parent(call: Call, session: StoredSession) -> StoredSession | None:

@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from session_recall.errors import RecallError, RequestError
 from session_recall.recall import Recall
 from session_recall.services.adapters import named_session, names_a_conversation
-from session_recall.web import display, markup
+from session_recall.web import display, markup, sign_in, tool_runs
 from session_recall.web.state import State
 from session_recall.web.templating import HEADERS, render
 
@@ -37,9 +37,10 @@ def build_app(recall: Recall) -> Starlette:
             _view("/parts/summary", "summary.html", _summary, method="POST"),
             Route("/export", _export),
             Route("/text", _text),
+            Route(sign_in.PATH, sign_in.onward),
             Mount("/static", _Assets(packages=[("session_recall.web", "static")])),
         ],
-        exception_handlers={RecallError: _explain},
+        exception_handlers={RecallError: _explain, 404: _no_such_page},
     )
     app.state.recall = recall
     return app
@@ -56,7 +57,7 @@ class _Assets(StaticFiles):
 def _view(path: str, template: str, *loaders: Loader, method: str = "GET") -> Route:
     async def endpoint(request: Request) -> Response:
         state = State.read(request.query_params)
-        values: Values = {"state": state, "display": display, "markup": markup}
+        values: Values = {"state": state, "display": display, "markup": markup, "tool_runs": tool_runs}
         for load in loaders:
             values |= await load(request.app.state.recall, state)
         # Markdown takes long enough to hold up the MCP calls that share this loop.
@@ -79,18 +80,22 @@ async def _reader(recall: Recall, state: State) -> Values:
         arguments = state.reading_arguments()
         if not names_a_conversation(arguments):
             return {"overview": await recall.services.overview()}
-        return {"conversation": await recall.services.conversation(arguments)}
+        return {"conversation": await recall.services.conversation(arguments, state.text, state.occurrence)}
     except RequestError as error:
         # The rest of the message tells a model how to correct its call.
         return {"missing": str(error).partition("; ")[0]}
 
 
 async def _earlier(recall: Recall, state: State) -> Values:
-    return {"page": await recall.services.page_before(state.reading_arguments()), "focus": None}
+    return {
+        "page": await recall.services.page_before(state.reading_arguments(), state.text),
+        "focus": None,
+        "is_earlier": True,
+    }
 
 
 async def _later(recall: Recall, state: State) -> Values:
-    return {"page": await recall.services.page_after(state.reading_arguments()), "focus": None}
+    return {"page": await recall.services.page_after(state.reading_arguments(), state.text), "focus": None}
 
 
 async def _summary(recall: Recall, state: State) -> Values:
@@ -120,3 +125,7 @@ async def _explain(request: Request, error: Exception) -> Response:
     if request.url.path.startswith("/parts/"):
         return PlainTextResponse(str(error), code, HEADERS)
     return HTMLResponse(render("error.html", problem=str(error)), code, HEADERS)
+
+
+async def _no_such_page(request: Request, error: Exception) -> Response:
+    return HTMLResponse(render("error.html", problem="There is no page at this address."), 404, HEADERS)

@@ -17,6 +17,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from session_recall.text.highlighter import Highlighter
+from session_recall.web.lossless import keep_ragged_tables, keep_stars_in_code
 
 # Longer lines are pasted data, on which the parser and some lexers take seconds.
 _LONGEST_PROSE_LINE, _LONGEST_COLOURED_LINE = 10_000, 1_000
@@ -24,6 +25,8 @@ _LONGEST_COLOURED_CODE = 20_000
 _SCREENFUL_CHARS = 400
 _web_address = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _tag = re.compile(r"(<[^>]*>)")
+_columns = re.compile(r"^[ \t]|\t|\|.*\|", re.MULTILINE)
+_line_break = re.compile(r"\n([ \t]*)")
 _citation = re.compile(r"\[#(\d{1,18})\]")
 
 
@@ -39,12 +42,32 @@ def verbatim(text: str) -> Markup:
     return Markup('<pre class="raw" tabindex="0">{}</pre>').format(text)
 
 
+def typed(text: str) -> Markup:
+    """Return what a person typed, which is not Markdown. Indented or tabular text keeps its columns."""
+    return Markup('<p class="typed{}">{}</p>').format(" columns" if _columns.search(text) else "", text)
+
+
+def code(text: str, language: str) -> Markup:
+    is_modest = len(text) <= _LONGEST_COLOURED_CODE and _longest_line(text) <= _LONGEST_COLOURED_LINE
+    lexer = _lexer(language) if language and is_modest else None
+    body = pygments.highlight(text, lexer, _formatter()) if lexer else html.escape(text)
+    return Markup(f'<pre tabindex="0"><code>{body}</code></pre>\n')
+
+
+def visible(content: Markup) -> str:
+    """Return the text that our own HTML shows."""
+    return html.unescape(_tag.sub("", content))
+
+
 def _longest_line(text: str) -> int:
     return max(map(len, text.split("\n")))
 
 
-def highlighted(content: str, highlighter: Highlighter | None) -> Markup:
-    """Plain text or our own HTML, with the terms marked, also where tags run through one."""
+def highlighted(content: str, highlighter: Highlighter | None, occurrence: int | None = None) -> Markup:
+    """Return plain text or our own HTML with the terms marked, also where tags run through one.
+
+    One mark is the `best`: that of `occurrence`, counted from 1, or else where the terms are densest.
+    """
     if highlighter is None:
         return escape(content)
     pieces = _tag.split(escape(content))
@@ -52,14 +75,18 @@ def highlighted(content: str, highlighter: Highlighter | None) -> Markup:
     whole = "".join(texts)
     if not (marks := highlighter.marks(whole)):
         return escape(content)
-    best = highlighter.best_start(whole, _SCREENFUL_CHARS, marks)
+    best = (
+        marks[min(occurrence, len(marks)) - 1][0]
+        if occurrence
+        else highlighter.best_start(whole, _SCREENFUL_CHARS, marks)
+    )
     best = next((start for start, _, _ in marks if start >= best), best)
     waiting, at = marks[::-1], 0
     for number, text in enumerate(texts):
         end, written = at + len(text), []
         while waiting and waiting[-1][0] < end and at < end:
             start, stop = max(at, waiting[-1][0]), min(end, waiting[-1][1])
-            opening = '<mark class="best">' if start == best else "<mark>"
+            opening = '<mark class="best">' if waiting[-1][0] == best else "<mark>"
             written += [html.escape(whole[at:start]), opening, html.escape(whole[start:stop]), "</mark>"]
             if (at := stop) == waiting[-1][1]:
                 waiting.pop()
@@ -87,11 +114,7 @@ def _lexer(language: str) -> Lexer | None:
 
 
 def _code(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    code, language = tokens[index].content, "".join(tokens[index].info.split()[:1])
-    is_modest = len(code) <= _LONGEST_COLOURED_CODE and _longest_line(code) <= _LONGEST_COLOURED_LINE
-    lexer = _lexer(language) if language and is_modest else None
-    body = pygments.highlight(code, lexer, _formatter()) if lexer else html.escape(code)
-    return f'<pre tabindex="0"><code>{body}</code></pre>\n'
+    return str(code(tokens[index].content, "".join(tokens[index].info.split()[:1])))
 
 
 @cache
@@ -121,9 +144,12 @@ def _heading(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -
     return f"<h{level}>" if tokens[index].nesting > 0 else f"</h{level}>\n"
 
 
-def _strong(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """In a transcript, `__init__` is a name far more often than it is emphasis."""
-    return "__" if tokens[index].markup == "__" else "<strong>" if tokens[index].nesting > 0 else "</strong>"
+def _text(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """A line keeps its indentation, since code is often pasted without a fence."""
+    return _line_break.sub(
+        lambda found: f'<br>\n<span class="indent">{found[1]}</span>' if found[1] else "<br>\n",
+        html.escape(tokens[index].content),
+    )
 
 
 def _cell(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
@@ -141,15 +167,18 @@ class _Parser(MarkdownIt):
 @cache
 def _parser() -> MarkdownIt:
     # References would hide their lines, and a pasted log's `----` would make headings.
-    parser = _Parser("js-default", {"html": False, "breaks": True, "maxNesting": 20}).disable(
-        ["reference", "lheading"]
+    # The others would take backslashes, `&amp;` and indentation out of code that has no fence.
+    parser = _Parser("js-default", {"html": False, "maxNesting": 20}).disable(
+        ["reference", "lheading", "escape", "entity", "newline"]
     )
+    parser.core.ruler.after("block", "ragged_tables", keep_ragged_tables)
+    parser.core.ruler.after("inline", "stars_in_code", keep_stars_in_code)
     rules = {
         _code: ("fence", "code_block"),
         _link: ("link_open",),
         _image: ("image",),
         _heading: ("heading_open", "heading_close"),
-        _strong: ("strong_open", "strong_close"),
+        _text: ("text",),
         _cell: ("th_open", "td_open"),
     }
     for rule, names in rules.items():

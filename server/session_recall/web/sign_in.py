@@ -3,7 +3,7 @@
 import hmac
 import re
 import secrets
-from urllib.parse import parse_qs, quote
+from urllib.parse import parse_qs, quote, urlencode
 
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
@@ -48,7 +48,7 @@ async def attempt(request: Request, token: str) -> Response:
         if len(body := body + chunk) > _MOST_FORM_BYTES:
             return PlainTextResponse("That is too long for a token.\n", 413)
     fields = {name: values[0] for name, values in parse_qs(body.decode("latin-1")).items()}
-    target = fields["next"] if _local_path.fullmatch(fields.get("next", "")) else "/"
+    target = _local(fields.get("next", ""))
     if not hmac.compare_digest(fields.get("token", "").strip().encode(), token.encode()):
         return _form(target, was_wrong=True)
     response = RedirectResponse(target, 303)
@@ -58,9 +58,20 @@ async def attempt(request: Request, token: str) -> Response:
     return response
 
 
+async def onward(request: Request) -> Response:
+    """Send a browser that is signed in already to where it was going."""
+    return RedirectResponse(_local(request.query_params.get("next", "")), 303)
+
+
+def _local(target: str) -> str:
+    return target if _local_path.fullmatch(target) else "/"
+
+
 def _form(target: str, *, was_wrong: bool) -> Response:
     # The style sheet is behind the token too, so the form carries its own.
     nonce = secrets.token_urlsafe()
     policy = HEADERS["Content-Security-Policy"].replace("style-src 'self'", f"style-src 'nonce-{nonce}'")
-    page = render("sign_in.html", action=PATH, target=target, was_wrong=was_wrong, nonce=nonce)
+    # After a wrong token this is the browser's address, so it has to name the target too.
+    action = f"{PATH}?{urlencode({'next': target})}"
+    page = render("sign_in.html", action=action, target=target, was_wrong=was_wrong, nonce=nonce)
     return HTMLResponse(page, 401, {**HEADERS, **_CHALLENGE, "Content-Security-Policy": policy})

@@ -1,56 +1,87 @@
 // What clicks and keys do. Every link and form also works without this script.
 
 import { $, $$, announce, fetchPart, loadMore, toast } from "./parts.js";
+import { readerPlace, rememberPlace, restoreReader } from "./place.js";
 import {
-  FORM, current, fillForm, focusReader, go, refresh, settleReader, show, start, stateOf, urlOf,
+  FORM, current, fillForm, focusReader, go, refresh, resume, settleReader, start, stateOf, urlOf,
 } from "./views.js";
 
 const TYPING_PAUSE_MILLISECONDS = 120;
 const isListHidden = () => getComputedStyle($("#sidebar")).visibility === "hidden";
+const REST_MILLISECONDS = 1500;
 let typing;
+let remembering;
+let lastTyped = 0;
+
+/** Whether this is the search that is being typed, and not the next one. */
+function goesOn(before, after) {
+  const isRested = Date.now() - lastTyped > REST_MILLISECONDS;
+  lastTyped = Date.now();
+  return after.startsWith(before) || (before.startsWith(after) && !isRested);
+}
 
 function search(gesture) {
   clearTimeout(typing);
   const form = new FormData($("#search"));
   const fields = Object.fromEntries(FORM.map((name) => [name, form.get(name) ?? ""]));
+  if (gesture && !goesOn(current().q, fields.q)) history.replaceState({ ...history.state, gesture: null }, "");
   return go({ ...current(), ...fields, offset: "" }, gesture);
 }
 
-function find(text) {
+/** Find from the place in view onward, as a browser does, and stay there if there is nothing to go to. */
+async function find(text) {
   clearTimeout(typing);
   const session = current().session || JSON.parse($(".conversation").dataset.sessions)[0];
-  const here = $(".message.focus")?.id.slice(1) ?? "";
-  return go({ ...current(), session, find: text, m: text.trim() ? "" : here }, "find");
+  const place = readerPlace();
+  const m = ($("#matches:not([data-ids])") && $(".message.focus")?.id) || place?.row || "";
+  await go({ ...current(), session, text, m: m.slice(1), n: text ? "0" : "" }, "find");
+  if (current().text === text && !(text && $("#matches"))) await restoreReader(place);
+}
+
+function chooseProject(field) {
+  const select = $("#search").elements.project;
+  if (![...(select?.options ?? [])].some((option) => option.value === field.value)) return;
+  select.value = field.value;
+  field.value = "";
+  search();
 }
 
 async function follow(link) {
   clearTimeout(typing);
   const target = stateOf(link.href);
-  const { session, m, find } = target;
+  const { session, m, find, text, n } = target;
   // A link speaks for its own pane: the other may have changed since the link was rendered.
   const state = link.closest("#reader, .item")
-    ? { ...current(), session, m, find }
+    ? { ...current(), session, m, find, text, n }
     : link.closest("#list")
-      ? { ...target, session: current().session, m: current().m, find: current().find }
+      ? { ...current(), ...Object.fromEntries([...FORM, "offset"].map((name) => [name, target[name]])) }
       : target;
+  const place = link.closest(".cut") && readerPlace();
   const wasOpen = $("#list [aria-current]");
   // The message may be the open one, but scrolled out of view.
   if (urlOf(state) === urlOf(current())) settleReader();
   fillForm(state);
   await go(state, link.closest("#matches") ? "step" : null);
+  await restoreReader(place);
   if (link.matches(".back")) (wasOpen ?? $("#q")).focus();
   else if (link.matches(".item") && isListHidden()) focusReader();
 }
 
-async function copy(text) {
+async function copy(text, name = text) {
   try {
     await navigator.clipboard.writeText(text);
-    toast(`Copied: ${text}`);
+    toast(`Copied: ${name}`);
   } catch {
     // Browsers offer the clipboard only on localhost and over HTTPS.
     toast(text, 30);
     getSelection().selectAllChildren($("#toast"));
   }
+}
+
+async function copyMessage(url) {
+  const response = await fetch(url).catch(() => null);
+  if (response?.ok) copy(await response.text(), "the message");
+  else toast("The message could not be fetched.");
 }
 
 async function summarise(form) {
@@ -83,7 +114,7 @@ function actionFor({ key, target }) {
   const isInList = target.matches("#q, #list *") || (target === document.body && !$(".conversation"));
   if (isInList && key === "ArrowDown") return () => moveInList(1);
   if (isInList && key === "ArrowUp") return () => moveInList(-1);
-  if (target.matches("input[type=search], select")) return null;
+  if (target.matches("input:not([type=checkbox]), select")) return null;
   return {
     "/": focusSearch,
     n: () => $("#matches [rel=next]")?.click(),
@@ -106,6 +137,7 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   const copied = event.target.closest("[data-copy]");
   if (copied) return copy(copied.dataset.copy);
+  if (event.target.dataset.copyFrom) return copyMessage(event.target.dataset.copyFrom);
   const link = event.target.closest("a[href^='/']:not([target], [download])");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
@@ -114,9 +146,10 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("input", ({ target }) => {
   clearTimeout(typing);
-  if (target.name === "find") typing = setTimeout(find, 2 * TYPING_PAUSE_MILLISECONDS, target.value);
+  if (target.name === "text") typing = setTimeout(find, 2 * TYPING_PAUSE_MILLISECONDS, target.value);
   else if (target.name === "q") typing = setTimeout(search, TYPING_PAUSE_MILLISECONDS, "type");
-  else search();
+  else if (target.id === "project-name") chooseProject(target);
+  else if (target.validity.valid) search();
 });
 
 document.addEventListener("submit", async (event) => {
@@ -124,8 +157,8 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.id === "summarise") return summarise(form);
   if (form.id === "find") {
-    const text = form.elements.find.value;
-    return text === current().find ? $("#matches [rel=next]")?.click() : find(text);
+    const text = form.elements.text.value;
+    return text === current().text ? $("#matches [rel=next]")?.click() : find(text);
   }
   await search("type");
   $("#list .item")?.focus();
@@ -134,9 +167,20 @@ document.addEventListener("submit", async (event) => {
 
 addEventListener("popstate", () => {
   clearTimeout(typing);
+  clearTimeout(remembering);
   fillForm(current());
-  show(current());
+  resume();
 });
+
+// Forward and reload give no notice in time, so the place is noted whenever it has changed.
+for (const change of ["scroll", "toggle"]) {
+  const remember = () => {
+    clearTimeout(remembering);
+    remembering = setTimeout(rememberPlace, 2 * TYPING_PAUSE_MILLISECONDS);
+  };
+  document.addEventListener(change, remember, { capture: true });
+}
+addEventListener("beforeunload", rememberPlace);
 
 // Coming back to the tab shows the conversations held meanwhile.
 document.addEventListener("visibilitychange", refresh);

@@ -15,6 +15,12 @@ export function toast(text, seconds = 5) {
   toastTimer = setTimeout(() => ($("#toast").textContent = ""), seconds * 1000);
 }
 
+function fragment(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  return template.content;
+}
+
 /** The rendered part, or null if it was abandoned or has failed, which the user is then told. */
 export async function fetchPart(url, options = {}) {
   try {
@@ -23,9 +29,7 @@ export async function fetchPart(url, options = {}) {
     if (response.status === 401) {
       location.reload();
     } else if (response.headers.get("content-type")?.startsWith("text/html")) {
-      const template = document.createElement("template");
-      template.innerHTML = text;
-      return template.content;
+      return fragment(text);
     } else {
       toast(text, 10);
     }
@@ -48,8 +52,15 @@ export function loadOnScroll(scroller) {
   $$("a.more", scroller).forEach((link) => observer.observe(link));
 }
 
-export async function loadMore(link) {
-  if (link.ariaBusy) return;
+const loading = new WeakMap();
+
+/** Replace a "more" link by what it leads to. Asking twice loads once. */
+export function loadMore(link) {
+  if (!loading.has(link)) loading.set(link, replaceLink(link).finally(() => loading.delete(link)));
+  return loading.get(link);
+}
+
+async function replaceLink(link) {
   link.ariaBusy = "true";
   const part = await fetchPart(link.dataset.part);
   link.ariaBusy = null;
@@ -66,5 +77,18 @@ export async function loadMore(link) {
   link.replaceWith(part);
   if (below) scroller.scrollTop += below.getBoundingClientRect().top - top;
   heir?.focus({ preventScroll: true });
+  loadOnScroll(scroller);
+}
+
+/** Append what the open conversation has gained. Nobody asked for it, so a failure is not reported. */
+export async function loadNew() {
+  const end = $("#end");
+  const response = end && (await fetch(end.dataset.part).catch(() => null));
+  const part = response?.ok && fragment(await response.text().catch(() => ""));
+  if (!part || !end.isConnected || !$(".message", part)) return;
+  const scroller = $("#scroller");
+  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 4;
+  end.replaceWith(part);
+  if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
   loadOnScroll(scroller);
 }

@@ -1,10 +1,11 @@
 // Keeps the two panes in step with the URL. The parameters are those of state.py.
 
-import { $, $$, announce, fetchPart, loadOnScroll } from "./parts.js";
+import { $, $$, announce, fetchPart, loadNew, loadOnScroll } from "./parts.js";
+import { rememberPlace, restoreList, restoreReader } from "./place.js";
 
-export const FORM = ["q", "profile", "source", "project", "sort", "tools"];
+export const FORM = ["q", "profile", "source", "project", "sort", "tools", "after", "before"];
 const LIST = [...FORM, "offset"];
-const ALL = [...LIST, "session", "m"];
+const ALL = [...LIST, "session", "m", "text", "n"];
 const POLL_MILLISECONDS = 1500;
 
 export function stateOf(url) {
@@ -17,7 +18,8 @@ export const current = () => stateOf(location.href);
 const isReading = (state) => Boolean(state.session || state.m);
 
 export function urlOf(state, path = "/") {
-  const shown = new URLSearchParams(ALL.filter((name) => state[name]).map((name) => [name, state[name]]));
+  const names = (isReading(state) ? ALL : LIST).filter((name) => state[name]);
+  const shown = new URLSearchParams(names.map((name) => [name, state[name]]));
   if (isReading(state) && state.find !== state.q) shown.set("find", state.find);
   return shown.size ? `${path}?${shown}` : path;
 }
@@ -54,7 +56,7 @@ function pane(path, keyOf, fill) {
 const list = pane("/parts/list", (state) => JSON.stringify(LIST.map((name) => state[name])), fillList);
 const reader = pane(
   "/parts/reader",
-  (state) => JSON.stringify(isReading(state) && [state.session, state.m, state.find, state.tools]),
+  (state) => JSON.stringify(isReading(state) && [state.session, state.m, state.find, state.text, state.n, state.tools]),
   fillReader,
 );
 
@@ -81,6 +83,7 @@ function fillReader(part, isRefresh) {
     $$("#find ~ *").forEach((each) => each.remove());
     $("#find").after(...$$("#find ~ *", after));
     $(".facts", before).replaceWith($(".facts", after));
+    $$("#scroller details[open]").forEach((fold) => $(`#${fold.id}`, after)?.setAttribute("open", ""));
     $("#scroller").replaceWith($("#scroller", after));
   } else {
     if (isRefresh) $$("details", part).forEach((each, n) => (each.open ||= $$("#reader details")[n]?.open));
@@ -115,7 +118,7 @@ function reveal(message) {
 
 /** Move to a match that is on the page already, without asking the server. */
 function stepTo(state) {
-  const ids = $("#matches")?.dataset.ids.split(" ") ?? [];
+  const ids = $("#matches")?.dataset.ids?.split(" ") ?? [];
   const [number, message] = [ids.indexOf(state.m), document.getElementById(`m${state.m}`)];
   if (number < 0 || !message || $(".cut", message)) return;
   $(".message.focus")?.classList.remove("focus");
@@ -143,7 +146,7 @@ export function fillForm(state) {
     if (field?.type === "checkbox") field.checked = Boolean(state[name]);
     else if (field && field.value !== state[name]) field.value = state[name];
   }
-  if ($("#find")) $("#find").elements.find.value = state.find;
+  if ($("#find")) $("#find").elements.text.value = state.text;
 }
 
 export async function show(state) {
@@ -155,11 +158,20 @@ export async function show(state) {
 export async function go(state, gesture = null) {
   const url = urlOf(state);
   if (url !== urlOf(current())) {
+    rememberPlace();
     history[gesture && history.state?.gesture === gesture ? "replaceState" : "pushState"]({ gesture }, "", url);
   }
   if (gesture === "step") stepTo(state);
   await show(state);
+  rememberPlace();
   if (gesture === "step") announce(`Match ${$("#matches .count")?.textContent}`);
+}
+
+/** Show the address's state again, as it was left. */
+export async function resume() {
+  const place = history.state?.place;
+  await show(current());
+  if (place) await Promise.all([restoreList(place.list), restoreReader(place.reader)]);
 }
 
 /** Take in what has been indexed since, unless that would move what the user is looking at. */
@@ -183,6 +195,7 @@ export async function refresh() {
 
 async function poll() {
   if ($("#list [data-waiting]")) await refresh();
+  if (!document.hidden) await loadNew();
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
@@ -192,5 +205,6 @@ export function start() {
   loadOnScroll($("#list"));
   if ($(".conversation")) focusReader();
   settleReader();
+  resume();
   setTimeout(poll, POLL_MILLISECONDS / 3);
 }

@@ -1,0 +1,119 @@
+"""The page's list: recent conversations, or those that match, with their highlights."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from session_recall.errors import RequestError
+from session_recall.model.passage import Passage
+from session_recall.model.replies import Recent, Result, Retrieval
+from session_recall.model.stored import StoredSession
+from session_recall.text.highlighter import Highlighter
+from session_recall.text.shortening import shorten
+from session_recall.tool import describe, fast, retrieve
+from session_recall.tool.call import Call
+from session_recall.tool.locate import Located, locate
+from session_recall.tool.request import Anchor
+from session_recall.tool.thread import Thread
+
+RECENT_A_PAGE, RESULTS_A_PAGE = 30, 20
+_GLIMPSE_CHARS = 160
+_MOST_NAMED = 10
+# A title shorter than this, such as `ls`, seldom names a subject.
+_TELLING_CHARS, _OPENING_TURNS = 30, 6
+_AROUND_NAMES = "[](){}<>`'\"“”‘’,.; "
+_citation = re.compile(r"#(\d{1,18})(?!\d)")
+_session_id = re.compile(r"(?=.*\d)\S{6,200}")
+
+
+@dataclass(slots=True)
+class Listing:
+    facets: dict[str, list[str]]
+    agents: list[str]
+    """The values of the facet `source` that are agents; the others are platforms."""
+    indexed: float | None
+    """The share done, while transcripts are being read."""
+    hindrance: str | None
+    recent: list[Recent] = field(default_factory=list)
+    subjects: dict[str, str] = field(default_factory=dict)
+    """By session id, an early turn that says what a recent conversation is about, if its title does not."""
+    results: list[Result] = field(default_factory=list)
+    """Their snippets are plain text, for `highlighter` to mark."""
+    retrieval: Retrieval | None = None
+    highlighter: Highlighter | None = None
+    named: list[Located] = field(default_factory=list)
+    """What the query names, if it is made of citations or is a session's id."""
+    next_offset: int | None = None
+    problem: str | None = None
+
+
+async def listing(call: Call, agents: list[str]) -> Listing:
+    """The conversations that match the query or, without one, the most recent."""
+    asked = call.request
+    listed = Listing(await call.archive.facets(call.limits), agents, call.indexed, call.hindrance)
+    if not asked.query:
+        recent = await call.archive.recent(
+            call.filters, RECENT_A_PAGE + 1, asked.offset, oldest=asked.sort == "oldest"
+        )
+        listed.recent = [describe.recent(*each) for each in recent[:RECENT_A_PAGE]]
+        for session, _ in recent[:RECENT_A_PAGE]:
+            if len(session.label) < _TELLING_CHARS and (subject := await _subject(call, session)):
+                listed.subjects[session.id] = subject
+        listed.next_offset = asked.offset + RECENT_A_PAGE if len(recent) > RECENT_A_PAGE else None
+        return listed
+    try:
+        await _add_results(await as_typed(call), listed)
+    except RequestError as error:
+        listed.problem = str(error)
+    listed.named = await _named(call)
+    return listed
+
+
+async def _subject(call: Call, session: StoredSession) -> str | None:
+    thread = Thread(call.archive, [session])
+    turns = await thread.between(thread.start, thread.end, _OPENING_TURNS, own_words=True)
+    telling = (turn.text for turn in turns if len(turn.text) >= _TELLING_CHARS)
+    return shorten(next(telling, ""), _GLIMPSE_CHARS) or None
+
+
+async def _add_results(call: Call, listed: Listing) -> None:
+    offset = min(call.request.offset, fast.DEEPEST_OFFSET)
+    found = await retrieve.conversations(call, RESULTS_A_PAGE, offset)
+    listed.retrieval, listed.highlighter = found.retrieval, found.highlighter
+    for hit in found.hits:
+        result = fast.result(found, hit)
+        # The tool's own marks, >>> and <<<, are also things that transcripts say.
+        result.snippet = _glimpse(hit.anchor, found.highlighter)
+        listed.results.append(result)
+    if found.has_more and offset + RESULTS_A_PAGE <= fast.DEEPEST_OFFSET:
+        listed.next_offset = offset + RESULTS_A_PAGE
+
+
+def _glimpse(best: Passage, highlighter: Highlighter) -> str:
+    text, start = best.message.text, best.start + highlighter.best_start(best.text, _GLIMPSE_CHARS)
+    glimpse = shorten(text[start:], _GLIMPSE_CHARS)
+    if glimpse.endswith("…") and (space := glimpse.rfind(" ", -20)) > 0:
+        glimpse = f"{glimpse[:space]}…"
+    return f"…{glimpse}" if start else glimpse
+
+
+async def as_typed(call: Call) -> Call:
+    """The first letters of a word, too few for the search to complete, stand for any word that they start."""
+    query = call.request.query
+    if not (2 <= len(query) <= 3 and query.isascii() and query.isalpha() and query.islower()):
+        return call
+    if any(word.counts.prose for word in (await call.index.inflections([query]))[query]):
+        return call
+    return replace(call, request=call.request.model_copy(update={"query": f"{query}*"}))
+
+
+async def _named(call: Call) -> list[Located]:
+    query, named = call.request.query, []
+    if not _citation.sub("", query).strip(_AROUND_NAMES):
+        for cited in list(dict.fromkeys(_citation.findall(query)))[:_MOST_NAMED]:
+            with suppress(RequestError):
+                named.append(await locate(call, Anchor(around_message_id=int(cited))))
+    elif _session_id.fullmatch(name := query.strip(_AROUND_NAMES)):
+        for spelling in dict.fromkeys((name, name.lower())):
+            named += map(Located, await call.archive.with_prefix(spelling, call.limits, _MOST_NAMED))
+    return named

@@ -1,0 +1,87 @@
+"""The tool calls between two turns, as the page shows them."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from session_recall.model.passage import has_failed
+from session_recall.services.page import Entry
+from session_recall.web.display import counted, first_words
+
+_edit = re.compile(
+    r"(?P<before>(?:.*\n)*?)old_?(?:string|str|text): (?P<old>(?s:.*?))"
+    r"\nnew_?(?:string|str|text): (?P<new>(?s:.*?))(?P<after>(?:\n(?:replace_?all|file_?path|path): .*)*)",
+    re.IGNORECASE,
+).fullmatch
+_LONGEST_EDIT = 12_000
+
+
+@dataclass(slots=True)
+class ToolUse:
+    """A call and its result. Either may be missing, or on another page."""
+
+    call: Entry | None
+    result: Entry | None = None
+
+    @property
+    def has_failed(self) -> bool:
+        return self.result is not None and has_failed(self.result.message.tool, self.result.message.text)
+
+
+def runs(entries: Iterable[Entry]) -> list[list[Entry]]:
+    """Return each turn alone, and the tool rows between two turns together."""
+    grouped: list[list[Entry]] = []
+    for entry in entries:
+        is_marked = entry.starts_episode or entry.starts_session
+        if grouped and not is_marked and entry.message.role == grouped[-1][-1].message.role == "tool":
+            grouped[-1].append(entry)
+        else:
+            grouped.append([entry])
+    return grouped
+
+
+def uses(run: Sequence[Entry]) -> list[ToolUse]:
+    """Pair each result with the earliest call of its tool among those that were made together."""
+    found: list[ToolUse] = []
+    waiting: list[ToolUse] = []
+    for before, entry in zip([None, *run], run, strict=False):
+        if entry.message.kind == "call":
+            # A call that is still unanswered when the next ones begin had no output.
+            waiting = waiting if before and before.message.kind == "call" else []
+            found.append(use := ToolUse(entry))
+            waiting.append(use)
+        elif asked := next((each for each in waiting if _may_answer(entry, each)), None):
+            asked.result = entry
+        else:
+            found.append(ToolUse(None, entry))
+    return found
+
+
+def _may_answer(result: Entry, use: ToolUse) -> bool:
+    return use.call is not None and not use.result and result.message.tool in (None, use.call.message.tool)
+
+
+def tally(run: Sequence[Entry]) -> tuple[str, str]:
+    """Return such as "3 tool calls" and "Read ×2, Bash"; of a lone call, also what it asked."""
+    calls = [entry.message for entry in run if entry.message.kind == "call"]
+    rows = calls or [entry.message for entry in run]
+    names = Counter(row.tool for row in rows if row.tool)
+    listed = ", ".join(f"{name} ×{count}" if count > 1 else name for name, count in names.items())
+    if len(calls) == 1:
+        listed += f" · {first_words(calls[0].text)}"
+    return counted(len(rows), "tool call" if calls else "tool result"), listed
+
+
+def as_diff(call: str) -> str | None:
+    """Return a call that patches a file, or replaces one text by another, as a diff."""
+    if len(call) > _LONGEST_EDIT:
+        return None
+    if call.removeprefix("input: ").startswith("*** Begin Patch"):
+        return call
+    if not (edit := _edit(call)):
+        return None
+    old, new = edit["old"].split("\n"), edit["new"].split("\n")
+    lines = list(difflib.unified_diff(old, new, n=len(old) + len(new), lineterm=""))[3:]
+    return edit["before"] + "\n".join(lines) + edit["after"] if lines else None
