@@ -9,6 +9,7 @@ import sqlite3
 import zipfile
 from contextlib import closing
 from datetime import UTC, datetime
+from importlib import import_module
 
 from session_recall.model.transcript import Message, Session
 from session_recall.sources import Reading, recognise
@@ -586,3 +587,8 @@ def exported(home, exchanges):
             Message("assistant", answer, at),
         ]
     return write(home / "backup.jsonl", b"".join(own_export.lines(session)))
+
+
+# These writers lie beside their readers' tests, and use the helpers above.
+for _program in ("goose", "zed", "crush", "kilo", "continue", "open_webui"):
+    import_module(f"sources.formats.{_program}_fixture")

@@ -10,9 +10,9 @@ from session_recall.sources.io.jsonfiles import Lines
 from source_fixtures import EXCHANGES, FILE, IMAGE, NOISE, OUTPUT, START, WRITERS, following, read, said
 
 every_source = pytest.mark.parametrize("name", WRITERS)
-ADDED_BY_HAND = {"generic", "aider", "claude-ai", "chatgpt", "zip", "session-recall"}
+ADDED_BY_HAND = {"open-webui", "generic", "aider", "claude-ai", "chatgpt", "zip", "session-recall"}
 RESUMED = ["claude-code", "claude-desktop", "codex", "copilot-cli", "pi", "openclaw-files", "generic"]
-DATABASES = {"hermes", "cursor", "opencode", "openclaw"}
+DATABASES = {"goose", "zed", "crush", "kilo", "hermes", "cursor", "opencode", "openclaw"}
 AGENTS = {"zip": "chatgpt", "session-recall": "codex", "cursor-transcripts": "cursor", "cline-tasks": "cline"}
 AGENTS |= {"cursor-cli": "cursor"}
 
@@ -63,7 +63,9 @@ def test_it_yields_what_was_said_once_in_order_and_nothing_else(name, home):
     assert all(m.text == OUTPUT and m.tool for m in session.messages if m.kind == "result")
     times = [m.at for m in session.messages if m.at]
     assert times == sorted(times)
-    assert times[:1] == ([] if name in ("aider", "cursor-transcripts", "cursor-cli") else [START])
+    assert times[:1] == (
+        [] if name in ("zed", "continue", "aider", "cursor-transcripts", "cursor-cli") else [START]
+    )
     assert not reading.skipped
     assert not reading.unknown
 

@@ -15,11 +15,13 @@ NAME = "session-recall"
 
 # Clients start servers without the shell's variables, so the server would see another history than the CLI.
 _PATH_VARIABLES = (
+    *("GOOSE_PATH_ROOT", "CRUSH_GLOBAL_DATA", "CONTINUE_GLOBAL_DIR"),
     *("SESSION_RECALL_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
     *("GEMINI_CLI_HOME", "HERMES_HOME", "CURSOR_CONFIG_DIR", "COPILOT_HOME", "CLINE_DIR", "CLINE_DATA_DIR"),
     *("CLINE_SESSION_DATA_DIR", "PI_CODING_AGENT_DIR", "OPENCLAW_STATE_DIR", "HF_HOME"),
 )
 _PLAIN_VARIABLES = (
+    "KILO_DB",  # May be relative to its data folder.
     "AIDER_CHAT_HISTORY_FILE",  # May be relative to each project.
     *("SESSION_RECALL_DISCOVER", "SESSION_RECALL_KEEP_DELETED", "SESSION_RECALL_REDACT"),
     *(

@@ -13,19 +13,25 @@ from session_recall.sources.formats.claude_desktop import ClaudeDesktop
 from session_recall.sources.formats.cline import Cline
 from session_recall.sources.formats.cline_tasks import ClineTasks
 from session_recall.sources.formats.codex import Codex
+from session_recall.sources.formats.continue_dev import Continue
 from session_recall.sources.formats.copilot_cli import CopilotCli
+from session_recall.sources.formats.crush import Crush
 from session_recall.sources.formats.cursor import Cursor
 from session_recall.sources.formats.cursor_cli import CursorCli
 from session_recall.sources.formats.cursor_transcripts import CursorTranscripts
 from session_recall.sources.formats.gemini import Gemini
 from session_recall.sources.formats.generic import Generic
+from session_recall.sources.formats.goose import Goose
 from session_recall.sources.formats.hermes import Hermes
 from session_recall.sources.formats.hermes_files import HermesFiles
+from session_recall.sources.formats.kilo import Kilo
+from session_recall.sources.formats.open_webui import OpenWebUi
 from session_recall.sources.formats.openclaw import OpenClaw, OpenClawFiles
 from session_recall.sources.formats.opencode import OpenCode, OpenCodeFiles
 from session_recall.sources.formats.own_export import OwnExport
 from session_recall.sources.formats.pi import Pi
 from session_recall.sources.formats.vscode import VSCode
+from session_recall.sources.formats.zed import Zed
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.zips import Zip
 
@@ -89,6 +95,9 @@ SOURCES: dict[str, Source] = {
     for source in (
         Zip(recognise, _WEB_EXPORTS),
         OwnExport(),
+        Goose(),
+        Crush(),
+        Zed(),
         Hermes(),
         HermesFiles(),
         ClaudeDesktop(),
@@ -100,6 +109,7 @@ SOURCES: dict[str, Source] = {
         CursorCli(),
         VSCode(),
         CopilotCli(),
+        Kilo(),
         OpenCode(),
         OpenCodeFiles(),
         Cline(),
@@ -108,6 +118,8 @@ SOURCES: dict[str, Source] = {
         OpenClawFiles(),
         Pi(),
         *_WEB_EXPORTS,
+        OpenWebUi(),
+        Continue(),
         Aider(),
         Generic(),
     )

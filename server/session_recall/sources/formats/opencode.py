@@ -41,25 +41,26 @@ _IGNORED_PARTS = (
 )
 
 
-def _data_folder() -> Path:
-    return configured("XDG_DATA_HOME", Path.home() / ".local" / "share") / "opencode"
+def _data_folder(program: str) -> Path:
+    return configured("XDG_DATA_HOME", Path.home() / ".local" / "share") / program
 
 
 class OpenCode(Source):
     name = "opencode"
-    version = 2
+    version = 3
     rewrites_in_place = True
     patterns = ("opencode*.db",)
+    database_variable = "OPENCODE_DB"
 
     def roots(self) -> Sequence[Path]:
-        return list(dict.fromkeys([_data_folder(), *(path.parent for path in _chosen_database())]))
+        return list(dict.fromkeys([_data_folder(self.name), *(path.parent for path in self._chosen())]))
 
     def find(self, root: Path, obstacles: Obstacles | None = None) -> Iterator[Path]:
-        chosen = (path for path in _chosen_database() if path.parent == root and path.is_file())
+        chosen = (path for path in self._chosen() if path.parent == root and path.is_file())
         return iter(dict.fromkeys([*super().find(root, obstacles), *chosen]))
 
     def owns(self, root: Path, path: Path) -> bool:
-        return super().owns(root, path) or (path.parent == root and path in _chosen_database())
+        return super().owns(root, path) or (path.parent == root and path in self._chosen())
 
     def companions(self, path: Path) -> Sequence[Path]:
         return (write_ahead_log(path),)
@@ -93,10 +94,9 @@ class OpenCode(Source):
             yield from recounted(changed, reading)
             reading.cursor = {"updated": max(updated.values(), default=0)}
 
-
-def _chosen_database() -> list[Path]:
-    chosen = os.environ.get("OPENCODE_DB")
-    return [_data_folder() / chosen] if chosen else []
+    def _chosen(self) -> list[Path]:
+        chosen = os.environ.get(self.database_variable)
+        return [_data_folder(self.name) / chosen] if chosen else []
 
 
 def _stored_session(
@@ -113,7 +113,9 @@ def _stored_session(
     stamp = digest(head, extents)
     if reading.unchanged(key, stamp):
         return
-    is_v2 = extents.get("session_message", (0,))[0] or "part" not in tables
+    # Some 1.x releases note the agent and the model in the table of 2.x, but keep the turns in their own.
+    turn = "SELECT 1 FROM session_message WHERE session_id = ? AND type NOT LIKE '%-switched' LIMIT 1"
+    is_v2 = "part" not in tables or ("session_message" in tables and database.rows(turn, key))
     session = _session(key, head, (_turns_v2 if is_v2 else _turns_v1)(database, key, reading), reading)
     session.stamp = stamp
     yield session
@@ -158,7 +160,7 @@ class OpenCodeFiles(Source):
     patterns = ("session/*/*.json",)
 
     def roots(self) -> Sequence[Path]:
-        return (_data_folder() / "storage",)
+        return (_data_folder("opencode") / "storage",)
 
     def companions(self, path: Path) -> Sequence[Path]:
         return (path.parent.parent.parent / "message" / path.stem,)
