@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 
-from cli_kit import data_folder, process
+from cli_kit import archived, chat, data_folder, process, session_ids
 from mcp_kit import GARDEN, QUEUE, ids, over_stdio, search, write_history, write_session
 
 DEADLINE_SECONDS = 90
@@ -35,6 +35,11 @@ def test_a_conversation_is_synced_found_and_forgotten():
     succeeding("forget", GARDEN, "--yes")
     assert ids(succeeding("search", "tomatoes", "--json").json) == []
     assert not any(b"tomatoes" in file.read_bytes() for file in data_folder().glob("archive.db*"))
+
+
+def test_a_single_file_can_be_added(tmp_path):
+    archived(tmp_path, chat("kiln", "How hot is the kiln?"))
+    assert session_ids() == {"kiln"}
 
 
 async def test_a_stdio_server_indexes_searches_and_follows():

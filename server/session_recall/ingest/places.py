@@ -69,6 +69,8 @@ class Place:
 
     def _check_readable(self) -> None:
         """A closed folder would otherwise pass for an empty one."""
+        if self.path.is_file():  # Under Wine, listing a file fails with another error than below.
+            return
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path):
             pass
 
