@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 AGENT_VARIABLES = (
     *("SESSION_RECALL_", "CLAUDE", "HERMES_", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE_"),
     *("CLINE_", "PI_", "OPENCLAW_", "AIDER_", "XDG_", "APPDATA", "LOCALAPPDATA"),
-    *("GOOSE_", "CRUSH_", "KILO_", "CONTINUE_"),
+    *("GOOSE_", "CRUSH_", "KILO_", "CONTINUE_", "QWEN_", "KIMI_", "VIBE_", "OPENHANDS_", "KIRO_", "GROK_"),
 )
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
 

@@ -10,6 +10,8 @@ import zipfile
 from contextlib import closing
 from datetime import UTC, datetime
 from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
 
 from session_recall.model.transcript import Message, Session
 from session_recall.sources import Reading, recognise
@@ -589,6 +591,6 @@ def exported(home, exchanges):
     return write(home / "backup.jsonl", b"".join(own_export.lines(session)))
 
 
-# These writers lie beside their readers' tests, and use the helpers above.
-for _program in ("goose", "zed", "crush", "kilo", "continue", "open_webui"):
-    import_module(f"sources.formats.{_program}_fixture")
+# The other writers have a file each, and use the helpers above.
+for module in iter_modules([str(Path(__file__).with_name("writers"))]):
+    import_module(f"writers.{module.name}")

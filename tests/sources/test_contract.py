@@ -12,9 +12,11 @@ from source_fixtures import EXCHANGES, FILE, IMAGE, NOISE, OUTPUT, START, WRITER
 every_source = pytest.mark.parametrize("name", WRITERS)
 ADDED_BY_HAND = {"open-webui", "generic", "aider", "claude-ai", "chatgpt", "zip", "session-recall"}
 RESUMED = ["claude-code", "claude-desktop", "codex", "copilot-cli", "pi", "openclaw-files", "generic"]
+RESUMED += ["qwen", "antigravity", "kimi", "kimi-cli", "vibe", "kiro", "grok"]
 DATABASES = {"goose", "zed", "crush", "kilo", "hermes", "cursor", "opencode", "openclaw"}
 AGENTS = {"zip": "chatgpt", "session-recall": "codex", "cursor-transcripts": "cursor", "cline-tasks": "cline"}
-AGENTS |= {"cursor-cli": "cursor"}
+AGENTS |= {"cursor-cli": "cursor", "kimi-cli": "kimi"}
+WITHOUT_TIMES = {"aider", "continue", "cursor-cli", "cursor-transcripts", "vibe", "zed"}
 
 
 def words(exchanges):
@@ -63,9 +65,7 @@ def test_it_yields_what_was_said_once_in_order_and_nothing_else(name, home):
     assert all(m.text == OUTPUT and m.tool for m in session.messages if m.kind == "result")
     times = [m.at for m in session.messages if m.at]
     assert times == sorted(times)
-    assert times[:1] == (
-        [] if name in ("zed", "continue", "aider", "cursor-transcripts", "cursor-cli") else [START]
-    )
+    assert times[:1] == ([] if name in WITHOUT_TIMES else [START])
     assert not reading.skipped
     assert not reading.unknown
 

@@ -20,6 +20,7 @@ WORDS = [word for exchange in EXCHANGES for word in exchange]
 KINDS = ("type", "role", "kind", "sender", "author", "content_type", "parent")
 # Aider's history is prose, in which every line is somebody's.
 STRUCTURED = sorted(WRITERS.keys() - {"aider"})
+IN_MANY_FILES = ("opencode-files", "openhands")
 
 
 def decoded(cell):
@@ -98,7 +99,7 @@ def outcome(source, path, reading):
 @pytest.mark.parametrize("name", STRUCTURED)
 def test_a_malformed_message_is_read_or_counted_on_every_pass(name, home):
     path, source, silent = WRITERS[name](home, EXCHANGES), SOURCES[name], set()
-    files = [load(file) for file in sorted(home.rglob("*.json") if name == "opencode-files" else [path])]
+    files = [load(file) for file in sorted(home.rglob("*.json") if name in IN_MANY_FILES else [path])]
     for seed in range(ROUNDS):
         chance = random.Random(f"{name}{seed}")
         word = chance.choice(WORDS)

@@ -6,6 +6,7 @@ from pathlib import Path
 from session_recall.errors import SourceError
 from session_recall.sources.base import Source
 from session_recall.sources.formats.aider import Aider
+from session_recall.sources.formats.antigravity import Antigravity
 from session_recall.sources.formats.chatgpt import ChatGpt
 from session_recall.sources.formats.claude_ai import ClaudeAi
 from session_recall.sources.formats.claude_code import ClaudeCode
@@ -22,14 +23,21 @@ from session_recall.sources.formats.cursor_transcripts import CursorTranscripts
 from session_recall.sources.formats.gemini import Gemini
 from session_recall.sources.formats.generic import Generic
 from session_recall.sources.formats.goose import Goose
+from session_recall.sources.formats.grok import Grok
 from session_recall.sources.formats.hermes import Hermes
 from session_recall.sources.formats.hermes_files import HermesFiles
 from session_recall.sources.formats.kilo import Kilo
+from session_recall.sources.formats.kimi import Kimi
+from session_recall.sources.formats.kimi_cli import KimiCli
+from session_recall.sources.formats.kiro import Kiro
 from session_recall.sources.formats.open_webui import OpenWebUi
 from session_recall.sources.formats.openclaw import OpenClaw, OpenClawFiles
 from session_recall.sources.formats.opencode import OpenCode, OpenCodeFiles
+from session_recall.sources.formats.openhands import OpenHands
 from session_recall.sources.formats.own_export import OwnExport
 from session_recall.sources.formats.pi import Pi
+from session_recall.sources.formats.qwen import Qwen
+from session_recall.sources.formats.vibe import Vibe
 from session_recall.sources.formats.vscode import VSCode
 from session_recall.sources.formats.zed import Zed
 from session_recall.sources.io.probe import Probe
@@ -100,6 +108,7 @@ SOURCES: dict[str, Source] = {
         Zed(),
         Hermes(),
         HermesFiles(),
+        Qwen(),
         ClaudeDesktop(),
         ClaudeCode(),
         Codex(),
@@ -117,6 +126,13 @@ SOURCES: dict[str, Source] = {
         OpenClaw(),
         OpenClawFiles(),
         Pi(),
+        Antigravity(),
+        Kimi(),
+        KimiCli(),
+        Vibe(),
+        OpenHands(),
+        Kiro(),
+        Grok(),
         *_WEB_EXPORTS,
         OpenWebUi(),
         Continue(),

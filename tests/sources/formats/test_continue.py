@@ -1,7 +1,7 @@
 import pytest
 
 from source_fixtures import OUTPUT, PROJECT, START, read
-from sources.formats.continue_fixture import called, item, session_file
+from writers.continue_dev import called, item, session_file
 
 
 def test_the_start_comes_from_the_index_and_the_project_from_a_uri(home):

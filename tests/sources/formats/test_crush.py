@@ -1,6 +1,6 @@
 from session_recall.sources import SOURCES, Reading
 from source_fixtures import START, execute, following, read, said
-from sources.formats.crush_fixture import database, part, row
+from writers.crush import database, part, row
 
 
 def test_a_data_folder_outside_its_project_is_found_and_knows_the_project(home):

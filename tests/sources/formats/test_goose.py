@@ -4,7 +4,7 @@ import pytest
 
 from session_recall.sources import SOURCES, Reading
 from source_fixtures import OUTPUT, START, read, said, text
-from sources.formats.goose_fixture import HIDDEN, database, head, row
+from writers.goose import HIDDEN, database, head, row
 
 
 @pytest.mark.parametrize("original, copy", [(None, None), (None, HIDDEN), (HIDDEN, None)])

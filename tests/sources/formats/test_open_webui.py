@@ -2,7 +2,7 @@ import html
 import json
 
 from source_fixtures import FILE, NOISE, OUTPUT, read, said
-from sources.formats.open_webui_fixture import export, turn
+from writers.open_webui import export, turn
 
 
 def test_an_edited_first_prompt_and_a_regenerated_reply_are_withdrawn(home):

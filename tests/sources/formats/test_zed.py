@@ -5,7 +5,7 @@ import zstandard
 
 from session_recall.sources import Reading
 from source_fixtures import FILE, NOISE, OUTPUT, PROJECT, START, read, said, text
-from sources.formats.zed_fixture import database, thread
+from writers.zed import database, thread
 
 ASKED = {"User": {"content": [{"Text": "why?"}]}}
 

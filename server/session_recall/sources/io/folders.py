@@ -35,6 +35,7 @@ _is_sidecar_or_copy = any_of(
     ),
     *("task_metadata.json", "context_history.json", "session-store.db", "state_[0-9]*.sqlite"),
     *("local_*-*-*-*-*.json", "audit.jsonl", "package.json", "package-lock.json", "tsconfig.json"),
+    "kimi.json",
 )
 _supports = any_of(
     *(
@@ -54,7 +55,17 @@ _supports = any_of(
         "*.sqlite-wal",
     ),
     "state.vscdb-wal",
+    *("state.json", "meta.json", "summary.json", "kimi.json", "event-[0-9]*.json"),
 )
+# A file with one of these names belongs to a transcript, if that lies at this path from its folder.
+_TRANSCRIPTS_BESIDE = {
+    "transcript.jsonl": ["transcript_full.jsonl"],
+    "state.json": ["wire.jsonl", "agents/main/wire.jsonl"],
+    "context.jsonl": ["wire.jsonl"],
+    "meta.json": ["messages.jsonl"],
+    "summary.json": ["updates.jsonl"],
+    "chat_history.jsonl": ["updates.jsonl"],
+}
 
 
 def candidates(folder: Path, obstacles: Obstacles | None = None) -> Iterator[Path]:
@@ -109,6 +120,12 @@ def is_superseded(folder: Path, name: str) -> bool:
         better = [f"{name}l"]
     elif folder.name == "transcripts" and folder.parent.name == "GitHub.copilot-chat":
         better = [f"../../chatSessions/{twin}" for twin in (name, name.removesuffix("l"))]
+    elif folder.name == "cli" and name.endswith(".json"):
+        better = [f"{name}l"]
+    elif name in _TRANSCRIPTS_BESIDE:
+        better = _TRANSCRIPTS_BESIDE[name]
+    elif folder.name == "events" and name.startswith("event-"):
+        better = ["../base_state.json"]
     elif name == f"{folder.name}.json":
         better = [f"{folder.name}.messages.json"]
     else:
