@@ -99,3 +99,24 @@ def test_what_a_program_wrote_is_not_the_users_turn(home):
     store.run("ALTER TABLE messages ADD display_kind")
     store.run("UPDATE messages SET display_kind = 'hidden' WHERE content = 'hidden'")
     assert said(*read(store.path)) == ["typed"]
+
+
+def test_clines_reminder_is_not_the_users_and_its_closing_summary_is_an_answer(home):
+    submit = {"type": "tool_use", "name": "submit_and_exit", "input": {"summary": "Chose 7431."}}
+    turns = [
+        {"role": "user", "content": "<user_input>Which port?</user_input>"},
+        {"role": "user", "content": "[SYSTEM] Finish with a tool.", "metadata": {"userRunSpan": 0}},
+        {"role": "assistant", "content": [submit]},
+    ]
+    path = write_json(home / "s1/s1.messages.json", {"version": 1, "sessionId": "s1", "messages": turns})
+    assert said(read(path)[0]) == ["Which port?", "Chose 7431."]
+
+
+def test_opencode_keeps_an_exit_code_and_an_attached_file(home):
+    path = WRITERS["opencode"](home, [("Which port?", "7431.")])
+    attached = {"type": "text", "synthetic": True, "text": "<path>/w/a.txt</path>\n<content>7430</content>"}
+    execute(path, "INSERT INTO part VALUES ('m0a9', 'm0a', 'ses_1', 0, ?)", json.dumps(attached))
+    execute(path, "UPDATE part SET data = json_set(data, '$.state.metadata.exit', 1) WHERE id = 'm0b1'")
+    messages = {message.kind: message for message in read(path)[0].messages}
+    assert (messages["attachment"].text, messages["attachment"].files) == ("7430", ("/w/a.txt",))
+    assert messages["result"].text == "Exit code 1\np95 4s"

@@ -66,8 +66,14 @@ def _messages(turn: Record, tools: Tools, reading: Reading) -> Iterator[Message]
     check_content(content, reading)
     if role == "assistant":
         yield from block_messages("assistant", content, at, tools)
+        for block in records(content):
+            if block.get("name") == "submit_and_exit" and (answer := label(dig(block, "input", "summary"))):
+                yield Message("assistant", answer, at)
     elif role == "user":
-        yield from block_messages("user", content, at, tools, _typed)
+        # Cline's own reminders to the model belong to no run of the user's.
+        is_notice = dig(turn, "metadata", "userRunSpan") == 0
+        messages = block_messages("user", content, at, tools, _typed)
+        yield from (message for message in messages if message.role == "tool" or not is_notice)
         for block in records(content):
             if block.get("type") == "file" and (body := string(block.get("content"))):
                 path = label(block.get("path"))

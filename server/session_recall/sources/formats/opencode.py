@@ -10,6 +10,7 @@ from pathlib import Path
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Role, Session
 from session_recall.sources.base import Reading, Source
+from session_recall.sources.io.content import inside
 from session_recall.sources.io.counting import recounted, required_records, required_text
 from session_recall.sources.io.database import Database, write_ahead_log
 from session_recall.sources.io.fields import Record, command, dig, digest, label, record, string
@@ -237,10 +238,14 @@ def _messages(info: Record, parts: list[Record], reading: Reading) -> Iterator[M
             text = required_text(part.get("text"), reading)
             if text and not (part.get("synthetic") or part.get("ignored")):
                 yield Message(role, text, at, "summary" if info.get("summary") is True else "turn")
+            elif role == "user" and text.startswith("<path>") and (path := inside(text, "path")):
+                yield Message(role, inside(text, "content") or text, at, "attachment", files=(path,))
         elif kind == "tool":
             name, state, tools = part.get("tool") or part.get("name"), record(part.get("state")), Tools()
             yield tools.call(name, state.get("input"), at)
             output = state.get("output") or state.get("content") or state.get("error")
+            if code := dig(state, "metadata", "exit"):
+                output = [f"Exit code {code}", output]
             if (result := tools.result(output, at, name=name)).text:
                 yield result
         elif kind not in _IGNORED_PARTS:
