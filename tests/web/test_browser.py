@@ -106,6 +106,15 @@ async def test_a_click_opens_the_match_in_view_and_the_url_brings_it_back(page):
     await expect(page.locator("h1")).to_have_text("Your history")
 
 
+async def test_a_further_passage_opens_at_its_own_message(page):
+    await page.goto("/?q=zeppelin")
+    passage = page.locator(".passage").last
+    step = re.search(r"Step \d+ of", await passage.inner_text())[0]
+    assert step not in await page.inner_text(".item")
+    await passage.click()
+    await expect(page.locator(".message.focus")).to_contain_text(step)
+
+
 async def test_next_and_previous_visit_every_match_in_order_and_wrap(page):
     await page.goto("/?session=long&q=zeppelin step 3")
     await expect(page.locator("#matches .count")).to_have_text("3 of 600")

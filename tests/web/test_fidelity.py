@@ -131,7 +131,8 @@ async def test_results_stand_under_their_calls_with_failures_and_subagents_marke
 def test_an_edit_is_shown_as_a_diff():
     edit = "file_path: a.py\nold_string: if x:\n    one()\nnew_string: if x:\n    two()\nreplace_all: false"
     assert tool_runs.as_diff(edit) == "file_path: a.py\n if x:\n-    one()\n+    two()\nreplace_all: false"
-    assert tool_runs.as_diff("command: ls") is None
+    assert tool_runs.as_diff("old_string: one()") == "-one()"
+    assert tool_runs.as_diff(f"{edit}\n{edit}") is tool_runs.as_diff("command: ls") is None
 
 
 async def test_the_resume_command_is_that_of_the_latest_part(tmp_path):

@@ -162,7 +162,7 @@ def test_any_text_gives_only_our_own_tags_and_marks_change_no_word(pieces):
     rendered = markup.markdown("".join(pieces))
     marked = markup.highlighted(rendered, highlighter("amp lt span script class pwned"))
     assert words(marked) == words(rendered)
-    names = "p|br|hr|em|strong|s|code|pre|span|mark|a|ul|ol|li|blockquote|h[3-6]|table|thead|tbody|tr|th|td"
+    names = "p|br|hr|em|strong|s|code|pre|span|mark|a|ul|ol|li|blockquote|h2|table|thead|tbody|tr|th|td"
     attribute = r' (?:class|title|target|rel|tabindex|start)="[^"<>]*"| href="(?i:https?://|mailto:)[^"<>]*"'
     assert "<" not in re.sub(f"</?(?:{names})(?:{attribute})*>", "", marked)
 

@@ -18,6 +18,7 @@ from session_recall.tool.thread import Thread
 
 RECENT_A_PAGE, RESULTS_A_PAGE = 30, 20
 _GLIMPSE_CHARS = 160
+_PASSAGES_A_PAGE, _FURTHER_PASSAGES = 20, 2
 _MOST_NAMED = 10
 # A title shorter than this, such as `ls`, seldom names a subject.
 _TELLING_CHARS, _OPENING_TURNS = 30, 6
@@ -39,6 +40,8 @@ class Listing:
     """By session id, an early turn that says what a recent conversation is about, if its title does not."""
     results: list[Result] = field(default_factory=list)
     """Their snippets are plain text, for `highlighter` to mark."""
+    passages: dict[int, dict[int, str]] = field(default_factory=dict)
+    """For each result's message, glimpses of the best passages of other messages, by their id."""
     retrieval: Retrieval | None = None
     highlighter: Highlighter | None = None
     named: list[Located] = field(default_factory=list)
@@ -78,13 +81,17 @@ async def _subject(call: Call, session: StoredSession) -> str | None:
 
 async def _add_results(call: Call, listed: Listing) -> None:
     offset = min(call.request.offset, fast.DEEPEST_OFFSET)
-    found = await retrieve.conversations(call, RESULTS_A_PAGE, offset)
+    found = await retrieve.conversations(call, RESULTS_A_PAGE, offset, _PASSAGES_A_PAGE)
     listed.retrieval, listed.highlighter = found.retrieval, found.highlighter
     for hit in found.hits:
         result = fast.result(found, hit)
         # The tool's own marks, >>> and <<<, are also things that transcripts say.
         result.snippet = _glimpse(hit.anchor, found.highlighter)
         listed.results.append(result)
+        further = listed.passages[hit.anchor.message.id] = {}
+        for passage in hit.passages:
+            if passage.message.id != hit.anchor.message.id and len(further) < _FURTHER_PASSAGES:
+                further.setdefault(passage.message.id, _glimpse(passage, found.highlighter))
     if found.has_more and offset + RESULTS_A_PAGE <= fast.DEEPEST_OFFSET:
         listed.next_offset = offset + RESULTS_A_PAGE
 

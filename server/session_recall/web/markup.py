@@ -139,9 +139,8 @@ def _image(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> 
 
 
 def _heading(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """Below the page's own headings, for those who move by them."""
-    level = min(6, int(tokens[index].tag[1]) + 2)
-    return f"<h{level}>" if tokens[index].nesting > 0 else f"</h{level}>\n"
+    """All are of one level, since a reply skips levels freely and a page may not."""
+    return f'<h2 class="{tokens[index].tag}">' if tokens[index].nesting > 0 else "</h2>\n"
 
 
 def _text(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:

@@ -10,11 +10,14 @@ from session_recall.model.passage import has_failed
 from session_recall.services.page import Entry
 from session_recall.web.display import counted, first_words
 
+_OLD, _NEW = (f"{age}_?(?:string|str|text): " for age in ("old", "new"))
+# A deletion has no new text.
 _edit = re.compile(
-    r"(?P<before>(?:.*\n)*?)old_?(?:string|str|text): (?P<old>(?s:.*?))"
-    r"\nnew_?(?:string|str|text): (?P<new>(?s:.*?))(?P<after>(?:\n(?:replace_?all|file_?path|path): .*)*)",
+    rf"(?P<before>(?:.*\n)*?){_OLD}(?P<old>(?s:.*?))(?:\n{_NEW}(?P<new>(?s:.*?)))?"
+    r"(?P<after>(?:\n(?:replace_?all|file_?path|path): .*)*)",
     re.IGNORECASE,
 ).fullmatch
+_old_texts = re.compile(_OLD, re.IGNORECASE).findall
 _LONGEST_EDIT = 12_000
 
 
@@ -80,8 +83,8 @@ def as_diff(call: str) -> str | None:
         return None
     if call.removeprefix("input: ").startswith("*** Begin Patch"):
         return call
-    if not (edit := _edit(call)):
+    if len(_old_texts(call)) != 1 or not (edit := _edit(call)):
         return None
-    old, new = edit["old"].split("\n"), edit["new"].split("\n")
+    old, new = edit["old"].split("\n"), edit["new"].split("\n") if edit["new"] else []
     lines = list(difflib.unified_diff(old, new, n=len(old) + len(new), lineterm=""))[3:]
     return edit["before"] + "\n".join(lines) + edit["after"] if lines else None

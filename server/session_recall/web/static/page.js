@@ -51,7 +51,7 @@ async function follow(link) {
   const target = stateOf(link.href);
   const { session, m, find, text, n } = target;
   // A link speaks for its own pane: the other may have changed since the link was rendered.
-  const state = link.closest("#reader, .item")
+  const state = link.closest("#reader, .item, .passage")
     ? { ...current(), session, m, find, text, n }
     : link.closest("#list")
       ? { ...current(), ...Object.fromEntries([...FORM, "offset"].map((name) => [name, target[name]])) }
@@ -64,7 +64,7 @@ async function follow(link) {
   await go(state, link.closest("#matches") ? "step" : null);
   await restoreReader(place);
   if (link.matches(".back")) (wasOpen ?? $("#q")).focus();
-  else if (link.matches(".item") && isListHidden()) focusReader();
+  else if (link.matches(".item, .passage") && isListHidden()) focusReader();
 }
 
 async function copy(text, name = text) {
