@@ -1,7 +1,6 @@
 """Several servers on one data folder, and what befalls them."""
 
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -15,6 +14,7 @@ from server_kit import serve as serve
 from session_recall.ingest import servers
 from session_recall.stores.sqlite.write.writer import Writer
 
+resource = pytest.importorskip("resource", reason="needs POSIX resource limits")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
 
 
