@@ -1,6 +1,7 @@
 """Serving one client, which started this process, over its standard streams."""
 
 import asyncio
+import errno
 import os
 import re
 import signal
@@ -30,10 +31,20 @@ def serve_stdio(config: Config) -> None:
     except* (ConnectionError, KeyboardInterrupt):
         # The client went while a reply was on its way. Python would report failing to flush it at exit.
         sys.unraisablehook = _unless_broken_pipe
+    except* OSError as errors:
+        if errors.split(_is_broken_pipe)[1]:
+            raise
+        sys.unraisablehook = _unless_broken_pipe
+
+
+def _is_broken_pipe(error: BaseException | None) -> bool:
+    # Windows reports a write to a closed pipe as an invalid argument.
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL
+    return isinstance(error, BrokenPipeError) or (is_invalid and sys.platform == "win32")
 
 
 def _unless_broken_pipe(unraisable: "sys.UnraisableHookArgs") -> None:
-    if not isinstance(unraisable.exc_value, BrokenPipeError):
+    if not _is_broken_pipe(unraisable.exc_value):
         sys.__unraisablehook__(unraisable)
 
 
