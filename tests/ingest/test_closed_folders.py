@@ -117,6 +117,9 @@ def test_no_reader_opens_a_pipe_in_the_place_of_a_transcript_or_beside_one(name,
     if path.read_bytes().startswith(b"SQLite"):
         with pytest.raises(SourceError, match="named pipe"):
             list(source.read(path, Reading()))
+    elif name == "vibe":  # Its id is in the file beside it, so it is counted until that can be read.
+        reading = Reading()
+        assert (list(source.read(path, reading)), reading.skipped.total()) == ([], 1)
     else:
         assert list(source.read(path, Reading()))
     path.unlink()
