@@ -10,6 +10,7 @@ from session_recall.sources.io.counting import check_content
 from session_recall.sources.io.fields import Record, command, dig, label
 from session_recall.sources.io.jsonfiles import sidecar
 from session_recall.sources.io.log import Log, LogSource
+from session_recall.sources.io.obstacles import check_regular
 from session_recall.sources.io.places import configured
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
@@ -36,6 +37,7 @@ class Vibe(LogSource):
         return probe.path.name == "messages.jsonl" and "environment" in _details(probe.path.parent)
 
     def read(self, path: Path, reading: Reading) -> Iterator[Session]:
+        check_regular(path)
         if path.match(_NEWER_STORE):
             reading.meet_unknown("a session in the store of Vibe 3")
         elif path.match("logs/session/*/*") and not _details(path.parent):
