@@ -84,7 +84,7 @@ async def case_of(source: str, name: str, question: Question, call: Call) -> Cas
         np.unique([each.message.session_id for each in passages], return_inverse=True)[1],
         np.array(answers),
         np.array([its is not None for its in times]),
-        hits[0].signs,
+        hits[0].signs(),
         hits[0].anchor.message.session_id in question.evidence,
         question.is_foreign,
     )

@@ -1,6 +1,8 @@
 """From scored passages to ordered results, each with its anchor and its best passages."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -26,7 +28,8 @@ class Hit:
     held: Flags
     """Which terms it has."""
     match_count: int
-    signs: Signs
+    signs: Callable[[], Signs]
+    """Worked out on demand, since only the best of many hits is judged."""
     passages: list[Passage] = field(default_factory=list)
     """Best first."""
     is_being_asked: bool = False
@@ -99,7 +102,7 @@ async def matching_messages(scores: Scores, sort: Sort, first: int, count: int) 
         column = best[place]
         match: Match = "all" if is_full[place] else "partial" if scores.has_words[column] else "meaning"
         # The caller chose the session, so it has no rival.
-        its_signs = signs(scores, best[place : place + 1], np.inf)
+        its_signs = partial(signs, scores, best[place : place + 1], np.inf)
         hits.append(
             Hit(
                 evidence.episodes[table.episode[column]],
@@ -244,7 +247,7 @@ def _hit(scores: Scores, result: _Result, anchor: Passage, lead: float) -> Hit:
             # Its terms lie far apart, so it has only those near its best passage.
             held = evidence.context[:, columns[0]] > 0
             match = "all" if held[evidence.plan.is_required].all() else match
-    its_signs = signs(scores, columns, lead)
+    its_signs = partial(signs, scores, columns, lead)
     count = len(set(evidence.passages.message[matching].tolist()))
     return Hit(result.episode, anchor, match, held, count, its_signs, is_being_asked=result.is_being_asked)
 

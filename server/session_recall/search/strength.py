@@ -50,7 +50,7 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         is_capped |= period.is_in_figures or search.plan.is_required.sum() == 1
         if period.is_in_figures and period.phrase not in missing:
             missing.append(period.phrase)
-    chance = 1 / (1 + math.exp(-sum(weights.STRENGTH[name] * value for name, value in hit.signs.items())))
+    chance = 1 / (1 + math.exp(-sum(weights.STRENGTH[name] * value for name, value in hit.signs().items())))
     if chance >= _STRONG and not is_capped:
         return Verdict("strong", missing)
     return Verdict("weak" if chance >= _WEAK or hit.match == "meaning" else "none", missing)
