@@ -14,7 +14,7 @@ from session_recall.sources.io.counting import required_records, required_text
 from session_recall.sources.io.database import Database
 from session_recall.sources.io.fields import Record, command, dig, digest, items, label, record, string
 from session_recall.sources.io.jsonfiles import embedded
-from session_recall.sources.io.places import app_data, configured
+from session_recall.sources.io.places import app_data, configured, data_home
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 
@@ -44,7 +44,7 @@ class Goose(SessionTable):
         elif sys.platform == "win32":
             data = app_data() / "Block/goose/data"
         else:
-            data = configured("XDG_DATA_HOME", Path.home() / ".local/share") / "goose"
+            data = data_home() / "goose"
         return (data / "sessions",)
 
     def session_id(self, head: Record) -> str:

@@ -16,7 +16,7 @@ from session_recall.sources.io.database import Database, write_ahead_log
 from session_recall.sources.io.fields import Record, command, dig, digest, label, record, string
 from session_recall.sources.io.jsonfiles import NOT_JSON, document, embedded, stored_record
 from session_recall.sources.io.obstacles import Obstacles
-from session_recall.sources.io.places import configured, matching
+from session_recall.sources.io.places import data_home, matching
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
@@ -42,10 +42,6 @@ _IGNORED_PARTS = (
 )
 
 
-def _data_folder(program: str) -> Path:
-    return configured("XDG_DATA_HOME", Path.home() / ".local" / "share") / program
-
-
 class OpenCode(Source):
     name = "opencode"
     version = 3
@@ -54,7 +50,7 @@ class OpenCode(Source):
     database_variable = "OPENCODE_DB"
 
     def roots(self) -> Sequence[Path]:
-        return list(dict.fromkeys([_data_folder(self.name), *(path.parent for path in self._chosen())]))
+        return list(dict.fromkeys([data_home() / self.name, *(path.parent for path in self._chosen())]))
 
     def find(self, root: Path, obstacles: Obstacles | None = None) -> Iterator[Path]:
         chosen = (path for path in self._chosen() if path.parent == root and path.is_file())
@@ -97,7 +93,7 @@ class OpenCode(Source):
 
     def _chosen(self) -> list[Path]:
         chosen = os.environ.get(self.database_variable)
-        return [_data_folder(self.name) / chosen] if chosen else []
+        return [data_home() / self.name / chosen] if chosen else []
 
 
 def _stored_session(
@@ -161,7 +157,7 @@ class OpenCodeFiles(Source):
     patterns = ("session/*/*.json",)
 
     def roots(self) -> Sequence[Path]:
-        return (_data_folder("opencode") / "storage",)
+        return (data_home() / "opencode" / "storage",)
 
     def companions(self, path: Path) -> Sequence[Path]:
         return (path.parent.parent.parent / "message" / path.stem,)

@@ -14,7 +14,7 @@ from session_recall.sources.io.counting import NO_LIST, required_records, requir
 from session_recall.sources.io.database import Database
 from session_recall.sources.io.fields import Record, dig, items, label, record, records, string
 from session_recall.sources.io.jsonfiles import stored_record
-from session_recall.sources.io.places import app_data, configured, local_app_data
+from session_recall.sources.io.places import app_data, data_home, local_app_data
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 
@@ -37,7 +37,7 @@ class Zed(SessionTable):
         elif sys.platform == "win32":
             folders = [folder / "Zed" for folder in local_app_data()]
         else:
-            usual = configured("XDG_DATA_HOME", Path.home() / ".local/share")
+            usual = data_home()
             folders = [usual / "zed", Path.home() / ".var/app/dev.zed.Zed/data/zed"]
         return [folder / "threads" for folder in folders]
 

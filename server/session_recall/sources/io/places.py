@@ -29,6 +29,11 @@ def app_data() -> Path:
     return configured(variable, default) if variable else default
 
 
+def data_home() -> Path:
+    """Where programs that follow the XDG convention keep their data."""
+    return configured("XDG_DATA_HOME", Path.home() / ".local/share")
+
+
 def editor_folders(editors: tuple[str, ...]) -> list[Path]:
     """The `User` folder of each editor, and that of VS Code's server for remote work."""
     return [*(app_data() / editor / "User" for editor in editors), Path.home() / ".vscode-server/data/User"]
