@@ -85,11 +85,12 @@ async def conversation(call: Call, text: str, number: int | None) -> Conversatio
     ordered = sorted((thread.point(hit.anchor.message), hit.anchor.message.id) for hit in hits)
     first = await thread.between(thread.start, thread.end, 1, EVERY_ROLE)
     last = await thread.between(thread.end, thread.start, 1, EVERY_ROLE)
+    children = await _children(call, thread)
     return Conversation(
         session=located.session,
         sessions=list(thread.sessions),
         parent=await _parent(call, thread.sessions[0]),
-        children=await call.archive.children(list(thread.sessions), call.limits),
+        children=children,
         focus=focus.id if focus else None,
         first=first[0].id if first else None,
         last=last[0].id if last else None,
@@ -98,21 +99,26 @@ async def conversation(call: Call, text: str, number: int | None) -> Conversatio
         ),
         occurrences=occurring,
         page=await _page(
-            call, thread, previous, messages, highlighter, previous is not None, following is not None
+            thread, children, previous, messages, highlighter, previous is not None, following is not None
         ),
     )
 
 
 async def page_before(call: Call, text: str) -> Page:
-    thread, anchor, highlighter = await _resumed(call, text)
+    thread, anchor = await _resumed(call)
     messages, previous = await _onward(thread, thread.point(anchor), thread.start)
-    return await _page(call, thread, previous, messages[::-1], highlighter, previous is not None, False)
+    highlighter = await _highlighter(call, thread.session_of(anchor), text)
+    children = await _children(call, thread)
+    return await _page(thread, children, previous, messages[::-1], highlighter, previous is not None, False)
 
 
 async def page_after(call: Call, text: str) -> Page:
-    thread, anchor, highlighter = await _resumed(call, text)
+    thread, anchor = await _resumed(call)
     messages, following = await _onward(thread, thread.point(anchor), thread.end)
-    return await _page(call, thread, anchor, messages, highlighter, False, following is not None)
+    # An open page keeps asking for new turns, and mostly there are none to mark.
+    highlighter = await _highlighter(call, thread.session_of(anchor), text) if messages else None
+    children = await _children(call, thread)
+    return await _page(thread, children, anchor, messages, highlighter, False, following is not None)
 
 
 async def message(call: Call) -> StoredMessage:
@@ -121,14 +127,21 @@ async def message(call: Call) -> StoredMessage:
     return located.message
 
 
-async def _resumed(call: Call, text: str) -> tuple[Thread, StoredMessage, Highlighter | None]:
+async def _resumed(call: Call) -> tuple[Thread, StoredMessage]:
     anchor = await message(call)
     session = await session_named(call.archive, anchor.session_id, call.limits)
-    thread = await thread_of(call, session)
+    return await thread_of(call, session), anchor
+
+
+async def _children(call: Call, thread: Thread) -> list[StoredSession]:
+    return await call.archive.children(list(thread.sessions), call.limits)
+
+
+async def _highlighter(call: Call, session: StoredSession, text: str) -> Highlighter | None:
     if text:
-        return thread, anchor, Literal(text)
+        return Literal(text)
     found = await _find(call, session, 1)
-    return thread, anchor, found.highlighter if found else None
+    return found.highlighter if found else None
 
 
 async def _find(call: Call, session: StoredSession, count: int) -> retrieve.Found | None:
@@ -150,8 +163,8 @@ async def _onward(
 
 
 async def _page(
-    call: Call,
     thread: Thread,
+    children: list[StoredSession],
     previous: StoredMessage | None,
     messages: list[StoredMessage],
     highlighter: Highlighter | None,
@@ -159,7 +172,6 @@ async def _page(
     has_later: bool,
 ) -> Page:
     starts = [start for start, _ in await thread.episodes()]
-    children = await call.archive.children(list(thread.sessions), call.limits)
 
     def episode(message: StoredMessage) -> int:
         return max(1, bisect_left(starts, thread.point(message)))
