@@ -13,6 +13,7 @@ from server_kit import as_if_a_server_ran
 from session_recall import Config, Recall
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.repair import rebuild
+from session_recall.stores.sqlite.schema import MIGRATIONS
 from session_recall.stores.sqlite.write.writer import Writer
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "archive-c067a15.db.xz"
@@ -85,7 +86,7 @@ async def test_a_server_upgrades_the_archive_by_itself(archive):
         while (reply := await recall.search("sourdough")).retrieval.indexing:
             await asyncio.sleep(0.05)
     assert [each.session_id for each in reply.results] == ["bread"]
-    assert archive.rows("PRAGMA user_version") == [(2,)]
+    assert archive.rows("PRAGMA user_version") == [(len(MIGRATIONS),)]
 
 
 def test_a_released_embedder_that_still_runs_stores_no_vector(archive):

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from session_recall.errors import SourceError
@@ -17,10 +18,12 @@ from session_recall.sources.base import Reading, Source
 from session_recall.sources.registry import edition, version_of
 from session_recall.stores.sqlite.rows import Arrival, Origin, Row, fingerprint
 from session_recall.stores.sqlite.write.likeness import aliases
+from session_recall.text import repositories
 from session_recall.text.analysis import analyse
 
 _ROW_OVERHEAD = 200
 _LABEL_CHARS = 2_000
+_NAME_CHARS = 100
 _YEAR_2200 = 7_258_118_400
 # A conversation without an id may turn out to be another than it seemed, so a short file is read whole.
 _AMBIGUOUS_BYTES = 32_000
@@ -179,7 +182,7 @@ def _arrival(session: Session, file_time: float, redacting: bool) -> Arrival:
 
 def _row(message: Message, unmasked: str, at: float, redacting: bool) -> Row:
     scrub, masked = _masked if redacting else clean, redact(unmasked)
-    tool = scrub(message.tool)[:100] if message.tool else None
+    tool = scrub(message.tool)[:_NAME_CHARS] if message.tool else None
     files = (
         scrub("\n".join(path for path in message.files if len(path) < _LABEL_CHARS))
         if message.files
@@ -189,6 +192,11 @@ def _row(message: Message, unmasked: str, at: float, redacting: bool) -> Row:
     # A hash of the secret itself would let it be guessed, so the fingerprint is always of the masked text.
     row = Row(message.role, message.kind, tool, at, files, text, fingerprint(message.role, masked))
     row.analysis = analyse(message.role, text)
+    row.failed = message.failed
+    if message.call_id:
+        row.call_id = clean(message.call_id[:_NAME_CHARS])
+    if message.branch:
+        row.branch = _branch(message.branch, scrub)
     if masked != unmasked:
         row.aliases, row.unmasked = aliases(message.role, unmasked, masked), unmasked
     return row
@@ -196,6 +204,21 @@ def _row(message: Message, unmasked: str, at: float, redacting: bool) -> Row:
 
 def _label(text: str | None, scrub: Callable[[str], str] = clean) -> str | None:
     return (text and scrub(text).replace("\n", " ")[:_LABEL_CHARS]) or None
+
+
+@lru_cache(maxsize=64)
+def _branch(name: str | None, scrub: Callable[[str], str]) -> str | None:
+    """Git's word for being on no branch is HEAD."""
+    return None if name == "HEAD" else _label(name, scrub)
+
+
+def _repository(session: Session) -> str | None:
+    """The folder, if it is still on this machine, also tells which part of the repository it is."""
+    remote = session.repository and repositories.named(session.repository)
+    checkout = None if session.snapshot else repositories.remembered_checkout(session.project)
+    if checkout and (not remote or remote == checkout.repository):
+        return checkout.part
+    return remote
 
 
 def _header(session: Session, scrub: Callable[[str], str]) -> Session:
@@ -207,6 +230,8 @@ def _header(session: Session, scrub: Callable[[str], str]) -> Session:
     return dataclasses.replace(
         session,
         messages=[],
+        branch=_branch(session.branch, scrub),
+        repository=_label(_repository(session), scrub),
         id=_label(str(session.id)) or "unnamed",
         agent=_label(session.agent) or "generic",
         **(plain | masked),  # type: ignore[arg-type]

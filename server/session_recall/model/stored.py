@@ -21,6 +21,8 @@ class StoredMessage:
     tool: str | None
     at: float
     text: str
+    call_id: str | None = None
+    failed: bool = False
 
 
 @dataclass(slots=True, frozen=True)
@@ -45,12 +47,16 @@ class StoredSession:
     started_at: float
     last_active: float
     message_count: int
+    branch: str | None
+    repository: str | None
+    subject: str | None
+    """What its first prompts say that it is about, where the preview does not."""
     parent_session_id: str | None
     """The parent's id in the archive; `parent_id` is the one that the source gave."""
 
     @property
     def label(self) -> str:
-        text = self.title or self.preview or "Untitled"
+        text = self.title or self.subject or self.preview or "Untitled"
         limit = 2 * _TITLE_CHARS if self.title else _TITLE_CHARS
         return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 

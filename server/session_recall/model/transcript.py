@@ -48,6 +48,12 @@ class Message:
     """Paths that a call read or changed."""
     undone: bool = False
     """The user took this turn back: it is withdrawn from the archive, whichever copy brought it."""
+    call_id: str | None = None
+    """What a call and its result share, where the format pairs them."""
+    failed: bool = False
+    """The format marks this result as an error, or its call as refused."""
+    branch: str | None = None
+    """The git branch at this message, where the format follows it from one to the next."""
 
 
 @dataclass(slots=True)
@@ -79,3 +85,7 @@ class Session:
     """An export, which may lack messages that a live store has: it adds, and removes nothing."""
     stamp: str | None = None
     """In a store of many sessions, a value that changes when this one does: see `Reading.unchanged`."""
+    branch: str | None = None
+    """The git branch: the last one that is known."""
+    repository: str | None = None
+    """The address of the git remote, in any form. Ingest keeps it as `text.repositories.named` gives it."""

@@ -66,4 +66,6 @@ async def whole(stored: StoredSession, archive: Archive) -> Session | None:
         relation=stored.relation,
         family=stored.family,
         resume=stored.resume,
+        branch=stored.branch,
+        repository=stored.repository,
     )

@@ -32,7 +32,7 @@ _REMEMBERED = 8
 
 class ClaudeCode(LogSource):
     name = "claude-code"
-    version = 2
+    version = 3
     only_grows = True
     patterns: ClassVar[tuple[str, ...]] = ("*/*.jsonl", "*/*/subagents/**/agent-*.jsonl")
     ignored = ("journal.jsonl",)
@@ -112,6 +112,9 @@ class _Transcript:
         at = moment(line.timestamp)
         messages = messages_of(line, at, self.tools, self.log.reading)
         messages += _saved_outputs(messages, self.log)
+        branch = label(line.gitBranch)
+        for message in messages:
+            message.branch = branch
         if line.isSidechain is True and "subagent" not in state:
             self._add_to_sidechain(line, messages)
             return
@@ -119,6 +122,7 @@ class _Transcript:
         if line.type != "assistant" and len(messages) == 1 and messages[0].kind == "turn":
             self.queue.meet(messages[0])
         session.messages += messages
+        session.branch = branch or session.branch
         if "placed" not in state and (project := label(line.cwd)):
             state["placed"] = True
             session.project = project

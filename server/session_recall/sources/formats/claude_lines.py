@@ -45,6 +45,7 @@ class Line(msgspec.Struct, gc=False):
     agentId: Any = None
     timestamp: Any = None
     cwd: Any = None
+    gitBranch: Any = None
     entrypoint: Any = None
     message: Body = Body()
     attachment: Any = None

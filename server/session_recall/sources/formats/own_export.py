@@ -16,6 +16,9 @@ from session_recall.sources.io.probe import Probe
 
 VERSION = 1
 _TEXT_FIELDS = ("title", "source", "profile", "project", "model", "parent_id", "family", "resume")
+# These are written only where they have a value.
+_GIT_FIELDS = ("branch", "repository")
+_WORK_FIELDS = ("call_id", "failed", "branch")
 # A line holds under twice this many characters, so it is within the line limit however they are escaped.
 _LINE_CHARACTERS = 4_000_000
 _MESSAGE_OVERHEAD = 200
@@ -55,6 +58,7 @@ def lines(session: Session) -> Iterator[bytes]:
     """The session as lines of an export, each ending in a newline."""
     fields = ("id", "agent", *_TEXT_FIELDS, "started_at", "relation")
     header: Record = {"session_recall": VERSION, **{name: getattr(session, name) for name in fields}}
+    header |= {name: value for name in _GIT_FIELDS if (value := getattr(session, name))}
     batch: list[Record] = []
     size = 0
     for piece in _pieces(session.messages):
@@ -68,7 +72,8 @@ def lines(session: Session) -> Iterator[bytes]:
 
 def _pieces(messages: list[Message]) -> Iterator[Record]:
     for message in messages:
-        whole, text = asdict(message), message.text
+        whole = {name: value for name, value in asdict(message).items() if value or name not in _WORK_FIELDS}
+        text = message.text
         yield {**whole, "text": text[:_LINE_CHARACTERS]}
         for start in range(_LINE_CHARACTERS, len(text), _LINE_CHARACTERS):
             yield {**whole, "text": text[start : start + _LINE_CHARACTERS], "continued": True}
@@ -98,7 +103,7 @@ def _header(line: Record) -> Session | None:
     if line.get("session_recall") != VERSION or not session_id or not agent:
         return None
     session = Session(session_id, agent, started_at=_seconds(line.get("started_at")), snapshot=True)
-    for name in _TEXT_FIELDS:
+    for name in (*_TEXT_FIELDS, *_GIT_FIELDS):
         setattr(session, name, _text(line.get(name)))
     if line.get("relation") in get_args(Relation):
         session.relation = line["relation"]
@@ -113,7 +118,10 @@ def _message(item: object) -> Message | None:
         return None
     files = tuple(path for path in items(item.get("files")) if isinstance(path, str))
     at, tool = _seconds(item.get("at")), _text(item.get("tool"))
-    return Message(role, item["text"], at, kind, tool, files, item.get("undone") is True)
+    message = Message(role, item["text"], at, kind, tool, files, item.get("undone") is True)
+    message.call_id, message.branch = _text(item.get("call_id")), _text(item.get("branch"))
+    message.failed = item.get("failed") is True
+    return message
 
 
 def _text(value: object) -> str | None:

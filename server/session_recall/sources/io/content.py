@@ -48,6 +48,7 @@ def block_messages(
             messages.append(tools.call(block.get("name"), arguments, at, block.get("id")))
         elif kind in RESULT_BLOCKS:
             result = tools.result(block.get("content"), at, block.get("tool_use_id"), block.get("name"))
+            result.failed = block.get("is_error") is True
             if result.text:
                 messages.append(result)
         elif text := clean(_part_text(block)):

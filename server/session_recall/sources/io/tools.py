@@ -39,15 +39,25 @@ class Tools:
         if len(self.pending) > _MAX_PENDING:
             del self.pending[next(iter(self.pending))]
         arguments = embedded(arguments)
-        return Message("tool", render(arguments) or tool, at, "call", tool, _files(tool, arguments))
+        text, files = render(arguments) or tool, _files(tool, arguments)
+        return Message("tool", text, at, "call", tool, files, call_id=string(call_id) or None)
 
     def result(
-        self, output: object, at: float | None, call_id: object = None, name: object = None
+        self,
+        output: object,
+        at: float | None,
+        call_id: object = None,
+        name: object = None,
+        *,
+        failed: bool = False,
     ) -> Message:
         """Return the output as a message. Text stays as it was printed, even if it is JSON."""
         # Without ids, a result answers the last call.
         called = self.pending.pop(string(call_id), None)
-        return Message("tool", render(output), at, "result", label(name, called))
+        tool = label(name, called)
+        return Message(
+            "tool", render(output), at, "result", tool, call_id=string(call_id) or None, failed=failed
+        )
 
 
 def render(value: object, depth: int = 0) -> str:

@@ -32,6 +32,9 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     fingerprint: int
     id: int = 0
     standing: int = Standing.OWN
+    call_id: str | None = None
+    failed: bool = False
+    branch: str | None = None
     analysis: Analysis | None = None
     """None unless the reading process has made it; the writer then does."""
     aliases: tuple[int, ...] = ()

@@ -132,6 +132,14 @@ MIGRATIONS: dict[str, str] = {
         UPDATE sessions SET last_active = (SELECT max(at) FROM messages WHERE session = key AND at <= {_TOMORROW})
         WHERE last_active > {_TOMORROW} AND started_at <= {_TOMORROW};
     """,
+    "branches, repositories, and how tool calls ended": """
+        ALTER TABLE sessions ADD COLUMN branch TEXT;
+        ALTER TABLE sessions ADD COLUMN repository TEXT;
+        ALTER TABLE sessions ADD COLUMN subject TEXT;       -- follows from the messages
+        ALTER TABLE messages ADD COLUMN call_id TEXT;
+        ALTER TABLE messages ADD COLUMN failed INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE messages ADD COLUMN branch TEXT;
+    """,
 }
 
 USER_TABLES = (

@@ -74,8 +74,8 @@ class _Labels(NamedTuple):
 
 def read_rows(db: sqlite3.Connection, session: int, first_position: int = 1) -> list[Row]:
     found = db.execute(
-        "SELECT role, kind, tool, at, files, text, fingerprint, id, standing FROM messages "
-        "WHERE session = ? AND position >= ? ORDER BY position",
+        "SELECT role, kind, tool, at, files, text, fingerprint, id, standing, call_id, failed, branch "
+        "FROM messages WHERE session = ? AND position >= ? ORDER BY position",
         (session, first_position),
     )
     return [Row(*columns) for columns in found]

@@ -9,7 +9,7 @@ from session_recall.stores.sqlite.read.catalog import Catalog
 from session_recall.stores.sqlite.read.reader import as_json
 from session_recall.stores.sqlite.rows import Standing
 
-_COLUMNS = "m.id, s.id, m.position, m.role, m.kind, m.tool, m.at, m.text"
+_COLUMNS = "m.id, s.id, m.position, m.role, m.kind, m.tool, m.at, m.text, m.call_id, m.failed"
 _SELECT = f"SELECT {_COLUMNS} FROM messages m JOIN sessions s ON s.key = m.session"
 # Whether the conversation of `sessions s` is short. Its turns are counted only as far as that needs.
 IS_SHORT = (
@@ -102,10 +102,19 @@ class SqliteArchive(Catalog):
         return [OpenPrompt(*row) for row in found]
 
     async def transcript(self, session: int) -> list[Message]:
-        query = "SELECT role, text, at, kind, tool, files FROM messages WHERE session = ? ORDER BY position"
+        found = await self._snapshot.rows(
+            "SELECT role, text, at, kind, tool, files, call_id, failed, branch FROM messages "
+            "WHERE session = ? ORDER BY position",
+            (session,),
+        )
         return [
-            Message(role, text, at, kind, tool, tuple(files.split("\n")) if files else ())
-            for role, text, at, kind, tool, files in await self._snapshot.rows(query, (session,))
+            Message(
+                *(role, text, at, kind, tool, tuple(files.split("\n")) if files else ()),
+                call_id=call_id,
+                failed=bool(failed),
+                branch=branch,
+            )
+            for role, text, at, kind, tool, files, call_id, failed, branch in found
         ]
 
 

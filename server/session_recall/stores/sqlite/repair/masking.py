@@ -13,7 +13,7 @@ Mask = Callable[[str], str]
 
 # Holds the write lock for about a second.
 _BATCH_CHARS = 6_000_000
-_LABELS = ("title", "project", "resume")
+_LABELS = ("title", "project", "resume", "branch", "repository")
 # JSON: the version of the rules, and the last session that they reached, or null once they reached all.
 _MARK = "masked"
 
@@ -67,20 +67,20 @@ def _mask_session(writer: Writer, batch: Batch, session: int, mask: Mask) -> int
     masked_labels = tuple(label and mask(label) for label in labels)
     rows, changed = read_rows(db, session), []
     for row in rows:
-        masked = mask(row.text), row.tool and mask(row.tool), row.files and mask(row.files)
-        if masked != (row.text, row.tool, row.files):
-            row.text, row.tool, row.files = masked
+        masked = mask(row.text), *(label and mask(label) for label in (row.tool, row.files, row.branch))
+        if masked != (row.text, row.tool, row.files, row.branch):
+            row.text, row.tool, row.files, row.branch = masked
             changed.append(row)
     if changed or masked_labels != labels:
         # The index finds what to remove by the text that it was given, so this comes first.
         batch.layout.retract(session)
         for row in changed:
-            query = "UPDATE messages SET text = ?, tool = ?, files = ? WHERE id = ?"
-            db.execute(query, (row.text, row.tool, row.files, row.id))
+            query = "UPDATE messages SET text = ?, tool = ?, files = ?, branch = ? WHERE id = ?"
+            db.execute(query, (row.text, row.tool, row.files, row.branch, row.id))
             if db.execute("DELETE FROM vectors WHERE message = ?", (row.id,)).rowcount:
                 writer.set("vectors_up_to", None)
         db.execute(
-            f"UPDATE sessions SET ({', '.join(_LABELS)}, preview) = (?, ?, ?, ?) WHERE key = ?",
+            f"UPDATE sessions SET ({', '.join(_LABELS)}, preview) = (?, ?, ?, ?, ?, ?) WHERE key = ?",
             (*masked_labels, preview(rows), session),
         )
         batch.layout.extend(session, rows, 1)

@@ -14,6 +14,7 @@ from session_recall.stores.sqlite.schema import APPLICATION_ID, FORGOTTEN_UNNAME
 from session_recall.stores.sqlite.write.forgotten import Marks
 
 _DETAILS = ("title", "source", "profile", "project", "model", "parent_id", "relation", "family", "resume")
+_FORMAT_WITH_WORK = 3
 _LAST_ROWID = 2**63 - 1
 _ROWS_PER_PAGE = 1_000  # at most
 _UNREADABLE = (sqlite3.DatabaseError, MemoryError)
@@ -41,7 +42,7 @@ class Salvage:
         self._db.close()
 
     def forgotten(self) -> Marks:
-        version = max((version for (version,) in self._rows("PRAGMA user_version")), default=0)
+        version = self._version()
         if version > len(MIGRATIONS):
             raise SourceError("it is the archive of a newer session-recall; upgrade to read it")
         unnamed = FORGOTTEN_UNNAMED_OF_FORMAT_1 if version == 1 else "SELECT * FROM forgotten_unnamed"
@@ -51,21 +52,25 @@ class Salvage:
         return self._rows("SELECT path, source FROM places")
 
     def arrivals(self) -> Iterator[Arrival]:
+        has_work = self._version() >= _FORMAT_WITH_WORK
+        names = (*_DETAILS, "branch", "repository") if has_work else _DETAILS
         headers = {
-            key: Session(name, agent, snapshot=True, **dict(zip(_DETAILS, details, strict=True)))
-            for key, name, agent, *details in self._scan(
-                "sessions", f"native_id, agent, {', '.join(_DETAILS)}"
-            )
+            key: Session(name, agent, snapshot=True, **dict(zip(names, details, strict=True)))
+            for key, name, agent, *details in self._scan("sessions", f"native_id, agent, {', '.join(names)}")
         }
         members = defaultdict(list)
         for message, session, position in self._scan("messages", "session, position"):
             members[session].append((position, message))
-        query = "SELECT role, kind, tool, at, files, text, fingerprint FROM messages WHERE id = ?"
+        work = ", 0, 0, call_id, failed, branch" if has_work else ""
+        query = f"SELECT role, kind, tool, at, files, text, fingerprint{work} FROM messages WHERE id = ?"
         for session, messages in members.items():
             rows = [Row(*found) for _, message in sorted(messages) for found in self._rows(query, message)]
             yield Arrival(
                 headers.get(session) or Session(f"salvaged-{session}", "unknown", snapshot=True), rows
             )
+
+    def _version(self) -> int:
+        return int(max((version for (version,) in self._rows("PRAGMA user_version")), default=0))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         try:

@@ -85,7 +85,7 @@ class Messages:
         """Make stored messages read as they now do, under the ids that they have."""
         partners, undone = merge.pair(stored, arrival.rows), {row.fingerprint for row in arrival.undone}
         reworded = likeness.revisions(stored, arrival.rows, partners, timed=arrival.timed, loosely=mended)
-        changed = {}
+        changed, rewritten = {}, []
         for place, row in enumerate(arrival.rows):
             index = reworded.get(place, partners[place])
             if index is None or (old := stored[index]).fingerprint in undone:
@@ -96,18 +96,25 @@ class Messages:
             elif mended or has_grown:
                 text, at = row.text if place in reworded else old.text, row.at if arrival.timed else old.at
                 new = Row(
-                    row.role, row.kind, row.tool, at, row.files, text, row.fingerprint, old.id, old.standing
+                    *(row.role, row.kind, row.tool, at, row.files, text, row.fingerprint),
+                    *(old.id, old.standing, row.call_id, row.failed, row.branch),
                 )
                 if new != old:
                     changed[index] = stored[index] = new
+                if (new.kind, new.text) != (old.kind, old.text):
+                    rewritten.append(old.id)
         if not changed:
             return
         first = self._layout.retract(self._session, min(changed) + 1)
         self._db.executemany(
-            "UPDATE messages SET (kind, tool, at, files, text, fingerprint) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
-            ((r.kind, r.tool, r.at, r.files, r.text, r.fingerprint, r.id) for r in changed.values()),
+            "UPDATE messages SET (kind, tool, at, files, text, fingerprint, call_id, failed, branch) "
+            "= (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+            (
+                (r.kind, r.tool, r.at, r.files, r.text, r.fingerprint, r.call_id, r.failed, r.branch, r.id)
+                for r in changed.values()
+            ),
         )
-        self._db.executemany("DELETE FROM vectors WHERE message = ?", ((r.id,) for r in changed.values()))
+        self._db.executemany("DELETE FROM vectors WHERE message = ?", ((each,) for each in rewritten))
         self._db.execute("DELETE FROM meta WHERE name = 'vectors_up_to'")
         self._lay_out_again(stored, first)
         stored[:] = read_rows(self._db, self._session)
@@ -132,21 +139,11 @@ class Messages:
         session, origin = self._session, self._origin
         (unnamed,) = self._db.execute("SELECT unnamed FROM sessions WHERE key = ?", (session,)).fetchone()
         self._db.executemany(
-            f"INSERT INTO messages VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {unnamed})",
+            f"INSERT INTO messages VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {unnamed}, ?, ?, ?)",
             (
                 (
-                    r.id,
-                    session,
-                    n,
-                    origin,
-                    r.fingerprint,
-                    int(r.standing),
-                    r.role,
-                    r.kind,
-                    r.tool,
-                    r.at,
-                    r.files,
-                    r.text,
+                    *(r.id, session, n, origin, r.fingerprint, int(r.standing), r.role, r.kind, r.tool),
+                    *(r.at, r.files, r.text, r.call_id, int(r.failed), r.branch),
                 )
                 for n, r in [each for each in placed if each[1].id] + unnumbered
             ),

@@ -19,7 +19,10 @@ from session_recall.stores.sqlite.write.sightings import Sightings
 from session_recall.stores.sqlite.write.undone import Undone
 from session_recall.stores.sqlite.write.unnamed import was_unnamed
 
-_DETAILS = ("title", "source", "project", "model", "resume", "parent_id", "relation", "family")
+_DETAILS = (
+    *("title", "source", "project", "model", "resume", "parent_id", "relation", "family"),
+    *("branch", "repository"),
+)
 
 
 class Sessions:

@@ -1,0 +1,60 @@
+"""Which git repository a folder or a remote's address belongs to. Git itself is never run."""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from session_recall.text import paths
+
+_address = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(?P<host>[\w.-]{2,})(?::\d+(?=/))?[:/]+(?P<path>[^?#]+)")
+_remotes = re.compile(r'^\[remote "(.+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.MULTILINE).findall
+
+
+class Checkout(NamedTuple):
+    root: Path
+    main: Path
+    """The checkout that holds the repository, which is not `root` in a linked worktree."""
+    repository: str
+    """As `named` gives its remote, or the path of `main` if it has none."""
+    part: str
+    """The repository's name, then the path from `root` to the folder that was asked about."""
+
+
+def named(address: str) -> str:
+    """Return `host/owner/name`, the same for every form of a remote's address, and without its credentials."""
+    found = _address.match(address.strip())
+    return paths.comparable(f"{found['host']}/{found['path']}" if found else address).removesuffix(".git")
+
+
+def checkout_of(folder: Path) -> Checkout | None:
+    """Return the checkout that holds the folder. A home folder that is kept in git does not count."""
+    with suppress(OSError, ValueError):
+        if not (folder.is_absolute() and folder.is_dir()):
+            return None
+        for root in (folder, *folder.parents):
+            if root == Path.home():
+                break
+            if (root / ".git").exists():
+                shared = _shared_git_folder(root / ".git")
+                remotes = dict(_remotes((shared / "config").read_text("utf-8")))
+                main = shared.parent if shared.name == ".git" else shared
+                repository = named(remotes.get("origin") or next(iter(remotes.values()), str(main)))
+                return Checkout(
+                    root, main, repository, paths.comparable(f"{repository}/{folder.relative_to(root)}")
+                )
+    return None
+
+
+@lru_cache(maxsize=256)
+def remembered_checkout(folder: str | None) -> Checkout | None:
+    """Like `checkout_of`, for a sync, which meets the same folders over and over."""
+    return checkout_of(Path(folder)) if folder else None
+
+
+def _shared_git_folder(git: Path) -> Path:
+    if git.is_file():
+        git = git.parent / git.read_text("utf-8").removeprefix("gitdir:").strip()
+    pointer = git / "commondir"
+    return (git / pointer.read_text("utf-8").strip() if pointer.exists() else git).resolve()
