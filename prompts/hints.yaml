@@ -51,6 +51,20 @@ session_lacks_query: "No match to anchor on; showing the session's start."
 overlap: "Messages shown in another window are not repeated."
 past_message_end: "The offset is past the end of this message, which has {chars} characters."
 
+# --- The work record
+not_a_summary: "This is not an LLM's summary, which needs a query or a session_id: it lists each conversation's outcome and commits. mode=timeline has every prompt."
+no_event: "No event passes. Only prompts, edits, commands, errors, commits and pull requests are events; mode=fast searches all that was said."
+no_edit: "No edit of this file is on record. mode=browse with file also lists the sessions that only read it."
+events_past_end: "Nothing is left at this offset: there are {total} events."
+more_events: "{shown} of {total} events; offset={offset} has the next."
+same_subject: "This hash was only seen in a log. The first result made a commit with the same subject, which may since have been rebased or amended."
+several_made: "Several commits or pull requests on record fit this name, and the first result made the oldest. mode=timeline with this query lists them all."
+one_view: "A view shows one conversation, so only the first anchor was used."
+commit_only_seen: "No conversation on record made this commit; these only mention it."
+nothing_to_view: "No conversation passes, so there is nothing to show; mode=browse lists recent ones."
+view_needs_guided: "`view` shows one conversation in guided mode: leave `mode` out, or leave `view` out."
+folder_unknown: "The project `.` is the caller's working folder, which this server cannot tell: give the project's name or path."
+
 # --- The budget
 context_cut: "Context was left out to fit max_chars; guided mode has it."
 results_cut: "Results were cut to fit max_chars; offset={offset} has the rest."

@@ -20,11 +20,11 @@ arguments:
     description: 'Up to 4 other wordings of query; give two. For "slow startup": ["cold start latency", "lazy import profiling"].'
   mode:
     type: string
-    enum: [fast, guided, summary, browse]
+    enum: [fast, guided, summary, browse, timeline]
     description: "If left out: guided with anchors or session_id, browse with no query, else {default_mode}."
   limit:
     type: integer
-    description: "Conversations to return: default 3, at most 10. Browse: default 10, at most 50."
+    description: "Conversations to return: default 3, at most 10. Browse: default 10, at most 50. Timeline: 20 events."
   sort:
     type: string
     enum: [relevance, newest, oldest]
@@ -47,6 +47,10 @@ arguments:
   around_message_id:
     type: integer
     description: "The message to read around: a match_message_id, a citation, or a passage's or message's id."
+  view:
+    type: string
+    enum: [turns, brief]
+    description: "Of one conversation. turns: only prompts and closing answers. brief: a hand-off."
   window:
     type: integer
     description: "Messages each side of an anchor: default 5, 0 to 20."
@@ -58,7 +62,10 @@ arguments:
     description: Earlier than this time; same forms as after.
   project:
     type: string
-    description: Only this working folder, by name or path.
+    description: Only this folder or repository, by name or path; "." is the current one.
+  branch:
+    type: string
+    description: Only this git branch.
   profile:
     type: string
     description: Only this agent profile.
@@ -73,4 +80,4 @@ arguments:
     description: A reply's next_offset, for the next page of results, of a session or of one long message.
   max_chars:
     type: integer
-    description: "Reply budget: default 6000 for fast, 8000 for browse, 24000 for guided and summary; at most 130000."
+    description: "Reply budget: default 6000 for fast, 8000 for lists, else 24000; at most 130000."

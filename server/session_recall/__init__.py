@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         SearchReply,
         Status,
         SyncReport,
+        TimelineReply,
     )
     from session_recall.recall import Recall
 
@@ -30,6 +31,7 @@ __all__ = [
     "SearchReply",
     "Status",
     "SyncReport",
+    "TimelineReply",
 ]
 _MODULES = {"Caller": "model.caller", "Config": "config", "Recall": "recall", "RecallError": "errors"}
 

@@ -26,7 +26,8 @@ from session_recall.tool.browse import browse
 from session_recall.tool.call import Call
 from session_recall.tool.fast import fast
 from session_recall.tool.guided import guided
-from session_recall.tool.request import Mode, Request, parse_request
+from session_recall.tool.record.timeline import timeline
+from session_recall.tool.request import Mode, Request, View, parse_request
 
 if TYPE_CHECKING:
     from session_recall.ingest.sync import Outcome
@@ -53,6 +54,8 @@ class Arguments(TypedDict, total=False):
     profile: str | None
     source: str | None
     file: str | None
+    branch: str | None
+    view: View | None
     offset: int | None
     max_chars: int | None
 
@@ -102,6 +105,7 @@ class Recall:
                 "fast": fast,
                 "guided": guided,
                 "browse": browse,
+                "timeline": timeline,
             }
             return await self._runtime.read(modes[mode], request, caller)
         except RequestError as error:

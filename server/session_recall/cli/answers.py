@@ -4,13 +4,28 @@ from collections.abc import Mapping
 from typing import Any
 
 from session_recall.cli import status_view, terminal, transcript_view
-from session_recall.cli.results_view import Followups, show_recent, show_results, show_retrieval
+from session_recall.cli.results_view import (
+    Followups,
+    show_recent,
+    show_results,
+    show_retrieval,
+    show_timeline,
+)
 from session_recall.config import MAX_REPLY_CHARS
 from session_recall.errors import RequestError
-from session_recall.model.replies import BrowseReply, ErrorReply, GuidedReply, SearchReply, Turn, Window
+from session_recall.model.replies import (
+    BrowseReply,
+    ErrorReply,
+    GuidedReply,
+    SearchReply,
+    TimelineReply,
+    Turn,
+    Window,
+)
 from session_recall.recall import Recall
 
 Arguments = Mapping[str, Any]
+Answer = SearchReply | GuidedReply | BrowseReply | TimelineReply
 
 _CHARS_A_RESULT, _USUAL_RESULTS, _MOST_RESULTS = 2_000, 3, 10
 
@@ -24,31 +39,43 @@ async def answer(
     is_bounded = arguments.get("max_chars") is not None
     asked = arguments if is_bounded else {**arguments, "max_chars": _room(recall, arguments)}
     reply = await _call(recall, asked)
-    is_empty = not (reply.windows if isinstance(reply, GuidedReply) else reply.results)
-    if is_empty and not (status := await recall.status()).sessions and not status.indexing:
+    if _is_empty(reply) and not (status := await recall.status()).sessions and not status.indexing:
         status_view.show_empty(status)
     elif isinstance(reply, SearchReply):
         show_results(reply, Followups(arguments, offers_commands))
     elif isinstance(reply, BrowseReply):
         show_recent(reply, Followups(arguments, offers_commands))
+    elif isinstance(reply, TimelineReply):
+        show_timeline(reply, Followups(arguments, offers_commands))
+    elif reply.windows and reply.windows[0].brief:
+        show_retrieval(reply.retrieval, reply.indexing)
+        terminal.say(reply.windows[0].brief, wrap=False)
     else:
         show_retrieval(reply.retrieval, reply.indexing)
         for index, window in enumerate(reply.windows):
             if index:
                 terminal.say()
             transcript_view.show_opening(window)
-            window = await _show_messages(recall, window, None if is_bounded else asked)
+            window = await _show_messages(recall, window, None if is_bounded or asked.get("view") else asked)
             transcript_view.show_closing(window, Followups(arguments, offers_commands))
 
 
-def _room(recall: Recall, arguments: Arguments) -> int:
+def _is_empty(reply: Answer) -> bool:
+    if isinstance(reply, TimelineReply):
+        return not reply.events
+    return not (reply.windows if isinstance(reply, GuidedReply) else reply.results)
+
+
+def _room(recall: Recall, arguments: Arguments) -> int | None:
     """A search fills its budget with passages, so it gets a screenful or two. Reading is not limited."""
+    if arguments.get("view"):
+        return None
     if not recall.services.ranks_passages(arguments):
         return MAX_REPLY_CHARS
     return _CHARS_A_RESULT * min(_MOST_RESULTS, max(_USUAL_RESULTS, arguments.get("limit") or 0))
 
 
-async def _call(recall: Recall, arguments: Arguments) -> SearchReply | GuidedReply | BrowseReply:
+async def _call(recall: Recall, arguments: Arguments) -> Answer:
     with terminal.progress_bar("Writing summaries") as advance:
 
         async def progress(done: int, total: int) -> None:

@@ -65,11 +65,11 @@ def _register(command: Callable[..., None], *, takes_query: bool) -> None:
 
 
 for _command in (
-    *(demo, reading.search, reading.show, reading.browse),
+    *(demo, reading.search, reading.show, reading.browse, reading.timeline, reading.brief),
     *(install, serving.serve, serving.web),
     *(syncing.sync, syncing.add, syncing.status, export, forget, syncing.reindex),
 ):
-    _register(_command, takes_query=_command in (demo, reading.search))
+    _register(_command, takes_query=_command in (demo, reading.search, reading.timeline))
 
 
 def run() -> None:

@@ -10,7 +10,13 @@ Json = Annotated[bool, Option("--json", help="Print the reply as JSON, and nothi
 NoSync = Annotated[bool, Option("--no-sync", help="Do not look for new messages first.")]
 NoVectors = Annotated[bool, Option("--no-vectors", help="Skip the vectors for search by meaning.")]
 
-Mode = Annotated[str | None, Option("--mode", metavar="MODE", help="fast, guided, summary or browse.")]
+Mode = Annotated[
+    str | None, Option("--mode", metavar="MODE", help="fast, guided, summary, browse or timeline.")
+]
+View = Annotated[
+    str | None,
+    Option("--view", metavar="VIEW", help="turns: only prompts and closing answers. brief: a hand-off."),
+]
 Limit = Annotated[int | None, Option(metavar="N", help="How many conversations.")]
 Offset = Annotated[int | None, Option(metavar="N", help="Start here: the next page.")]
 Sort = Annotated[str | None, Option(metavar="ORDER", help="relevance, newest or oldest.")]
@@ -31,7 +37,10 @@ MaxChars = Annotated[int | None, Option(metavar="N", help="The size of the reply
 
 After = Annotated[str | None, Option(metavar="DATE", help="From this date: 2026-05-01, 7d, yesterday.")]
 Before = Annotated[str | None, Option(metavar="DATE", help="Before this date.")]
-Project = Annotated[str | None, Option(metavar="NAME", help="Only this working folder, by name or path.")]
+Project = Annotated[
+    str | None, Option(metavar="NAME", help="Only this working folder, by name or path; . is this one.")
+]
+Branch = Annotated[str | None, Option(metavar="NAME", help="Only this git branch.")]
 Profile = Annotated[str | None, Option(metavar="NAME", help="Only this profile.")]
 Source = Annotated[str | None, Option(metavar="NAME", help="Only this agent or platform: codex, telegram.")]
 File = Annotated[str | None, Option(metavar="PATH", help="Only sessions whose tools touched this path.")]

@@ -37,6 +37,7 @@ def search(
     profile: options.Profile = None,
     source: options.Source = None,
     file: options.File = None,
+    branch: options.Branch = None,
     session_id: Annotated[
         str | None, Option("--session", "--session-id", metavar="ID", help="Look inside this session.")
     ] = None,
@@ -46,6 +47,7 @@ def search(
         Option("--anchor", "--anchors", metavar="SESSION:ID", help="A message to read around. Repeatable."),
     ] = None,
     window: options.Window = None,
+    view: options.View = None,
     offset: options.Offset = None,
     max_chars: options.MaxChars = None,
     no_sync: options.NoSync = False,
@@ -66,10 +68,12 @@ def search(
         "profile": profile,
         "source": source,
         "file": file,
+        "branch": branch,
         "session_id": session_id,
         "around_message_id": around,
         "anchors": _anchors(anchors),
         "window": window,
+        "view": view,
         "offset": offset,
         "max_chars": max_chars,
     }
@@ -80,6 +84,10 @@ def show(
     session_id: Annotated[str, Argument(metavar="SESSION", help="A session id, or a unique start of one.")],
     around: options.Around = None,
     window: options.Window = None,
+    view: options.View = None,
+    sort: Annotated[
+        str | None, Option(metavar="ORDER", help="With --view turns, newest reads from the end.")
+    ] = None,
     role_filter: options.Roles = None,
     offset: options.Offset = None,
     max_chars: options.MaxChars = None,
@@ -93,6 +101,8 @@ def show(
         "session_id": session_id,
         "around_message_id": around,
         "window": window,
+        "view": view,
+        "sort": sort,
         "role_filter": role_filter,
         "offset": offset,
         "max_chars": max_chars,
@@ -109,6 +119,7 @@ def browse(
     profile: options.Profile = None,
     source: options.Source = None,
     file: options.File = None,
+    branch: options.Branch = None,
     offset: options.Offset = None,
     max_chars: options.MaxChars = None,
     no_sync: options.NoSync = False,
@@ -125,7 +136,73 @@ def browse(
         "profile": profile,
         "source": source,
         "file": file,
+        "branch": branch,
         "offset": offset,
+        "max_chars": max_chars,
+    }
+    _answer(arguments, no_sync, as_json)
+
+
+def timeline(
+    words: Annotated[
+        list[str] | None, Argument(metavar="QUERY", help="Only the events that have these words.")
+    ] = None,
+    limit: Annotated[int | None, Option(metavar="N", help="How many events.")] = None,
+    sort: Annotated[str | None, Option(metavar="ORDER", help="oldest or newest.")] = None,
+    after: options.After = None,
+    before: options.Before = None,
+    project: options.Project = None,
+    profile: options.Profile = None,
+    source: options.Source = None,
+    file: Annotated[str | None, Option(metavar="PATH", help="The edits of this file.")] = None,
+    branch: options.Branch = None,
+    session_id: Annotated[
+        str | None, Option("--session", "--session-id", metavar="ID", help="Only this conversation.")
+    ] = None,
+    offset: options.Offset = None,
+    max_chars: options.MaxChars = None,
+    no_sync: options.NoSync = False,
+    as_json: options.Json = False,
+) -> None:
+    """List what was done: prompts, commits, edits and errors."""
+    arguments = {
+        "mode": "timeline",
+        "query": " ".join(words or ()),
+        "limit": limit,
+        "sort": sort,
+        "after": after,
+        "before": before,
+        "project": project,
+        "profile": profile,
+        "source": source,
+        "file": file,
+        "branch": branch,
+        "session_id": session_id,
+        "offset": offset,
+        "max_chars": max_chars,
+    }
+    _answer(arguments, no_sync, as_json)
+
+
+def brief(
+    session_id: Annotated[
+        str | None, Argument(metavar="SESSION", help="Default: the latest conversation of the project.")
+    ] = None,
+    project: Annotated[
+        str | None, Option(metavar="NAME", help="By name or path. Default: this folder.")
+    ] = None,
+    branch: options.Branch = None,
+    max_chars: options.MaxChars = None,
+    no_sync: options.NoSync = False,
+    as_json: options.Json = False,
+) -> None:
+    """Print a hand-off, for another agent to carry on from."""
+    options.refuse_blank(SESSION=session_id, project=project)
+    arguments = {
+        "view": "brief",
+        "session_id": session_id,
+        "project": project or (None if session_id else "."),
+        "branch": branch,
         "max_chars": max_chars,
     }
     _answer(arguments, no_sync, as_json)

@@ -1,4 +1,4 @@
-"""Search results and recent conversations, for a person."""
+"""Search results, recent conversations and the timeline, for a person."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,11 +11,14 @@ from session_recall.cli.terminal import Span, counted, say
 from session_recall.model.replies import (
     AuxUsage,
     BrowseReply,
+    Card,
+    Event,
     Recent,
     Result,
     Retrieval,
     SearchReply,
     SessionMeta,
+    TimelineReply,
 )
 
 ROLE_STYLES = {"user": "cyan", "assistant": "green", "tool": "magenta"}
@@ -28,6 +31,8 @@ _FOR_A_PERSON = {
     r"use mode=browse with after=(\S+) and before=(\S+)\.": r"run `session-recall browse --after \1 --before \2`.",
     # A command's calls end with it, so asking again would only pay for them again.
     r"the work so far is kept, so ask again to complete it": "raise the setting `deadline`",
+    r"mode=(timeline|browse)": r"`session-recall \1`",
+    r"mode=fast": "`session-recall search`",
     r"other words once": "other words",
     r'role_filter="([\w,]+)"': r"--roles \1",
     r"Check (it )?in guided mode": "Read it",
@@ -95,15 +100,56 @@ def show_recent(reply: BrowseReply, followups: Followups) -> None:
     if not reply.results:
         say(plainly(reply.hint or "No more conversations."))
         return
+    if reply.hint:
+        say((plainly(reply.hint), "dim"))
     for group, members in groupby(reply.results, lambda recent: recent.group):
         say((group, "bold underline"))
         for recent in members:
             show_session(recent)
             if recent.preview and not recent.preview.startswith(recent.title.rstrip("…")):
                 say(recent.preview, indent=4)
+            show_card(recent, indent=4)
         say()
     followups.read("Read one", reply.results[0].session_id)
     followups.more(reply.next_offset)
+
+
+def show_timeline(reply: TimelineReply, followups: Followups) -> None:
+    show_retrieval(None, reply.indexing)
+    if not reply.events:
+        say(plainly(reply.hint or ""))
+        return
+    kinds = ", ".join(counted(count, kind.replace("_", " ")) for kind, count in (reply.by_kind or {}).items())
+    total = f"{counted(reply.total, 'event')} in {counted(reply.total_sessions, 'session')}"
+    say((f"{total}: {kinds}" if kinds else total, "dim"))
+    for (day, session), events in groupby(reply.events, lambda event: (event.at[:10], event.session_id)):
+        say((f"\n{day}", "bold underline"), (f"  {session}", "dim"), wrap=False)
+        for event in events:
+            _event(event, indent=2)
+    if followups.are_offered:
+        say()
+    followups.more(reply.next_offset)
+
+
+def show_card(card: Card, indent: int = 0) -> None:
+    facts = {"Branch": card.branch, "Last request": card.last_request, "Outcome": card.outcome}
+    for name in ("files_changed", "commits", "pull_requests", "unfinished"):
+        more = [f"and {count} more"] if (count := (card.left_out or {}).get(name)) else []
+        facts[name.replace("_", " ").capitalize()] = "; ".join([*(getattr(card, name) or ()), *more])
+    _labelled(facts, indent)
+
+
+def _event(event: Event, indent: int) -> None:
+    kind = (f"{event.kind.replace('_', ' ')} ", "red" if event.kind == "error" else "cyan")
+    say((f"{event.at[11:16]} #{event.id} ", "dim"), kind, dotted(event.path, event.text), indent=indent)
+    facts = {"Command": event.command, "Request": event.request, "Outcome": event.outcome}
+    _labelled({**facts, "Resolution": event.resolution}, indent + 2)
+
+
+def _labelled(facts: Mapping[str, str | None], indent: int) -> None:
+    for label, text in facts.items():
+        if text:
+            say((f"{label}: ", "dim"), text, indent=indent)
 
 
 def show_session(recent: Recent) -> None:
@@ -138,6 +184,8 @@ def _result(number: int, result: Result) -> None:
     say((dotted(place, matches), "dim"), indent=3, wrap=False)
     role = (f"{result.matched_role}: ", ROLE_STYLES[result.matched_role])
     say(role, *_highlighted(" ".join(result.snippet.split())), indent=3)
+    if result.event:
+        _event(result.event, indent=3)
     for passage in result.passages or ():
         # The snippet has already said a short message.
         if " ".join(passage.text.split()) != _marked.sub(r"\1", result.snippet):

@@ -1,6 +1,14 @@
 """A window of messages, for a person."""
 
-from session_recall.cli.results_view import ROLE_STYLES, Followups, dotted, minute, plainly, whereabouts
+from session_recall.cli.results_view import (
+    ROLE_STYLES,
+    Followups,
+    dotted,
+    minute,
+    plainly,
+    show_card,
+    whereabouts,
+)
 from session_recall.cli.terminal import counted, say
 from session_recall.model.replies import Turn, Window
 
@@ -13,6 +21,7 @@ def show_opening(window: Window) -> None:
     say((dotted(meta.when, *whereabouts(meta), meta.model), "dim"))
     episode = meta.episode and f"episode {meta.episode}"
     say((dotted(window.session_id, counted(meta.message_count, "message"), episode), "dim"), wrap=False)
+    show_card(meta)
     if window.warning:
         say((plainly(window.warning), "yellow"))
     _bookend("It began", window.bookend_start)

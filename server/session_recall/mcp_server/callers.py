@@ -24,7 +24,7 @@ async def caller_of(context: ServerRequestContext[Any, Any]) -> Caller:
     named = next(filter(None, (_text_at(meta, path) for path in _SESSION_KEYS)), None)
     if request := context.request:
         # The stateless protocol has no sessions; a conversation, or else a connection, is the nearest thing.
-        return Caller(request.headers.get("mcp-session-id") or named or str(request.client), named)
+        return Caller(request.headers.get("mcp-session-id") or named or str(request.client), named, None)
     # Only over stdio is our environment the client's doing.
     inherited = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
     if inherited and not named and (tool_use := _text_at(meta, ("claudecode/toolUseId",))):

@@ -11,3 +11,5 @@ class Caller:
     """Clients take turns at the LLM."""
     session_id: str | None = None
     """Its live session, if it says; what that still has in context is left out."""
+    folder: str | None = "."
+    """Its working folder on this machine, for `project: "."`. None if it is not known."""

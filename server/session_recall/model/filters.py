@@ -1,6 +1,7 @@
 """Which sessions a request may see."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from session_recall.config import Selection
@@ -19,10 +20,32 @@ class Filters:
     after: float | None = None
     before: float | None = None
     conversation: int | None = None
+    branch: str | None = None
+    checkouts: tuple[str, ...] | None = None
+    """If given, `project` includes its repository's other checkouts, and these further folders or repositories."""
 
     def limits(self) -> "Filters":
         """Return the part that the settings impose, whatever the request."""
         return Filters(self.only, self.exclude)
+
+
+def projects_named(filters: Filters, known: Iterable[tuple[str, str | None]]) -> list[str]:
+    """Return the folders that the filter `project` means, given each folder with each repository that it held."""
+    names = [filters.project or "", *(filters.checkouts or ())]
+    pairs = list(known)
+    named = {folder for folder, _ in pairs if any(paths.names_project(name, folder) for name in names)}
+    if filters.checkouts is not None:
+        parts = tuple({f"{repository}/" for folder, repository in pairs if repository and folder in named})
+        named.update(
+            folder
+            for folder, repository in pairs
+            if repository
+            and (
+                f"{repository}/".startswith(parts)
+                or any(paths.names_project(name, repository) for name in names)
+            )
+        )
+    return sorted(named)
 
 
 def selects(selection: Selection, session: Session) -> bool:

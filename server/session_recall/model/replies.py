@@ -41,6 +41,35 @@ class Quotation(Part):
     text: str
 
 
+class Card(Part):
+    """What a conversation did, and how it ended."""
+
+    branch: str | None = None
+    last_request: str | None = None
+    outcome: str | None = None
+    files_changed: list[str] | None = None
+    commits: list[str] | None = None
+    pull_requests: list[str] | None = None
+    unfinished: list[str] | None = None
+    left_out: dict[str, int] | None = None
+    """For each list that was cut, how many more it has."""
+
+
+class Event(Part):
+    id: int
+    session_id: str
+    at: str
+    kind: Literal["prompt", "edit", "command", "error", "commit", "pull_request"]
+    text: str
+    path: str | None = None
+    command: str | None = None
+    branch: str | None = None
+    request: str | None = None
+    request_id: int | None = None
+    outcome: str | None = None
+    resolution: str | None = None
+
+
 class Result(Part):
     session_id: str
     title: str | None = None
@@ -73,6 +102,8 @@ class Result(Part):
     cached: bool | None = None
     coverage: float | None = None
     unverified: list[str] | None = None
+    event: Event | None = None
+    """The commit, pull request or error that the query is about."""
 
 
 class AuxUsage(Part):
@@ -99,7 +130,7 @@ class SearchReply(Part):
     aux_usage: AuxUsage | None = None
 
 
-class SessionMeta(Part):
+class _SessionFacts(Part):
     title: str
     when: str
     last_active: str
@@ -113,6 +144,10 @@ class SessionMeta(Part):
     parent_session_id: str | None = None
     resume: str | None = None
     source_deleted: bool | None = None
+
+
+class SessionMeta(Card, _SessionFacts):
+    """A session, then its conversation's card."""
 
 
 class Turn(Part):
@@ -140,6 +175,7 @@ class Window(Part):
     around_message_id: int | None = None
     warning: str | None = None
     session_meta: SessionMeta | None = None
+    brief: str | None = None
     bookend_start: list[Turn] | None = None
     messages: list[Turn] | None = None
     bookend_end: list[Turn] | None = None
@@ -161,7 +197,7 @@ class GuidedReply(Part):
     windows: list[Window]
 
 
-class Recent(Part):
+class _RecentFacts(Part):
     session_id: str
     title: str
     when: str
@@ -177,6 +213,10 @@ class Recent(Part):
     source_deleted: bool | None = None
 
 
+class Recent(Card, _RecentFacts):
+    """A conversation in a list, then its card."""
+
+
 class BrowseReply(Part):
     success: Literal[True] = True
     mode: Literal["browse"] = "browse"
@@ -189,6 +229,21 @@ class BrowseReply(Part):
     results: list[Recent]
 
 
+class TimelineReply(Part):
+    success: Literal[True] = True
+    mode: Literal["timeline"] = "timeline"
+    truncated: str | None = None
+    total: int
+    total_sessions: int
+    by_kind: dict[str, int] | None = None
+    by_day: dict[str, int] | None = None
+    has_more: bool
+    next_offset: int | None = None
+    hint: str | None = None
+    indexing: str | None = None
+    events: list[Event]
+
+
 class ErrorReply(Part):
     """A caller's mistake: what is wrong, and how to fix it."""
 
@@ -196,7 +251,7 @@ class ErrorReply(Part):
     error: str
 
 
-Reply = SearchReply | GuidedReply | BrowseReply | ErrorReply
+Reply = SearchReply | GuidedReply | BrowseReply | TimelineReply | ErrorReply
 
 
 class SyncReport(Part):

@@ -1,16 +1,40 @@
-"""Applies AND, OR and NOT to whole conversations."""
+"""Applies AND, OR and NOT to whole conversations, or to single messages."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from session_recall.model.transcript import PROSE
 from session_recall.search.forms import as_indexed
-from session_recall.search.query import Clause, leaves
+from session_recall.search.query import MOST_STRICT_TERMS, Clause, leaves, parse
 from session_recall.search.terms import Term
-from session_recall.stores.base import Index, Scope
+from session_recall.stores.base import Index, Lookup, Scope
 
 
 async def satisfying(index: Index, condition: Clause | Term, scope: Scope) -> tuple[set[int], list[Term]]:
     """Return the conversations that satisfy the condition, and the wanted terms that none holds."""
+    return await _satisfying(index, index.conversations, condition, scope)
+
+
+async def messages_matching(index: Index, text: str, scope: Scope) -> set[int]:
+    """Return every message that satisfies a strict query, or that holds all the words of a plain one."""
+    query = parse(text)
+    condition = query.condition
+    if condition is None or not query.is_strict:
+        required = [term for term in query.terms if term.need == "required"]
+        # Counts, durations and line numbers differ from one run to the next.
+        wordy = [term for term in required if term.typed or not "".join(term.words).rstrip("ms").isdigit()]
+        condition = Clause(
+            "AND", tuple((wordy if len(wordy) > 1 else required or query.terms)[:MOST_STRICT_TERMS])
+        )
+    return (await _satisfying(index, index.messages, condition, scope))[0]
+
+
+async def _satisfying(
+    index: Index,
+    holders: Callable[[Lookup, Scope], Awaitable[set[int]]],
+    condition: Clause | Term,
+    scope: Scope,
+) -> tuple[set[int], list[Term]]:
     typed = list(dict.fromkeys(leaves(condition)))
     terms = await as_indexed(index, typed, " ".join(term.label for term in typed), repair=False)
     lookups = {each.term: replace(each.lookup, is_required=True) for each in terms}
@@ -20,7 +44,7 @@ async def satisfying(index: Index, condition: Clause | Term, scope: Scope) -> tu
 
     async def holding(node: Clause | Term, within: Scope) -> set[int]:
         if isinstance(node, Term):
-            if not (found := await index.conversations(lookups[node], within)):
+            if not (found := await holders(lookups[node], within)):
                 absent.append(node)
             return found
         first = await holding(node.operands[0], within)
@@ -31,5 +55,5 @@ async def satisfying(index: Index, condition: Clause | Term, scope: Scope) -> tu
             return first.intersection(*others)
         return first.union(*others) if node.operator == "OR" else first.difference(*others)
 
-    conversations = await holding(condition, scope)
-    return conversations, [term for term in leaves(condition, negated_too=False) if term in absent]
+    found = await holding(condition, scope)
+    return found, [term for term in leaves(condition, negated_too=False) if term in absent]

@@ -23,6 +23,7 @@ from session_recall.stores.sqlite.read.reader import Reader, Snapshot
 from session_recall.stores.sqlite.recaps import RecapCache
 from session_recall.summary import Summariser
 from session_recall.tool.call import Call
+from session_recall.tool.record.here import placed
 from session_recall.tool.request import Request
 
 T = TypeVar("T")
@@ -107,7 +108,7 @@ class Runtime:
                 0.0 if indexed is None and is_behind else indexed,
                 "; ".join(filter(None, (hindrance, self._freshness.closed_folders(snapshot)))) or None,
             )
-            return await work(call, snapshot)
+            return await work(await placed(call), snapshot)
 
         config = self.settings.own()
         is_behind, hindrance = self._freshness.state()

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from session_recall.model.events import EventFilters, EventKind, Participant, Place, StoredEvent, Tally
 from session_recall.model.filters import Filters
 from session_recall.model.stored import Episode, OpenPrompt, StoredMessage, StoredSession
 from session_recall.model.transcript import Message, Role
@@ -98,6 +99,28 @@ class Archive(Protocol):
 
     async def transcript(self, session: int) -> list[Message]:
         """Return the session's messages as a source would yield them."""
+
+    async def branches(self, filters: Filters, count: int) -> list[str]:
+        """Return the branches of the sessions that pass, most recently used first."""
+
+    async def participants(self, conversations: Collection[int], limits: Filters) -> list[Participant]:
+        """Return the sessions of these conversations and their subagents, in reading order."""
+
+    async def events(
+        self, wanted: EventFilters, count: int, offset: int = 0, *, newest: bool = False
+    ) -> list[StoredEvent]:
+        """Return a page of the events that pass, in order of time."""
+
+    async def tally(self, wanted: EventFilters) -> Tally:
+        """Count all the events that pass."""
+
+    async def latest_events(self, sessions: Collection[int], kinds: Sequence[EventKind]) -> list[StoredEvent]:
+        """Return these sessions' events in order of time: of those that share a kind and a key, only the last."""
+
+    async def nearest_events(
+        self, places: Sequence[Place], count: int = 1, *, backwards: bool = False
+    ) -> list[list[StoredEvent]]:
+        """Return, for each place, the events after it or before it, nearest first."""
 
 
 class Counts(NamedTuple):
@@ -219,6 +242,9 @@ class Index(Protocol):
 
     async def conversations(self, term: Lookup, scope: Scope) -> set[int]:
         """Return every conversation that holds the term."""
+
+    async def messages(self, term: Lookup, scope: Scope) -> set[int]:
+        """Return the id of every message that holds the term."""
 
     async def find(self, terms: Sequence[Lookup], scope: Scope, count: int, prefer: Preference) -> Matches:
         """Return the `count` most promising episodes, and the other episodes of those conversations that are short."""

@@ -12,6 +12,19 @@ def is_absolute(path: str) -> bool:
     return path.startswith("/") or path[1:3] == ":/"
 
 
+def within(folder: str | None, path: str) -> str:
+    """Return the path with forward slashes and, if it is relative, from the folder on."""
+    path = path.strip().replace("\\", "/")
+    if folder and not is_absolute(path) and not path.startswith("~"):
+        path = folder.replace("\\", "/") + "/" + path
+    return posixpath.normpath(path)
+
+
+def from_folder(folder: str | None, path: str) -> str:
+    """Return a path that `within` gave, without the folder if it lies inside it."""
+    return path.removeprefix(within(None, folder) + "/") if folder else path
+
+
 def names_project(name: str, project: str | None) -> bool:
     """Whether `name` is the project's folder, one above it, or whole folder names within its path."""
     if not project:

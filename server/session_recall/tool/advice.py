@@ -1,5 +1,6 @@
 """Says what a thin retrieval lacks, and what the caller can do about it."""
 
+from dataclasses import replace
 from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import PureWindowsPath
@@ -16,6 +17,7 @@ from session_recall.tool.call import Call
 _TERMS_NAMED = 3
 _VALUES_LISTED = 8
 _VALUE_CHARS = 60
+_BRANCHES_COMPARED = 500
 
 
 async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, best: Hit | None) -> str | None:
@@ -83,18 +85,25 @@ async def nothing_passes(call: Call) -> str:
     known = await call.archive.facets(call.limits)
     if not known["source"]:
         return hint("empty_archive")
+    if call.request.branch:
+        known["branch"] = await call.archive.branches(replace(call.filters, branch=None), _BRANCHES_COMPARED)
     named = [
-        f"{name}: {_nearest(asked, values) or 'none'}"
+        f"{name}: {_nearest(asked, values, as_folders=name != 'branch') or 'none'}"
         for name, values in known.items()
         if (asked := getattr(call.request, name))
     ]
     return hint("nothing_passes") + (" " + hint("known_values", values="; ".join(named)) if named else "")
 
 
-def _nearest(asked: str, values: list[str]) -> str:
+def _nearest(asked: str, values: list[str], *, as_folders: bool) -> str:
     """Near misses first, then the most recent. A project goes by its folder's name, which the filter takes."""
-    names = list(dict.fromkeys(PureWindowsPath(value).name or value for value in values))
-    near = get_close_matches(PureWindowsPath(asked).name[:_VALUE_CHARS], names)
+    if as_folders:
+        asked, values = (
+            PureWindowsPath(asked).name,
+            [PureWindowsPath(value).name or value for value in values],
+        )
+    names = list(dict.fromkeys(values))
+    near = get_close_matches(asked[:_VALUE_CHARS], names)
     listed = list(dict.fromkeys(near + names))[:_VALUES_LISTED]
     rest = [hint("more_values", count=len(names) - len(listed))] if len(names) > len(listed) else []
     return ", ".join([*(shorten(name, _VALUE_CHARS) for name in listed), *rest])

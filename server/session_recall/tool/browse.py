@@ -1,17 +1,20 @@
-"""Browse: recent conversations, most recently active first."""
+"""Browse: recent conversations, most recently active first, each with its card."""
 
 from session_recall.model.replies import BrowseReply
 from session_recall.text.wording import hint
 from session_recall.tool import budget, describe
 from session_recall.tool.advice import nothing_passes
 from session_recall.tool.call import Call
+from session_recall.tool.record import cards
 
 _DEFAULT_LIMIT, _MOST_RESULTS = 10, 50
 
 
 async def browse(call: Call) -> BrowseReply:
     asked = call.request
-    limit = min(asked.limit or _DEFAULT_LIMIT, _MOST_RESULTS)
+    # A summary of a period has no query to recap for, but every card of that period answers it.
+    is_period = asked.mode == "summary" and (asked.after, asked.before) != (None, None)
+    limit = min(asked.limit or (_MOST_RESULTS if is_period else _DEFAULT_LIMIT), _MOST_RESULTS)
     live = call.caller.session_id if call.caller else None
     found = await call.archive.recent(
         call.filters, limit + 1, asked.offset, oldest=asked.sort == "oldest", hide=live
@@ -25,11 +28,17 @@ async def browse(call: Call) -> BrowseReply:
         indexing=call.indexing,
         results=results,
     )
-    return budget.fitted(reply, call.budget(budget.LIST_CHARS), asked.offset)
+    chars = call.budget(budget.READING_CHARS if is_period else budget.LIST_CHARS)
+    reply = budget.fitted(reply, chars, asked.offset)
+    sessions = [session for session, _ in found[: reply.count]]
+    cards.fill(reply.results, await cards.records(call, sessions), chars - len(reply.to_json()))
+    return reply
 
 
 async def _advice(call: Call, has_results: bool) -> str | None:
     asked = call.request
+    if has_results and asked.mode == "summary":
+        return hint("not_a_summary")
     if has_results:
         return hint("browse_ignores") if asked.query or asked.all_anchors else None
     if asked.offset:

@@ -81,7 +81,16 @@ def pared_retrieval(retrieval: Retrieval, chars: int) -> Retrieval:
 
 
 def _pared_result(result: Result | Recent, chars: int) -> Part:
-    details = ("source", "profile", "project", "model", "parent_session_id", "missing_terms", "context")
+    details = (
+        "source",
+        "profile",
+        "project",
+        "model",
+        "parent_session_id",
+        "missing_terms",
+        "context",
+        "event",
+    )
     update: dict[str, object] = {name: None for name in details if hasattr(result, name)}
     for name in ("title", "preview", "note", "summary_note"):
         if text := getattr(result, name, None):

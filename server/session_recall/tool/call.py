@@ -23,13 +23,17 @@ class Call:
     """The share done, while transcripts are being read."""
     hindrance: str | None = None
     """Why something that is on disk may be missing, and will be until someone acts."""
+    here: tuple[str, ...] = ()
+    """For `project: "."`, the caller's folder, then the other names of its repository."""
 
     @property
     def filters(self) -> Filters:
         asked = self.request
         return replace(
             self.limits,
-            project=asked.project,
+            project=self.here[0] if self.here else asked.project,
+            checkouts=self.here[1:] if asked.project else None,
+            branch=asked.branch,
             profile=asked.profile,
             source=asked.source,
             file=asked.file,

@@ -33,6 +33,7 @@ def session_meta(session: StoredSession) -> SessionMeta:
         message_count=session.message_count,
         parent_session_id=session.parent_session_id,
         resume=session.resume,
+        branch=label(session.branch),
         source_deleted=bool(session.gone) or None,
     )
 

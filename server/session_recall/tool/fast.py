@@ -12,6 +12,7 @@ from session_recall.tool import budget, describe, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
 from session_recall.tool.quoting import quotations
+from session_recall.tool.record import evidence
 from session_recall.tool.retrieve import Found
 
 DEFAULT_LIMIT, MOST_RESULTS = 3, 10
@@ -27,6 +28,7 @@ _SHORTEST_PASSAGES = 250
 _ECHOED_QUERY_CHARS = 200
 # Guided mode usually shows this much of a long anchor, so a match before it needs no offset.
 _SURELY_SHOWN_CHARS = 4_000
+_FEWEST_CHARS_FOR_AN_EVENT = 2_500
 _TERMS_NAMED = 8
 _SECONDHAND = ("summary", "attachment")
 
@@ -39,8 +41,10 @@ async def fast(call: Call) -> SearchReply:
         return await _within_session(call, (await locate(call, anchors[0])).session)
     further = min(asked.limit or DEFAULT_LIMIT, MOST_RESULTS) - DEFAULT_LIMIT
     chars = call.budget(min(budget.LIST_CHARS, budget.FAST_CHARS + _CHARS_A_RESULT * max(0, further)))
-    found = await matching_conversations(call, chars // _SHORTEST_PASSAGES)
+    found, event = await evidence.conversations(call, _page_size(call), chars // _SHORTEST_PASSAGES)
     reply = envelope(call, found, [result(found, hit, _POINTER_CHARS) for hit in found.hits])
+    if event and chars >= _FEWEST_CHARS_FOR_AN_EVENT:
+        reply.results[0].event = event
     around = await _neighbours(call, reply.results)
     for each in reply.results:
         each.context = _context(around[each.match_message_id][:1], _SHORT_NEIGHBOUR_CHARS)
@@ -67,12 +71,15 @@ async def fast(call: Call) -> SearchReply:
     return reply
 
 
-async def matching_conversations(call: Call, most_passages: int = 0) -> Found:
+async def matching_conversations(call: Call) -> Found:
+    return await retrieve.conversations(call, _page_size(call), call.request.offset)
+
+
+def _page_size(call: Call) -> int:
     asked = call.request
     if asked.offset > DEEPEST_OFFSET:
         raise refusal("offset_too_deep", most=DEEPEST_OFFSET)
-    count = min(asked.limit or DEFAULT_LIMIT, MOST_RESULTS)
-    return await retrieve.conversations(call, count, asked.offset, most_passages)
+    return min(asked.limit or DEFAULT_LIMIT, MOST_RESULTS)
 
 
 async def _within_session(call: Call, session: StoredSession) -> SearchReply:

@@ -3,13 +3,14 @@
 from session_recall.errors import RequestError
 from session_recall.model.replies import GuidedReply, Window
 from session_recall.model.stored import StoredMessage
-from session_recall.stores.base import Counts
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate, thread_of
+from session_recall.tool.record import cards
+from session_recall.tool.record.views import view
 from session_recall.tool.request import Anchor
 from session_recall.tool.telling import bookend_turns, window_turns
 from session_recall.tool.thread import Thread
@@ -20,15 +21,18 @@ _MOST_MESSAGES_A_PAGE = 400
 # Fewer characters than a message with its id and time ever takes.
 _LEAST_CHARS_A_MESSAGE = 80
 _ECHOED_ID_CHARS = 80
+_CARDS_SHARE, _FEWEST_CHARS_FOR_CARDS = 12, 6_000
 
 
 async def guided(call: Call) -> GuidedReply:
     asked = call.request
     reply = GuidedReply(window=asked.window, anchor_count=0, windows=[])
     excerpts: list[Excerpt | Window]
+    if asked.view:
+        return await view(call)
     if anchors := asked.all_anchors:
         reply.indexing = call.indexing
-        highlighter = await _highlighter(call) if asked.query else None
+        highlighter = await retrieve.highlighter(call) if asked.query else None
         excerpts = [await _excerpt(call, anchor, highlighter) for anchor in anchors]
         if isinstance(excerpts[0], Window) and all(isinstance(each, Window) for each in excerpts):
             error = str(excerpts[0].error)
@@ -44,13 +48,20 @@ async def guided(call: Call) -> GuidedReply:
         ]
     else:
         raise refusal("guided_needs_anchor")
-    return fitted(reply, excerpts, highlighter, asked.offset, call.budget(budget.READING_CHARS))
-
-
-async def _highlighter(call: Call) -> Highlighter:
-    terms = (await retrieve.prepare(call, call.limits)).plan
-    shares = [1 / (2 + (each.lookup.counts or Counts()).prose) ** 0.2 for each in terms.terms]
-    return terms.highlighter(shares, [False] * len(shares))
+    chars = call.budget(budget.READING_CHARS)
+    # Whoever reads on has had the card with the first page.
+    carded = (
+        {}
+        if asked.offset
+        else {each.session.id: each.session for each in excerpts if isinstance(each, Excerpt)}
+    )
+    records = await cards.records(call, list(carded.values()))
+    kept_free = min(chars // _CARDS_SHARE, cards.chars_of(records)) if chars >= _FEWEST_CHARS_FOR_CARDS else 0
+    reply = fitted(reply, excerpts, highlighter, asked.offset, chars - kept_free)
+    metas = {each.session_id: each.session_meta for each in reversed(reply.windows) if each.session_meta}
+    shown = [(metas[name], record) for name, record in zip(carded, records, strict=True) if name in metas]
+    cards.fill([meta for meta, _ in shown], [record for _, record in shown], chars - len(reply.to_json()))
+    return reply
 
 
 async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) -> Excerpt | Window:

@@ -23,7 +23,8 @@ from session_recall.model.transcript import PROSE, Role
 from session_recall.text.dates import parse_moment
 from session_recall.text.wording import hint, refusal
 
-Mode = Literal["fast", "summary", "guided", "browse"]
+Mode = Literal["fast", "summary", "guided", "browse", "timeline"]
+View = Literal["turns", "brief"]
 
 MOST_ALSO = 4
 MOST_ANCHORS = 10
@@ -146,6 +147,8 @@ class Request(BaseModel):
     profile: Name | None = None
     source: Name | None = None
     file: Name | None = None
+    branch: Name | None = None
+    view: Annotated[View | None, BeforeValidator(_choice)] = None
     offset: Annotated[int, _clamped(0, 2**40)] = 0
     max_chars: Annotated[int, _clamped(MIN_REPLY_CHARS, MAX_REPLY_CHARS)] | None = None
 
@@ -165,6 +168,10 @@ class Request(BaseModel):
         return ()
 
     def resolved_mode(self, default: Mode) -> Mode:
+        if self.mode == "timeline":
+            return self.mode
+        if self.view and not self.mode:
+            return "guided"
         if not (self.query or self.all_anchors) and self.mode != "guided":
             return "browse"
         return self.mode or ("guided" if self.all_anchors else default)
@@ -182,6 +189,8 @@ def parse_request(arguments: Mapping[str, Any]) -> Request:
         raise RequestError("; ".join(dict.fromkeys(map(_explain, error.errors()[:2])))) from None
     if request.also and not request.query:
         raise refusal("also_needs_query")
+    if request.view and request.mode not in (None, "guided"):
+        raise refusal("view_needs_guided")
     if request.after is not None and request.before is not None and request.after >= request.before:
         raise refusal("dates_reversed")
     return request

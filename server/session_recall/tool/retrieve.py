@@ -10,7 +10,7 @@ from session_recall.search.plan import plan
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.search.strength import judge
-from session_recall.stores.base import Scope
+from session_recall.stores.base import Counts, Scope
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.wording import hint
 from session_recall.tool.advice import advise
@@ -73,6 +73,13 @@ async def prepare(call: Call, filters: Filters) -> Search:
     ):
         search.vector = call.embedder.embed([wording.text for wording in search.plan.wordings])
     return search
+
+
+async def highlighter(call: Call) -> Highlighter:
+    """Return a highlighter of the query's words, without searching for them."""
+    terms = (await prepare(call, call.limits)).plan
+    shares = [1 / (2 + (each.lookup.counts or Counts()).prose) ** 0.2 for each in terms.terms]
+    return terms.highlighter(shares, [False] * len(shares))
 
 
 async def _live_turns(call: Call, live_session: str | None) -> tuple[dict[int, int], dict[int, int]]:

@@ -147,10 +147,13 @@ USER_TABLES = (
     *("forgotten_unnamed", "places", "origins", "sightings"),
 )
 
-# Raise this, and add a migration, when tokens, passages, keys or the tables below change.
-INDEX_VERSION = 2
+# Raise this, and add a migration, when tokens, passages, keys, events or the tables below change.
+INDEX_VERSION = 3
 
-INDEX_TABLES = (*FTS_TABLES, "vocabulary", "inflections", "episodes", "outlines", "touched", "unindexed")
+INDEX_TABLES = (
+    *FTS_TABLES,
+    *("vocabulary", "inflections", "episodes", "outlines", "touched", "events", "branches", "unindexed"),
+)
 FORMER_INDEX_TABLES = ("entries",)
 # Small FTS5 pages make the seek to one episode short.
 _FTS_SCHEMA = """
@@ -184,6 +187,17 @@ INDEX_SCHEMA = f"""
         session INTEGER, path TEXT, position INTEGER, name TEXT NOT NULL, PRIMARY KEY (session, path)
     ) WITHOUT ROWID;
     CREATE INDEX touched_by_name ON touched (name);
+    CREATE TABLE events (                       -- as `StoredEvent`
+        session INTEGER, kind TEXT, position INTEGER, at REAL NOT NULL, message INTEGER NOT NULL,
+        text TEXT NOT NULL, key TEXT, call INTEGER, branch TEXT,
+        number INTEGER,                         -- orders the events of one message
+        name TEXT, path TEXT,                   -- an edited file's, in lower case
+        PRIMARY KEY (session, kind, position, number)
+    ) WITHOUT ROWID;
+    CREATE INDEX events_by_time ON events (at, session, position, number) WHERE kind != 'answer';
+    CREATE INDEX events_by_name ON events (name) WHERE name NOTNULL;
+    CREATE INDEX events_of_git ON events (kind, key) WHERE kind IN ('commit', 'pull_request', 'push');
+    CREATE TABLE branches (session INTEGER, name TEXT, position INTEGER, PRIMARY KEY (session, name)) WITHOUT ROWID;
 """
 
 # Which parts of the index have rows. Each write notes the answer, so that an emptied part is noticed.

@@ -84,6 +84,14 @@ class SqliteIndex:
         )
         return set(found)
 
+    async def messages(self, term: Lookup, scope: Scope) -> set[int]:
+        reader = PostingReader(self._snapshot, scope, await extent_of(self._snapshot, scope), self.size)
+        (postings,) = await reader.whole([term])
+        if not len(postings.found):
+            return set()
+        outline = await outlines.load(self._snapshot, union(postings.found >> keys.EPISODE_SHIFT).tolist())
+        return set(outline.records["message"][outline.places(postings.found)[0]].tolist())
+
     async def find(self, terms: Sequence[Lookup], scope: Scope, count: int, prefer: Preference) -> Matches:
         snapshot = self._snapshot
         extent = await extent_of(snapshot, scope)

@@ -13,7 +13,7 @@ from session_recall.errors import IndexDamagedError
 from session_recall.model.passage import VOICES, Genre, tool_genre
 from session_recall.model.stored import EPISODE_GAP
 from session_recall.model.transcript import BACKGROUND_SOURCES
-from session_recall.stores.sqlite.index import keys
+from session_recall.stores.sqlite.index import keys, record
 from session_recall.stores.sqlite.index.fulltext import Documents, FullText
 from session_recall.stores.sqlite.rows import Row, Standing
 from session_recall.text import paths
@@ -118,6 +118,10 @@ class Layout:
         """Index rows that follow all those already indexed."""
         if (labels := self._labels(session)) is None:
             return
+        start = max(1, first_position - record.ROWS_BEFORE)
+        last_rows = rows if first_position == 1 else read_rows(self._db, session, start)
+        is_background = labels.source in BACKGROUND_SOURCES
+        record.extend(self._db, session, last_rows, start, labels.project, is_background=is_background)
         episode = self._last_episode(session) if first_position > 1 else None
         outline = [_outline(self._db, episode)] if episode else []
         for position, row in enumerate(rows, first_position):
@@ -150,6 +154,7 @@ class Layout:
             self._db.execute("DELETE FROM episodes WHERE key = ?", (key,))
             self._db.execute("DELETE FROM outlines WHERE episode = ?", (key,))
         self._db.execute("DELETE FROM touched WHERE session = ? AND position >= ?", (session, first))
+        record.retract(self._db, session, first)
         return int(first)
 
     def redo(self, session: int, position: int = 1) -> None:
@@ -228,9 +233,7 @@ class Layout:
             )
 
     def _note_files(self, session: int, position: int, files: str, project: str | None) -> None:
-        for path in map(paths.comparable, files.split("\n")):
-            if project and not paths.is_absolute(path) and not path.startswith("~"):
-                path = paths.comparable(f"{project}/{path}")
+        for path in (paths.within(project, each).lower() for each in files.split("\n")):
             self._db.execute(
                 "INSERT OR IGNORE INTO touched VALUES (?, ?, ?, ?)",
                 (session, path, position, posixpath.basename(path)),

@@ -6,6 +6,7 @@ from session_recall.model.stored import SHORT_CONVERSATION_TURNS, Episode, OpenP
 from session_recall.model.transcript import Message
 from session_recall.stores.base import Stretch
 from session_recall.stores.sqlite.read.catalog import Catalog
+from session_recall.stores.sqlite.read.events import EventReader
 from session_recall.stores.sqlite.read.reader import as_json
 from session_recall.stores.sqlite.rows import Standing
 
@@ -24,7 +25,7 @@ _MOST_TOOLS_NAMED = 8
 _MOST_OPEN_PROMPTS = 10
 
 
-class SqliteArchive(Catalog):
+class SqliteArchive(Catalog, EventReader):
     async def episodes(self, sessions: Iterable[int]) -> list[Episode]:
         query = (
             f"SELECT {EPISODE_COLUMNS} FROM json_each(?) j CROSS JOIN sessions s ON s.key = j.value "

@@ -116,6 +116,14 @@ class Catalog:
             for name, numbers in columns.items()
         }
 
+    async def branches(self, filters: Filters, count: int) -> list[str]:
+        where = await sessions_where(self._snapshot, filters)
+        return await self._snapshot.column(
+            "SELECT coalesce(b.name, s.branch) AS named FROM sessions s LEFT JOIN branches b ON b.session = s.key "
+            f"WHERE named NOTNULL AND {where.sql} GROUP BY named ORDER BY max(s.last_active) DESC LIMIT {count}",
+            where.parameters,
+        )
+
     async def _select(self, where: Condition, order: str = "") -> list[StoredSession]:
         query = f"SELECT {_COLUMNS} FROM sessions s WHERE {where.sql} {order}"
         return [StoredSession(*row) for row in await self._snapshot.rows(query, where.parameters)]

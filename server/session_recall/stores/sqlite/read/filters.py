@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from session_recall.config import Selection
-from session_recall.model.filters import Filters, spellings
+from session_recall.model.filters import Filters, projects_named, spellings
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.text import paths
 
@@ -40,6 +40,27 @@ async def projects(snapshot: Snapshot) -> list[str]:
     return list(snapshot.memos["projects"])
 
 
+async def _checkouts(snapshot: Snapshot) -> list[tuple[str, str | None]]:
+    """Return each folder with each repository that it is known to hold. A push tells where nothing else does."""
+    if "checkouts" not in snapshot.memos:
+        snapshot.memos["checkouts"] = await snapshot.rows(
+            "SELECT project, repository FROM sessions WHERE project NOTNULL AND repository NOTNULL UNION "
+            "SELECT project, v.key FROM events v INDEXED BY events_of_git CROSS JOIN sessions s ON s.key = v.session "
+            "WHERE v.kind IN ('commit', 'pull_request', 'push') AND v.kind = 'push' AND project NOTNULL "
+            "AND repository ISNULL"
+        )
+    return list(snapshot.memos["checkouts"])
+
+
+async def _projects_asked_for(snapshot: Snapshot, filters: Filters) -> list[str]:
+    if (key := (filters.project, filters.checkouts)) not in snapshot.memos:
+        known: list[tuple[str, str | None]] = [(folder, None) for folder in await projects(snapshot)]
+        if filters.checkouts is not None:
+            known += await _checkouts(snapshot)
+        snapshot.memos[key] = projects_named(filters, known)
+    return list(snapshot.memos[key])
+
+
 async def _selected(snapshot: Snapshot, selection: Selection, where: Condition) -> list[str]:
     clauses = []
     if selection.projects:
@@ -54,23 +75,23 @@ async def _selected(snapshot: Snapshot, selection: Selection, where: Condition) 
     return clauses
 
 
-def _touched(file: str, where: Condition) -> str:
-    """A condition on `touched t`."""
+def names_file(file: str, where: Condition, name: str = "t.name", path: str = "t.path") -> str:
+    """Return a condition on a file's name and path, both in lower case."""
     wanted = paths.comparable(file).removeprefix("~/")
     ending = where.bind(wanted if paths.is_absolute(wanted) else f"/{wanted}")
     if file.endswith(("/", "\\")):
-        return f"instr('/' || t.path, {ending} || '/')"
+        return f"instr('/' || {path}, {ending} || '/')"
     # Either side may be relative: the request, or a call in a session whose folder is unknown.
-    path = "t.path" if paths.is_absolute(wanted) else f"substr('/' || t.path, -length({ending}))"
+    end = path if paths.is_absolute(wanted) else f"substr('/' || {path}, -length({ending}))"
     return (
-        f"t.name = {where.bind(posixpath.basename(wanted))} "
-        f"AND ({path} = {ending} OR substr({ending}, -length(t.path) - 1) = '/' || t.path)"
+        f"{name} = {where.bind(posixpath.basename(wanted))} "
+        f"AND ({end} = {ending} OR substr({ending}, -length({path}) - 1) = '/' || {path})"
     )
 
 
 def _conversations_touching(file: str, where: Condition, delegated_too: bool) -> str:
     touching = "FROM touched t CROSS JOIN sessions k ON k.key = t.session"
-    query = f"SELECT k.conversation {touching} WHERE {(condition := _touched(file, where))}"
+    query = f"SELECT k.conversation {touching} WHERE {(condition := names_file(file, where))}"
     if delegated_too:
         query += (
             f" UNION SELECT p.conversation {touching} CROSS JOIN sessions p ON p.key = k.parent "
@@ -86,7 +107,6 @@ async def sessions_where(snapshot: Snapshot, filters: Filters, *, delegated_too:
     """
     where = Condition()
     asked = Selection(
-        projects=(filters.project,) if filters.project else (),
         profiles=(filters.profile,) if filters.profile else (),
         sources=(filters.source,) if filters.source else (),
     )
@@ -95,6 +115,13 @@ async def sessions_where(snapshot: Snapshot, filters: Filters, *, delegated_too:
     where.clauses += [
         f"({clause}) IS NOT TRUE" for clause in await _selected(snapshot, filters.exclude, where)
     ]
+    if filters.project:
+        where.clauses.append(where.among("s.project", await _projects_asked_for(snapshot, filters)))
+    if filters.branch:
+        branch = where.bind(filters.branch)
+        where.clauses.append(
+            f"(s.branch = {branch} OR s.key IN (SELECT session FROM branches WHERE name = {branch}))"
+        )
     if filters.file:
         where.clauses.append(_conversations_touching(filters.file, where, delegated_too))
     if filters.conversation:

@@ -67,7 +67,7 @@ def _mask_session(writer: Writer, batch: Batch, session: int, mask: Mask) -> int
     masked_labels = tuple(label and mask(label) for label in labels)
     rows, changed = read_rows(db, session), []
     for row in rows:
-        masked = mask(row.text), *(label and mask(label) for label in (row.tool, row.files, row.branch))
+        masked = mask(row.text), _if_any(mask, row.tool), _if_any(mask, row.files), _if_any(mask, row.branch)
         if masked != (row.text, row.tool, row.files, row.branch):
             row.text, row.tool, row.files, row.branch = masked
             changed.append(row)
@@ -87,6 +87,10 @@ def _mask_session(writer: Writer, batch: Batch, session: int, mask: Mask) -> int
         batch.sessions.drop_recaps(session)
         writer.note_erasure()
     return sum(len(row.text) for row in rows)
+
+
+def _if_any(mask: Mask, label: str | None) -> str | None:
+    return label and mask(label)
 
 
 def _mask_notes(db: sqlite3.Connection, mask: Mask) -> bool:

@@ -1,0 +1,152 @@
+"""Reading the work record."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from session_recall.model.events import (
+    MESSAGE_CHARS,
+    EventFilters,
+    EventKind,
+    Participant,
+    Place,
+    StoredEvent,
+    Tally,
+)
+from session_recall.model.filters import Filters
+from session_recall.stores.sqlite.read.filters import Condition, names_file, sessions_where
+from session_recall.stores.sqlite.read.reader import Snapshot, as_json
+from session_recall.text.dates import local_time
+
+_TEXT = (
+    "iif(v.kind IN ('prompt', 'task', 'answer'), "
+    f"(SELECT substr(text, 1, {MESSAGE_CHARS}) FROM messages WHERE id = v.message), v.text)"
+)
+_COLUMNS = f"v.session, v.kind, {{}}, v.at, v.message, {_TEXT}, v.key, v.call, v.branch"
+_EVENT = _COLUMNS.format("v.position")
+# Every time zone's midnight falls between two such steps.
+_QUARTER_HOUR = 900
+
+
+class EventReader:
+    """The methods of `Archive` that read events."""
+
+    _snapshot: Snapshot
+
+    async def events(
+        self, wanted: EventFilters, count: int, offset: int = 0, *, newest: bool = False
+    ) -> list[StoredEvent]:
+        table, where = await self._passing(wanted)
+        order = ", ".join(
+            f"v.{name}{' DESC' if newest else ''}" for name in ("at", "session", "position", "number")
+        )
+        found = await self._snapshot.rows(
+            f"SELECT {_EVENT} FROM (SELECT v.* FROM {table} WHERE {where.sql} ORDER BY {order} "
+            f"LIMIT {count} OFFSET {offset}) v ORDER BY {order}",
+            where.parameters,
+        )
+        return list(map(StoredEvent._make, found))
+
+    async def tally(self, wanted: EventFilters) -> Tally:
+        if wanted.messages is not None or wanted.sessions is not None:
+            return await self._tally(wanted)
+        if wanted not in self._snapshot.memos:
+            self._snapshot.memos[wanted] = await self._tally(wanted)
+        tally: Tally = self._snapshot.memos[wanted]
+        return tally
+
+    async def latest_events(self, sessions: Collection[int], kinds: Sequence[EventKind]) -> list[StoredEvent]:
+        found = await self._snapshot.rows(
+            f"SELECT {_COLUMNS.format('max(v.position)')} FROM json_each(?) j CROSS JOIN json_each(?) k "
+            "CROSS JOIN events v ON v.session = j.value AND v.kind = k.value "
+            "GROUP BY v.session, v.kind, coalesce(v.key, v.position) ORDER BY v.at, 3",
+            (as_json(sessions), as_json(kinds)),
+        )
+        return list(map(StoredEvent._make, found))
+
+    async def nearest_events(
+        self, places: Sequence[Place], count: int = 1, *, backwards: bool = False
+    ) -> list[list[StoredEvent]]:
+        side, order = ("<", "DESC") if backwards else (">", "ASC")
+        session, kind, position = (f"json_extract(j.value, '$[{number}]')" for number in range(3))
+        same = f"session = {session} AND kind = {kind}"
+        found = await self._snapshot.rows(
+            f"SELECT j.key, {_EVENT} FROM json_each(?) j CROSS JOIN events v ON {same} AND position IN "
+            f"(SELECT position FROM events WHERE {same} AND position {side} {position} "
+            f"ORDER BY position {order} LIMIT {count})",
+            (as_json(places),),
+        )
+        nearest: list[list[StoredEvent]] = [[] for _ in places]
+        for row in sorted(found, key=lambda row: row[3], reverse=backwards):
+            nearest[row[0]].append(StoredEvent._make(row[1:]))
+        return nearest
+
+    async def participants(self, conversations: Collection[int], limits: Filters) -> list[Participant]:
+        where = await sessions_where(self._snapshot, limits)
+        listed = f"json_each({where.bind(as_json(conversations))}) j"
+        found = await self._snapshot.rows(
+            f"SELECT s.conversation, s.key, 0, s.depth, s.started_at FROM {listed} "
+            f"CROSS JOIN sessions s ON s.conversation = j.value WHERE {where.sql} UNION ALL "
+            f"SELECT p.conversation, s.key, 1, p.depth, s.started_at FROM {listed} "
+            "CROSS JOIN sessions p ON p.conversation = j.value CROSS JOIN sessions s ON s.parent_id = p.native_id "
+            f"WHERE s.parent = p.key AND s.relation = 'subagent' AND {where.sql} ORDER BY 4, 5, 2",
+            where.parameters,
+        )
+        return [
+            Participant(conversation, session, bool(is_subagent))
+            for conversation, session, is_subagent, *_ in found
+        ]
+
+    async def _tally(self, wanted: EventFilters) -> Tally:
+        table, where = await self._passing(wanted)
+        found = await self._snapshot.rows(
+            f"SELECT v.kind, CAST(v.at / {_QUARTER_HOUR} AS INTEGER), count(*), group_concat(DISTINCT v.session) "
+            f"FROM {table} WHERE {where.sql} GROUP BY 2, 1",
+            where.parameters,
+        )
+        by_kind, by_day, sessions = Counter[EventKind](), Counter[str](), set()
+        for kind, step, count, listing in found:
+            by_kind[kind] += count
+            by_day[local_time(step * _QUARTER_HOUR).date().isoformat()] += count
+            sessions.update(listing.split(","))
+        return Tally(dict(by_kind), len(sessions), dict(by_day))
+
+    async def _passing(self, wanted: EventFilters) -> tuple[str, Condition]:
+        """Return what to select from, as `v`, and the condition."""
+        filters = wanted.filters
+        where = await sessions_where(self._snapshot, replace(filters, file=None))
+        # The kinds are our own words, and SQLite must see them to use an index of some kinds only.
+        kinds = f"v.kind IN ({', '.join(map(repr, wanted.kinds))})"
+        if where.clauses:
+            where.clauses = [f"v.session IN (SELECT s.key FROM sessions s WHERE {where.sql})"]
+        if wanted.sessions is not None:
+            where.clauses.append(where.among("v.session", wanted.sessions))
+        table = "events v" if where.clauses else "events v INDEXED BY events_by_time"
+        where.clauses += [kinds, "v.kind != 'answer'" if "answer" not in wanted.kinds else "1"]
+        if filters.after is not None:
+            where.clauses.append(f"v.at >= {where.bind(filters.after)}")
+        if filters.before is not None:
+            where.clauses.append(f"v.at < {where.bind(filters.before)}")
+        if filters.branch:
+            of_session = "(SELECT branch FROM sessions WHERE key = v.session)"
+            where.clauses.append(f"coalesce(v.branch, {of_session}) = {where.bind(filters.branch)}")
+        if filters.file:
+            table = "events v"
+            where.clauses += ["v.name NOTNULL", names_file(filters.file, where, "v.name", "v.path")]
+        if wanted.messages is not None:
+            ids = f"(SELECT value FROM json_each({where.bind(as_json(wanted.messages))}))"
+            table = "events v"
+            where.clauses.append(f"v.session IN (SELECT session FROM messages WHERE id IN {ids})")
+            where.clauses.append(f"(+v.message IN {ids} OR +v.call IN {ids})")
+        if wanted.commit:
+            name = where.bind(wanted.commit)
+            where.clauses.append(f"(instr(v.key, {name}) = 1 OR instr({name}, v.key) = 1)")
+        if wanted.key_ending:
+            ending = where.bind(wanted.key_ending.lower())
+            where.clauses.append(f"lower(substr(v.key, -length({ending}))) = {ending}")
+        if wanted.text:
+            where.clauses.append(f"v.text = {where.bind(wanted.text)}")
+        if set(wanted.kinds) <= {"commit", "pull_request"}:
+            table = "events v INDEXED BY events_of_git"
+            where.clauses.append("v.kind IN ('commit', 'pull_request', 'push')")
+        return table, where

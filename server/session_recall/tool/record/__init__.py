@@ -1,0 +1,1 @@
+"""What replies show of the work record: cards, the timeline and the views."""

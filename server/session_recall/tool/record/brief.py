@@ -1,0 +1,113 @@
+"""A hand-off: what another agent needs to carry on a conversation's work, in that conversation's own words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from session_recall.model.events import StoredEvent
+from session_recall.text.shortening import shorten
+from session_recall.tool import describe
+from session_recall.tool.call import Call
+from session_recall.tool.record.cards import Record
+from session_recall.work import turns
+
+Line = tuple[str, int]
+"""A text, and the id of its message."""
+
+_ANSWERS_READ = 60
+_sentence_end = re.compile(r"(?<=[.!?。])\s+|\n+")
+_code_block = re.compile(r"```.*?(?:```|$)", re.DOTALL)
+_reason = re.compile(
+    r"\b(?:because|instead of|rather than|decided|chose|root cause|trade-?off)\b", re.IGNORECASE
+)
+_ruling = re.compile(
+    r"\b(?:no|not|don['’]t|never|always|instead|should|must|only|prefer|keep|use|let['’]s)\b", re.IGNORECASE
+)
+_REASON_CHARS = range(40, 400)
+
+
+@dataclass(slots=True, frozen=True)
+class Brief:
+    record: Record
+    goal: Line | None
+    decisions: list[tuple[int, str, Line]]
+    """Weightiest first, each with its place in the conversation and who said it."""
+    outcome: Line | None
+
+    FULLEST: ClassVar[int] = 100
+
+    @classmethod
+    async def of(cls, call: Call, record: Record, said: Sequence[StoredEvent]) -> Self:
+        asked = [each for each in said if each.kind != "answer" and turns.is_request(each.text)]
+        first = next((each for each in asked if turns.stands_alone(each.text)), asked[0] if asked else None)
+        answers = [each for each in said if each.kind == "answer"][-_ANSWERS_READ:]
+        whole = await call.archive.messages([each.message for each in answers])
+        place = {each.message: number for number, each in enumerate(said)}
+        weighed = []
+        for prompt in asked:
+            if prompt not in (first, record.last_request) and turns.stands_alone(prompt.text):
+                # A ruling outweighs a reason, and a question decides least.
+                weight = (3 if _ruling.search(prompt.text) else 1) - 2 * prompt.text.endswith("?")
+                weighed.append((weight, place[prompt.message], "user", (prompt.text, prompt.message)))
+        for message in whole.values():
+            sentences = _sentence_end.split(_code_block.sub("", message.text))
+            reasons = [each for each in sentences if len(each) in _REASON_CHARS and _reason.search(each)]
+            weighed += [
+                (2, place[message.id], "assistant", (each.strip("-*# "), message.id)) for each in reasons[:1]
+            ]
+        last = whole.get(record.outcome.message) if record.outcome else None
+        return cls(
+            record,
+            (first.text, first.message) if first else None,
+            [each[1:] for each in sorted(weighed, reverse=True)],
+            (last.text, last.id) if last else None,
+        )
+
+    def text(self, size: int) -> str:
+        """Return the hand-off, with more of everything as `size` goes from 1 to `FULLEST`."""
+        record, session = self.record, self.record.session
+        facts = (session.agent, session.project, record.branch and f"branch {record.branch}")
+        lines = [
+            f"# {session.label}",
+            " | ".join(
+                filter(None, (session.id, *facts, f"last active {describe.iso(session.last_active)[:16]}"))
+            ),
+        ]
+        asked = record.last_request
+        last_request = (
+            (asked.text, asked.message)
+            if asked and (not self.goal or asked.message != self.goal[1])
+            else None
+        )
+        decisions = sorted(self.decisions[: size // 6])
+        commits = [
+            (" ".join(filter(None, (each.key, each.text))), each.message) for each in record.events["commit"]
+        ]
+        opened = [(f"{each.key} {each.text}", each.message) for each in record.events["pull_request"]]
+        lines += _one("Goal", self.goal, 60 + 6 * size)
+        lines += _listed(
+            "Decisions", [(f"{who}: {text}", at) for _, who, (text, at) in decisions], size, 120 + size
+        )
+        if files := [record.path(edit) for edit in record.edits]:
+            most = 1 + size // 2
+            lines.append(f"Files changed: {', '.join(files[:most])}{_more(len(files) - most, ', ')}")
+        lines += _listed("Commits", commits[::-1], size, 50 + size)
+        lines += _listed("Pull requests", opened, size, 90 + size)
+        lines += _one("Last request", last_request, 40 + 4 * size)
+        lines += _one("Outcome", self.outcome, 60 + 10 * size)
+        lines += _listed("Open", record.unfinished(), 1 + size // 2, 130)
+        return "\n".join(lines)
+
+
+def _one(heading: str, line: Line | None, chars: int) -> list[str]:
+    return [f"{heading}: {shorten(line[0], chars)} [#{line[1]}]"] if line else []
+
+
+def _listed(heading: str, lines: Sequence[Line], most: int, chars: int) -> list[str]:
+    items = [f"- {shorten(text, chars)} [#{message}]" for text, message in lines[:most]]
+    return [f"{heading}:", *items[:-1], items[-1] + _more(len(lines) - most, "\n- ")] if items else []
+
+
+def _more(count: int, joint: str) -> str:
+    return f"{joint}and {count} more" if count > 0 else ""

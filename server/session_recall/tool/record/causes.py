@@ -1,0 +1,96 @@
+"""What led to an event, and what came of it."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+
+from session_recall.model.events import END, Place, StoredEvent
+from session_recall.model.stored import StoredSession
+from session_recall.stores.base import Archive, Stretch
+from session_recall.text.shortening import shorten
+from session_recall.tool.call import Call
+from session_recall.work import commands, turns
+
+PROMPTS_BACK = 4
+# How many later commands are looked through for the one that passed.
+_COMMANDS_AHEAD = 100
+_TURNS_AHEAD = 12
+_FILES_NAMED = 5
+_PROGRAM_WORDS = 2
+
+
+async def requests(
+    call: Call, events: Sequence[StoredEvent], sessions: Mapping[int, StoredSession]
+) -> list[list[StoredEvent]]:
+    """Return the prompt that led to each event. Before one such as "yes" stands the last that says more."""
+    places = [Place(event.session, "prompt", event.position) for event in events]
+    found = await call.archive.nearest_events(places, PROMPTS_BACK, backwards=True) if places else []
+    inherited: dict[int, list[StoredEvent]] = {}
+    for session in {event.session for event, prompts in zip(events, found, strict=True) if not prompts}:
+        inherited[session] = await _parents_prompts(call, sessions[session])
+    chains = []
+    for event, prompts in zip(events, found, strict=True):
+        prompts = prompts or inherited[event.session]
+        fuller = next((each for each in prompts if turns.stands_alone(each.text)), None)
+        chains.append(list(dict.fromkeys(filter(None, [fuller, *prompts[:1]]))))
+    return chains
+
+
+async def outcomes(archive: Archive, prompts: Sequence[StoredEvent]) -> list[StoredEvent | None]:
+    """Return each prompt's closing answer, if it has one."""
+    places = [Place(each.session, kind, each.position) for each in prompts for kind in ("answer", each.kind)]
+    found = await archive.nearest_events(places) if places else []
+    return [
+        answers[0] if answers and not (following and following[0].position < answers[0].position) else None
+        for answers, following in zip(found[::2], found[1::2], strict=True)
+    ]
+
+
+async def passing(archive: Archive, error: StoredEvent, *, loosely: bool = False) -> StoredEvent | None:
+    """Return the command by which all that failed had run again and passed; `loosely`, with any arguments."""
+
+    def steps(line: str) -> set[str]:
+        found = commands.steps(line) or {line}
+        return {" ".join(step.split()[:_PROGRAM_WORDS]) for step in found} if loosely else found
+
+    waiting = steps(error.text)
+    (later,) = await archive.nearest_events(
+        [Place(error.session, "command", error.position)], _COMMANDS_AHEAD
+    )
+    for command in later:
+        waiting -= steps(command.text)
+        if not waiting:
+            return command
+    return None
+
+
+async def resolution(archive: Archive, error: StoredEvent, chars: int) -> str | None:
+    """Return what was said and edited between an error and the same command's passing, if it did pass."""
+    if (passed := await passing(archive, error)) is None:
+        return None
+    (edits,) = await archive.nearest_events([Place(error.session, "edit", error.position)], _COMMANDS_AHEAD)
+    edits = [edit for edit in edits if edit.position < passed.position]
+    names = list(dict.fromkeys(posixpath.basename(edit.key or "") for edit in edits))
+    files = ", ".join(names[:_FILES_NAMED]) + ("…" if len(names) > _FILES_NAMED else "")
+    between = Stretch(error.session, error.position, passed.position, ("user", "assistant"))
+    said = await archive.read(between, _TURNS_AHEAD)
+    # The diagnosis is mostly the longest turn; a command that passed at once may be explained after it.
+    said = said or await archive.read(Stretch(error.session, passed.position, END, ("assistant",)), 1)
+    fullest = max(said, key=lambda turn: min(len(turn.text), chars), default=None)
+    parts = [
+        f"{shorten(fullest.text, chars)} [#{fullest.id}]" if fullest else None,
+        f"Edited {files} [#{edits[0].message}]." if edits else None,
+        f"Passed at [#{passed.message}].",
+    ]
+    return " ".join(filter(None, parts))
+
+
+async def _parents_prompts(call: Call, session: StoredSession) -> list[StoredEvent]:
+    """A subagent, or a conversation carried on by itself, works on what its parent was last asked."""
+    if not session.parent_session_id or not session.parent:
+        return []
+    visible = await call.archive.with_prefix(session.parent_session_id, call.limits, 1)
+    if not visible or visible[0].key != session.parent:
+        return []
+    started = await call.archive.first_position(session.parent, session.started_at)
+    place = Place(session.parent, "prompt", (started or END) if session.relation == "subagent" else END)
+    return (await call.archive.nearest_events([place], PROMPTS_BACK, backwards=True))[0]

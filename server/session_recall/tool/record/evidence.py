@@ -1,0 +1,132 @@
+"""Brings the work record to a fast search: who made a commit, and how an error was resolved."""
+
+import re
+
+from session_recall.model.events import EventFilters, StoredEvent
+from session_recall.model.passage import Passage
+from session_recall.model.replies import Event
+from session_recall.search.rank import Hit
+from session_recall.text.wording import hint
+from session_recall.tool import retrieve
+from session_recall.tool.call import Call
+from session_recall.tool.record import causes
+from session_recall.tool.record.shown import shown
+from session_recall.tool.retrieve import Found
+from session_recall.work import git
+
+_TEXT_CHARS = 200
+_QUOTED_CHARS = 500
+_MOST_MAKERS = 20
+# A longer query that holds a hash is about something else, such as a pasted log.
+_MOST_WORDS = 12
+_PASSAGES_LOOKED_AT = 3
+# Above any score that the ranking gives.
+_BEST_SCORE = 100.0
+# Git shortens a hash to 7 characters, and to as few as 4 if asked. So short a one needs to be called a commit.
+_hash = re.compile(r"(?<![\w-])[0-9a-f]{7,64}(?![\w-])|(?<=commit )[0-9a-f]{4,6}\b|^(?=.*\d)[0-9a-f]{4,6}$")
+_address = re.compile(r"(?:/[\w.-]+/[\w.-]+(?:/-)?)?/(?:pull|merge_requests)/\d+")
+_number = re.compile(r"(?:\b(?:pr|mr|(?:pull|merge) request) ?[#!]?|^#)(\d+)\b")
+
+
+async def made(call: Call) -> list[StoredEvent]:
+    """Return the commits or pull requests that the query names, as far as conversations on record made them."""
+    return [event for each in _named(call) for event in await call.archive.events(each, _MOST_MAKERS)]
+
+
+async def conversations(call: Call, count: int, most_passages: int) -> tuple[Found, Event | None]:
+    """Return a page of hits, and the event that the first is about. A commit's maker leads its mentions."""
+    asked, event = call.request, None
+    if asked.role_filter or asked.file or not _named(call):
+        found = await retrieve.conversations(call, count, asked.offset, most_passages)
+    else:
+        end = asked.offset + count
+        found = await retrieve.conversations(call, end, 0, most_passages)
+        event = await _put_maker_first(call, found)
+        found.has_more |= len(found.hits) > end
+        if found.hits and len(found.hits) <= asked.offset:
+            found.retrieval.hint = hint("past_end")
+        found.hits = found.hits[asked.offset : end]
+    if asked.offset or not found.hits:
+        return found, None
+    return found, event or await _error_met(call, found)
+
+
+def _named(call: Call) -> list[EventFilters]:
+    text, filters = call.request.query.lower(), call.filters
+    if len(text.split()) > _MOST_WORDS or " NOT " in call.request.query:
+        return []
+    endings = _address.findall(text) or [
+        f"/{kind}/{number}" for number in _number.findall(text) for kind in ("pull", "merge_requests")
+    ]
+    return [
+        *(EventFilters(("commit",), filters, commit=name) for name in _hash.findall(text)),
+        *(EventFilters(("pull_request",), filters, key_ending=ending) for ending in endings),
+    ]
+
+
+async def _put_maker_first(call: Call, found: Found) -> Event | None:
+    named = await made(call)
+    events = named or await _with_subject_seen(call, found)
+    if not events or (hit := await _hit(call, found, events[0])) is None:
+        return None
+    found.hits = [
+        hit,
+        *(each for each in found.hits if each.episode.conversation != hit.episode.conversation),
+    ]
+    found.sessions |= await call.archive.sessions([hit.episode.session])
+    doubt = "same_subject" if not named else "several_made" if len({each.key for each in named}) > 1 else None
+    update = {"strength": "weak" if doubt else "strong", "hint": doubt and hint(doubt)}
+    found.retrieval = found.retrieval.model_copy(update={**update, "missing_terms": None, "corrected": None})
+    return (await shown(call, events[:1], _TEXT_CHARS))[0]
+
+
+async def _error_met(call: Call, found: Found) -> Event | None:
+    """Return the error that the first hit's best passages show, if it has every word. A resolved one comes first."""
+    best = found.hits[0]
+    passages = best.passages[:_PASSAGES_LOOKED_AT]
+    outputs = {each.message.id for each in passages if each.message.kind == "result"}
+    if not outputs or best.match != "all":
+        return None
+    wanted = EventFilters(("error",), call.limits, messages=outputs)
+    errors = await shown(
+        call, await call.archive.events(wanted, len(outputs)), _TEXT_CHARS, found.highlighter
+    )
+    return next((each for each in errors if each.resolution), errors[0] if errors else None)
+
+
+async def _with_subject_seen(call: Call, found: Found) -> list[StoredEvent]:
+    """A rebase changes a hash, and a quiet commit prints none; but a log that shows it gives its subject."""
+    for name in _hash.findall(call.request.query.lower()):
+        for text in dict.fromkeys(passage.message.text for hit in found.hits for passage in hit.passages):
+            if subject := git.subject_shown(name, text):
+                wanted = EventFilters(("commit",), call.filters, text=subject)
+                if events := await call.archive.events(wanted, 1):
+                    return events
+                if found.retrieval.strength == "strong":
+                    found.retrieval.hint = hint("commit_only_seen")
+    return []
+
+
+async def _hit(call: Call, found: Found, event: StoredEvent) -> Hit | None:
+    """Return a hit that quotes the event and its request, and is anchored on the turn before it."""
+    archive = call.archive
+    episodes = await archive.episodes([event.session])
+    episode = next(
+        (each for each in episodes if each.first_position <= event.position <= each.last_position), None
+    )
+    (chain,) = await causes.requests(call, [event], await archive.sessions([event.session]))
+    ids = [event.message, *(prompt.message for prompt in chain if prompt.session == event.session)]
+    messages = await archive.messages(ids)
+    turns = [turn for _, turn in await archive.neighbours([event.message])]
+    if episode is None or not turns:
+        return None
+    anchor = min(turns, key=lambda turn: turn.position)
+    passages = []
+    for rank, message in enumerate(messages[each] for each in ids):
+        start = message.text.rfind("\n", 0, max(0, message.text.find(event.key or ""))) + 1
+        end = len(message.text)
+        if end - start > _QUOTED_CHARS:
+            end = max(message.text.rfind("\n", start, start + _QUOTED_CHARS), 0) or start + _QUOTED_CHARS
+        passages.append(Passage(message, start, end, _BEST_SCORE - rank))
+    held = found.search.plan.is_required
+    return Hit(episode, Passage(anchor, 0, len(anchor.text)), "all", held, 1, dict, passages)

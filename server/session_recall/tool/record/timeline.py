@@ -1,0 +1,117 @@
+"""Timeline: what was done, in order of time, with true totals."""
+
+from dataclasses import replace
+
+from session_recall.model.events import EventFilters, EventKind, Tally
+from session_recall.model.replies import Event, TimelineReply
+from session_recall.model.transcript import BACKGROUND_SOURCES, EVERY_ROLE
+from session_recall.search.strict import messages_matching
+from session_recall.stores.base import Scope
+from session_recall.text.shortening import shorten
+from session_recall.text.wording import hint
+from session_recall.tool import budget, retrieve
+from session_recall.tool.advice import nothing_passes
+from session_recall.tool.call import Call
+from session_recall.tool.locate import locate
+from session_recall.tool.record import evidence
+from session_recall.tool.record.shown import shown
+
+_DEFAULT_LIMIT, _MOST_EVENTS = 20, 200
+_TEXT_CHARS, _SHORTEST_TEXT = 200, 60
+_DAYS_LISTED = 31
+_MILESTONES: tuple[EventKind, ...] = ("prompt", "commit", "pull_request")
+
+
+async def timeline(call: Call) -> TimelineReply:
+    asked, wanted = call.request, await events_asked_for(call)
+    tally = await call.archive.tally(wanted)
+    total = sum(tally.by_kind.values())
+    limit = min(asked.limit or _DEFAULT_LIMIT, _MOST_EVENTS)
+    stored = await call.archive.events(wanted, limit, asked.offset, newest=asked.sort == "newest")
+    highlighter = await retrieve.highlighter(call) if asked.query and stored else None
+    reply = TimelineReply(
+        total=total,
+        total_sessions=tally.sessions,
+        has_more=False,
+        hint=None if stored else await _advice(call, total),
+        indexing=call.indexing,
+        events=await shown(call, stored, _TEXT_CHARS, highlighter),
+    )
+    chars = call.budget(budget.LIST_CHARS)
+    if total > 1 and not asked.offset and chars >= budget.FAST_CHARS:
+        reply.by_kind, reply.by_day = _overview(tally)
+    return _fitted(reply, asked.offset, chars)
+
+
+async def events_asked_for(call: Call) -> EventFilters:
+    """With a file, its edits; with a query, whatever matches; with neither, prompts and commits."""
+    asked, filters = call.request, call.filters
+    kinds: tuple[EventKind, ...] = (*_MILESTONES, "edit", "command", "error") if asked.query else _MILESTONES
+    if (asked.source or "").lower() in BACKGROUND_SOURCES:
+        kinds += ("task",)
+    if asked.role_filter:
+        kinds = tuple(
+            kind for kind in kinds if ("user" if kind in ("prompt", "task") else "tool") in asked.role_filter
+        )
+    wanted = EventFilters(("edit",) if asked.file else kinds, filters)
+    if anchors := asked.all_anchors:
+        conversation = (await locate(call, anchors[0])).session.conversation
+        members = await call.archive.participants([conversation], call.limits)
+        wanted = replace(wanted, sessions=[each.session for each in members])
+    if not asked.query:
+        return wanted
+    made = [] if asked.file else await evidence.made(call)
+    if made:
+        return replace(wanted, kinds=("commit", "pull_request"), messages={event.message for event in made})
+    scope = Scope(replace(filters, file=None), frozenset(EVERY_ROLE))
+    matching = [await messages_matching(call.index, text, scope) for text in (asked.query, *asked.also)]
+    return replace(wanted, messages=set().union(*matching))
+
+
+def _overview(tally: Tally) -> tuple[dict[str, int], dict[str, int] | None]:
+    """The days are listed only if all of them can be."""
+    by_kind = {"prompt" if kind == "task" else str(kind): count for kind, count in tally.by_kind.items()}
+    return by_kind, dict(sorted(tally.by_day.items())) if len(tally.by_day) <= _DAYS_LISTED else None
+
+
+async def _advice(call: Call, total: int) -> str:
+    if total:
+        return hint("events_past_end", total=total)
+    if call.indexed is not None:
+        return hint("still_indexing")
+    if not await call.index.session_count(replace(call.filters, file=None)):
+        return await nothing_passes(call)
+    return hint("no_edit" if call.request.file and not call.request.query else "no_event")
+
+
+def _fitted(reply: TimelineReply, offset: int, chars: int) -> TimelineReply:
+    """Texts are cut before any event is left for the next page."""
+
+    def page(count: int, longest: int | None) -> TimelineReply:
+        events = [_cut(event, longest) if longest else event for event in reply.events[:count]]
+        end = offset + len(events)
+        update: dict[str, object] = {"events": events}
+        if events and end < reply.total:
+            more = hint("more_events", shown=len(events), total=reply.total, offset=end)
+            update |= {"has_more": True, "next_offset": end, "truncated": more}
+        return reply.model_copy(update=update)
+
+    count = len(reply.events)
+    for longest in (None, _TEXT_CHARS // 2):
+        if budget.fits(whole := page(count, longest), chars):
+            return whole
+    fewer = budget.largest_fitting(lambda fewer: page(fewer, _TEXT_CHARS // 2), 1, count, chars)
+    return fewer or budget.barest(lambda longest: page(1, min(longest, _SHORTEST_TEXT)), chars)
+
+
+def _cut(event: Event, chars: int) -> Event:
+    """Both ends of a request matter, and so do the ids in a resolution."""
+    update = {name: shorten(text, chars) for name in ("outcome", "command") if (text := getattr(event, name))}
+    if event.request:
+        update["request"] = " → ".join(shorten(part, chars) for part in event.request.split(" → ")[-2:])
+    if event.resolution:
+        said, citation, rest = event.resolution.partition(" [#")
+        update["resolution"] = shorten(said, 2 * chars) + citation + rest
+    return event.model_copy(
+        update={**update, "text": shorten(event.text, max(chars, len(event.text.split(" ")[0][:200]) + 1))}
+    )

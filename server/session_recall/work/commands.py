@@ -1,0 +1,61 @@
+"""What a shell command ran, and how it ended."""
+
+import re
+
+from session_recall.model.passage import has_failed
+from session_recall.text.shortening import shorten
+
+# These show or move about, so their output may quote any error, and their failing leaves nothing broken.
+_LOOKING = re.compile(
+    r"(?:cat|cd|diff|echo|export|find|e?grep|head|jq|less|ls|nl|printf|pwd|rg|sed|sleep|tail|tree|true|wc|which"
+    r"|git (?:-C \S+ )?(?:blame|branch|diff|grep|log|show|status)|gh \w+ (?:view|list|diff))(?![\w-])"
+)
+_joint = re.compile(r"&&|\|\||[;\n]")
+_noise = re.compile(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-quiet)(?!\S)")
+_LINE_CHARS = 1_000
+# A pipe or a wrapper hides the exit code, but not these.
+_failure_line = re.compile(
+    r"\n\s{0,4}(?:--- FAIL|FAIL(?:ED)?\b|Traceback \(most recent|panic: |fatal: |error(?:\[\w+\])?: |npm (?:ERR!|error)"
+    r"|(?:=+ |Tests?: +)?[1-9]\d* fail(?:ed|ing)?\b|\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined))"
+)
+_not_run = re.compile(
+    r"<tool_use_error>|(?:the )?user (?:doesn't want|rejected|denied|cancelled)", re.IGNORECASE
+)
+_complaint = re.compile(
+    r"error|fail|fatal|panic|exception|cannot|undefined|denied|not found|no such|conflict|\.\w+:\d+:",
+    re.IGNORECASE,
+)
+_status_line = re.compile(r"(?:exit|process exited with)[ _]code\W+\d+$", re.IGNORECASE)
+_SCANNED_CHARS = 4_000
+
+
+def steps(line: str) -> set[str]:
+    """Return what a command line runs that is more than looking, without its pipes and redirections."""
+    pieces = _joint.split(line[:_LINE_CHARS].partition("<<")[0].replace("\\\n", " "))
+    bare = (" ".join(_noise.sub("", piece).split()) for piece in pieces)
+    return {step for step in bare if step and not step.startswith("#") and not _LOOKING.match(step)}
+
+
+def was_not_run(output: str) -> bool:
+    """Return whether the user refused the call, or the agent never made it."""
+    return _not_run.match(output) is not None
+
+
+def has_ended_badly(line: str, output: str) -> bool:
+    """Return whether the output of this command says that it failed."""
+    if has_failed(None, output):
+        return True
+    edges = output if len(output) < 2 * _SCANNED_CHARS else output[:_SCANNED_CHARS] + output[-_SCANNED_CHARS:]
+    return _failure_line.search(f"\n{edges}") is not None and bool(steps(line))
+
+
+def complaint(output: str, chars: int) -> str:
+    """Return the part of a failed command's output that says what went wrong."""
+    if found := _failure_line.search(f"\n{output}"):
+        # The cause is often told just before the verdict.
+        before = output[: found.start()].splitlines()[-2:]
+        start = found.start() - sum(len(line) + 1 for line in before) * any(map(_complaint.search, before))
+        return shorten(output[max(0, start) :], chars)
+    lines = [line for line in output.splitlines() if not _status_line.match(line)]
+    first = next((number for number, line in enumerate(lines) if _complaint.search(line)), 0)
+    return shorten("\n".join(lines[first:]) or output, chars)

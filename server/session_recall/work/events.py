@@ -1,0 +1,153 @@
+"""Finds the events in a stretch of a session's messages."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from session_recall.model.events import EventKind, StoredEvent
+from session_recall.model.passage import has_failed
+from session_recall.model.transcript import Kind, Role
+from session_recall.text import paths
+from session_recall.work import commands, git, tools, turns
+
+# How many messages after its own can change an event: a call's result, or a log that names its commit.
+REACH = 48
+_COMMAND_CHARS = 300
+
+
+class Entry(Protocol):
+    """A message, as a store has it."""
+
+    id: int
+    role: Role
+    kind: Kind
+    tool: str | None
+    at: float
+    text: str
+    files: str | None
+    """One path a line."""
+    call_id: str | None
+    failed: bool
+    branch: str | None
+
+
+@dataclass(slots=True)
+class Recorder:
+    session: int
+    project: str | None
+    is_background: bool
+    entries: Sequence[Entry]
+    first_position: int
+    """That of the first entry."""
+
+    def events(self) -> Iterator[StoredEvent]:
+        """Yield the events in order. Those of one message differ in kind or key."""
+        results = _results(self.entries)
+        for index, entry in enumerate(self.entries):
+            if entry.kind == "call":
+                yield from self._of_call(index, results)
+            elif entry.kind != "turn":
+                continue
+            elif entry.role == "user":
+                yield self._event("task" if self.is_background else "prompt", index)
+            elif entry.role == "assistant" and self._closes(index):
+                yield self._event("answer", index)
+
+    def _closes(self, index: int) -> bool:
+        following = (
+            each for each in self.entries[index + 1 : index + 4] if each.kind not in ("summary", "attachment")
+        )
+        after = next(following, None)
+        return (after is None or after.role == "user") and not turns.only_leads_in(self.entries[index].text)
+
+    def _of_call(self, index: int, results: dict[int, Entry]) -> Iterator[StoredEvent]:
+        call, result = self.entries[index], results.get(index)
+        action, output = tools.action_of(call.tool), result.text if result else ""
+        if action is None:
+            if (
+                opened := git.pull_request(f"{call.tool}\n{call.text}", output)
+                if "_request" in (call.tool or "")
+                else None
+            ):
+                yield self._event("pull_request", index, opened[1], opened[0], result)
+            return
+        is_awaited = result is None and bool(results) and self._is_among_last_calls(index)
+        if is_awaited or commands.was_not_run(output):
+            return
+        is_failure = bool(result and result.failed)
+        if action == "plan":
+            if not is_failure and (change := tools.plan_change(call.text, output)):
+                yield self._event("plan", index, change[1], change[0])
+            return
+        if action == "command":
+            line = tools.command_line(call.text)
+            is_failure = is_failure or commands.has_ended_badly(line, output)
+            yield from self._of_command(index, line, result, is_failure)
+        else:
+            is_failure = (
+                is_failure or tools.only_views(call.text) or has_failed(None, output.partition("\n")[0])
+            )
+        # A command names files only in a patch.
+        if call.files and not is_failure:
+            for path in dict.fromkeys(paths.within(self.project, each) for each in call.files.split("\n")):
+                yield self._event("edit", index, key=path)
+
+    def _of_command(
+        self, index: int, line: str, result: Entry | None, is_failure: bool
+    ) -> Iterator[StoredEvent]:
+        output = result.text if result else ""
+        if is_failure:
+            yield self._event("error", index, line[:_COMMAND_CHARS], result=result)
+        else:
+            yield self._event("command", index, line[:_COMMAND_CHARS])
+        for commit in dict.fromkeys(git.commits(line, output, has_failed=is_failure)):
+            name = commit.hash or self._hash_shown_later(index, commit.subject)
+            event = self._event("commit", index, commit.subject, name, result)
+            yield event._replace(branch=commit.branch or event.branch)
+        if repository := git.repository_pushed_to(line, output):
+            yield self._event("push", index, key=repository)
+        if opened := git.pull_request(line, output):
+            yield self._event("pull_request", index, opened[1], opened[0], result)
+
+    def _hash_shown_later(self, index: int, subject: str) -> str | None:
+        later = self.entries[index + 1 : index + 1 + REACH]
+        if name := git.hash_shown(subject, (each.text for each in later if each.kind == "result")):
+            return name
+        line = self.entries[index].text
+        for entry in later:
+            if entry.kind == "call" and git.may_move_head(line := entry.text):
+                return None
+            if entry.kind == "result" and (name := git.tip_pushed(line, entry.text)):
+                return name
+        return None
+
+    def _is_among_last_calls(self, index: int) -> bool:
+        later = self.entries[index + 1 : index + 1 + REACH]
+        return all(each.kind == "call" for each in later)
+
+    def _event(
+        self, kind: EventKind, index: int, text: str = "", key: str | None = None, result: Entry | None = None
+    ) -> StoredEvent:
+        entry = self.entries[index]
+        message, call = (result.id, entry.id) if result else (entry.id, None)
+        position = self.first_position + index
+        return StoredEvent(self.session, kind, position, entry.at, message, text, key, call, entry.branch)
+
+
+def _results(entries: Sequence[Entry]) -> dict[int, Entry]:
+    """Return each call's result, by the call's index. Without ids, calls made together are answered in order."""
+    found: dict[int, Entry] = {}
+    by_id: dict[str, int] = {}
+    together: list[int] = []
+    for index, entry in enumerate(entries):
+        if entry.kind == "call":
+            # A call that is still unanswered when the next ones begin had no output.
+            together = [*together[-REACH:], index] if index and entries[index - 1].kind == "call" else [index]
+            if entry.call_id:
+                by_id[entry.call_id] = index
+        elif entry.kind == "result":
+            waiting = (n for n in together if n not in found and entry.tool in (None, entries[n].tool))
+            call = by_id.pop(entry.call_id, None) if entry.call_id else next(waiting, None)
+            if call is not None and index - call <= REACH:
+                found[call] = entry
+    return found

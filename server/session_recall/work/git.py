@@ -1,0 +1,104 @@
+"""The commits, pushes and pull requests that a command made, told from its line and its output."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from session_recall.text import repositories
+
+_GIT = r"\bgit(?: +-[cC] +\S+| +--[\w=-]+)* +"
+_commits = re.compile(_GIT + r"commit(?![\w-])(?![^\n|&;]*--(?:dry-run|help))")
+_may_commit = re.compile(
+    _GIT + r"(?:commit|ci|cherry-pick|revert|rebase|merge|am)(?![\w-])|\bgt (?:create|modify)"
+)
+_switches = re.compile(_GIT + r"(?:checkout|switch|reset|pull)\b")
+_pushes = re.compile(_GIT + r"push\b")
+_elsewhere = re.compile(r"\bcd |\bgit +-C ")
+_made = re.compile(
+    r"^(?:\w+: )?\[(?P<branch>\S+|detached HEAD)(?: \([^)]+\))? (?P<hash>[0-9a-f]{4,64})\] (?P<subject>.*)",
+    re.MULTILINE,
+)
+_message = re.compile(
+    r"<<-?\s*\W?\w+\W?[^\n]*\n\s*(.+)|(?:\s-\w*m|--message)[ =]*(?:\"(?!\$\()([^\"\n]+)|'([^'\n]+))"
+)
+_nothing_made = re.compile(r"nothing (?:added )?to commit|no changes added to commit")
+_pushed_to = re.compile(r"^To (\S+[:/]\S+)$", re.MULTILINE)
+_pushed_tip = re.compile(r"^[ +]*[0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +\S+ -> ", re.MULTILINE)
+_full_hash = re.compile(r"^[0-9a-f]{7,64}$", re.MULTILINE)
+_opens_request = re.compile(r"\b(?:gh pr|glab mr) create\b|create_(?:pull|merge)_request")
+_request_address = re.compile(r"https?://[^\s\"']+/(?:pull|merge_requests)/\d+")
+_title = re.compile(r"(?:(?:--title|\s-t)[ =]+(?:\"([^\"\n]+)|'([^'\n]+))|^title: (.+))", re.MULTILINE)
+_DECORATION = r"(?: \([^)\n]*\))?"
+
+
+class Commit(NamedTuple):
+    hash: str | None
+    subject: str
+    branch: str | None = None
+
+
+def commits(line: str, output: str, *, has_failed: bool) -> list[Commit]:
+    """Return the commits that a command made. A later step of its line may have failed."""
+    if not _may_commit.search(line):
+        return []
+    if printed := _made.findall(output):
+        return [
+            Commit(name, subject.strip(), None if " " in branch else branch)
+            for branch, name, subject in printed
+        ]
+    asked = _commits.search(line)
+    if not asked or has_failed or _nothing_made.search(output):
+        return []
+    # With --quiet, or behind a wrapper, git does not name the commit.
+    subject = _first_group(_message.search(line, asked.end()))
+    named = _full_hash.findall(output) if "rev-parse" in line else []
+    return [Commit(named[-1] if named else None, subject)] if subject else []
+
+
+def hash_shown(subject: str, outputs: Iterable[str]) -> str | None:
+    """Return the hash that a log first gives for this subject."""
+    for output in outputs:
+        if subject in output:
+            wanted = re.escape(subject)
+            short = rf"\b([0-9a-f]{{7,64}}){_DECORATION} {wanted}"
+            long = rf"^commit ([0-9a-f]{{40,64}}).*\n(?:\w.*\n)+\s+{wanted}"
+            if found := re.search(f"{short}|{long}", output, re.MULTILINE):
+                return _first_group(found)
+    return None
+
+
+def subject_shown(name: str, output: str) -> str | None:
+    """Return the subject that a log gives for this hash."""
+    wanted = rf"\b{name[:7]}[0-9a-f]*"
+    found = re.search(
+        rf"^commit {wanted}.*\n(?:\w.*\n)+\s+(.+)|^[*| ]*{wanted}{_DECORATION} (.+)", output, re.MULTILINE
+    )
+    return _first_group(found) or None
+
+
+def may_move_head(line: str) -> bool:
+    return bool(_may_commit.search(line) or _switches.search(line))
+
+
+def tip_pushed(line: str, output: str) -> str | None:
+    """Return the hash to which a push moved its branch."""
+    return _first_group(_pushed_tip.search(output)) or None if _pushes.search(line) else None
+
+
+def repository_pushed_to(line: str, output: str) -> str | None:
+    """Return the repository of the session's own folder, if the command pushed to it."""
+    if not _pushes.search(line) or _elsewhere.search(line) or not (found := _pushed_to.search(output)):
+        return None
+    return repositories.named(found[1])
+
+
+def pull_request(call: str, output: str) -> tuple[str, str] | None:
+    """Return the address and title of the pull request that a command or a tool opened."""
+    if not _opens_request.search(call) or "already exists" in output:
+        return None
+    address = _request_address.search(output)
+    return (address[0], _first_group(_title.search(call))) if address else None
+
+
+def _first_group(found: re.Match[str] | None) -> str:
+    return next(filter(None, found.groups()), "").strip() if found else ""

@@ -1,0 +1,91 @@
+"""What a tool call does, told from the tool's name and from its arguments as they are stored."""
+
+import re
+import shlex
+from contextlib import suppress
+from functools import lru_cache
+from typing import Literal
+
+Action = Literal["command", "edit", "plan"]
+
+_ACTIONS: dict[Action, re.Pattern[str]] = {
+    "plan": re.compile(r".*todo(?!_?read).*|update_plan|task(create|update)"),
+    "command": re.compile(
+        r"bash|(local_|power)?shell(_command|_call)?|exec(ute)?(_command|_bash)?|terminal"
+        r"|run_(shell_command|terminal_(cmd|command)\w*|in_terminal|commands?)"
+    ),
+    "edit": re.compile(r".*(edit|write|patch|replace|insert|(create|delete|new)_?file).*|create|delete"),
+}
+_command = re.compile(r"^(?:command|cmd|commands|commandline): ", re.MULTILINE | re.IGNORECASE)
+# The arguments that may follow a command, which may itself have several lines.
+_further_argument = re.compile(
+    r"\n(?:description|timeout\w*|workdir|cwd|dir_path|directory|run_in_background|\w*background|explanation"
+    r"|justification|yield_time_ms|max_output_tokens|requires_approval|\w+_permissions|dangerously\w+): "
+)
+_in_shell = re.compile(r"\S*\b(?:ba|z)?sh -l?c ")
+_only_views = re.compile(r"^command: (?:view|read)$", re.MULTILINE)
+
+_new_text = re.compile(
+    r"^(?:\w+: )?(?:new_?(?:string|str|text|source)|content|file_text): ", re.MULTILINE | re.IGNORECASE
+)
+_added_line = re.compile(r"^\+(?!\+)(.*)", re.MULTILINE)
+
+_todo_field = re.compile(r"^(?:\w+: )?(content|step|description|title|status): (.*)", re.MULTILINE)
+_unchecked = re.compile(r"^\W*(?:todos: )?\[[ -]\] (.+)", re.MULTILINE)
+_task_number = re.compile(r"#(\w+)")
+_CLOSED = ("completed", "cancelled", "deleted", "done")
+_WHOLE_LIST = "all"
+
+
+@lru_cache(maxsize=1_000)
+def action_of(tool: str | None) -> Action | None:
+    """A prefix that names a server or an extension does not count."""
+    name = re.split(r"__|\.", (tool or "").lower())[-1]
+    return next((action for action, names in _ACTIONS.items() if names.fullmatch(name)), None)
+
+
+def command_line(call: str) -> str:
+    """Return the command in a call's text, without the shell that only wraps it."""
+    start = found.end() if (found := _command.search(call)) else 0
+    further = _further_argument.search(call, start)
+    line = call[start : further.start() if further else None]
+    if _in_shell.match(line):
+        with suppress(ValueError):
+            return shlex.split(line)[-1]
+    return line
+
+
+def only_views(call: str) -> bool:
+    """Return whether an editor that can also show a file was asked for just that."""
+    return _only_views.search(call) is not None
+
+
+def written(call: str) -> str:
+    """Return the first lines that an edit adds, or else its call."""
+    found = _new_text.search(call)
+    if found is None:
+        return "\n".join(_added_line.findall(call)) or call
+    before = set(call[: found.start()].replace("old_string: ", "").splitlines())
+    return (
+        "\n".join(line for line in call[found.end() :].splitlines() if line not in before)
+        or "(lines removed)"
+    )
+
+
+def plan_change(call: str, result: str) -> tuple[str, str] | None:
+    """Return which item of the to-do list a call changes, and what is then open of it."""
+    if task := _argument("taskId", call):
+        return (task, "") if _argument("status", call) in _CLOSED else None
+    if (subject := _argument("subject", call)) and (number := _task_number.search(result)):
+        return number[1], subject
+    fields = _todo_field.findall(call)
+    wordings = [name for name, _ in fields if name != "status"]
+    items = [value for name, value in fields if wordings and name == wordings[0]]
+    states = [value for name, value in fields if name == "status"]
+    still_open = [item for item, state in zip(items, states, strict=False) if state not in _CLOSED]
+    return _WHOLE_LIST, "\n".join(still_open or _unchecked.findall(call))
+
+
+def _argument(name: str, call: str) -> str | None:
+    found = re.search(rf"^{name}: (.*)", call, re.MULTILINE)
+    return found[1] if found else None

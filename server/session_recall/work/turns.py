@@ -1,0 +1,45 @@
+"""What a turn is good for: as a request, a closing answer or a session's subject."""
+
+import re
+from collections.abc import Iterable
+
+from session_recall.model.passage import LEAD_IN_CHARS
+from session_recall.text.shortening import shorten
+
+_SUBJECT_CHARS = 160
+# In UTF-8 bytes, which suit every script: "yes, commit that" says nothing by itself.
+_SHORTEST_REQUEST, _SHORTEST_SUBJECT = 30, 8
+_bare_command = re.compile(r"/[\w:-]+").fullmatch
+_announcement = re.compile(
+    r"(?:^|[.!] +)(?:(?:now|next|first),? )?(?:let me(?! know)|let['’]s|i['’]ll now|now i['’]ll) [^.!?\n]*\.?$",
+    re.IGNORECASE,
+)
+# A document, bare or after a line that only hands it over.
+_heading = re.compile(r"(?:[^\n]{1,80}:\s+)?#{1,2} +(?:plan: *)?(.+)", re.IGNORECASE)
+
+
+def is_request(prompt: str) -> bool:
+    """A bare command, such as `/clear`, asks the assistant nothing."""
+    return not _bare_command(prompt)
+
+
+def stands_alone(prompt: str) -> bool:
+    """Return whether a prompt can be understood without the one before it."""
+    return len(prompt.encode()) >= _SHORTEST_REQUEST
+
+
+def only_leads_in(turn: str) -> bool:
+    """Return whether an assistant's turn breaks off at what it is about to do."""
+    return turn.endswith((":", "：")) or (
+        len(turn) < LEAD_IN_CHARS and _announcement.search(turn) is not None
+    )
+
+
+def subject(prompts: Iterable[str]) -> str | None:
+    """Return what the prompts are about, unless the start of the first already says so."""
+    for number, prompt in enumerate(filter(is_request, prompts)):
+        if heading := _heading.match(prompt):
+            return shorten(heading[1], _SUBJECT_CHARS)
+        if len(prompt.encode()) >= _SHORTEST_SUBJECT:
+            return shorten(prompt, _SUBJECT_CHARS) if number else None
+    return None
