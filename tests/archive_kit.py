@@ -249,12 +249,15 @@ def _contents(db):
     queries = {
         "sessions": f"SELECT id, agent, profile, title, source, project, model, resume, relation, gone, "
         f"{name('s.parent')}, {name('s.conversation')}, depth, inherited, preview, started_at, last_active, "
-        "message_count FROM sessions s",
+        "message_count, branch, repository, subject FROM sessions s",
         "messages": f"SELECT {name('session')}, position, standing, role, kind, tool, at, files, text "
         "FROM messages",
         "episodes": f"SELECT {name('session')}, first_position, last_position, started_at, ended_at, turns, "
         "passages, background, filter_token, title FROM episodes",
         "touched": f"SELECT {name('session')}, path, position FROM touched",
+        "events": f"SELECT {name('session')}, kind, position, at, text, events.key, branch, path, "
+        "(SELECT position FROM messages WHERE id = message) FROM events",
+        "branches": f"SELECT {name('session')}, name, position FROM branches",
         "vocabulary": "SELECT * FROM vocabulary",
         "unindexed": "SELECT * FROM unindexed",
         "totals": "SELECT * FROM meta WHERE name GLOB '*_rows' AND value",

@@ -8,6 +8,7 @@ from mcp.types import PromptReference, ResourceTemplateReference
 from mcp_kit import CUTOVER, ERAS, GARDEN, PLAN, QUEUE, TOOL_OUTPUT, ids, over_stdio, search, write_history
 from session_recall import Recall
 from session_recall.mcp_server import texts
+from work_kit import Work
 
 SKILL = (texts.skill_folder() / "SKILL.md").read_text("utf-8")
 
@@ -26,7 +27,14 @@ def opened(reply):
     return [window["session_id"] for window in reply["windows"]]
 
 
-async def test_the_worked_examples_do_what_they_say():
+async def test_the_worked_examples_do_what_they_say(home):
+    work = (
+        Work(home, "ledger", project="/w/ledger").on("invoice-currency").ask("Give each invoice a currency")
+    )
+    work.run("pytest", "invoices.py:41: KeyError: 'currency'", failed=True).edit("invoices.py").run(
+        "pytest", "ok"
+    )
+    work.commit("4f2a9c1e", "Add a currency").answer("Each has one now.").ask("And the credit notes?")
     write_history()
     examples = []
     async with over_stdio() as client:
@@ -34,7 +42,7 @@ async def test_the_worked_examples_do_what_they_say():
             examples.append(replies := [])
             for line in block.splitlines():
                 replies.append(await search(client, **filled(line, replies and replies[-1])))
-    why, latest, origin, error, recap, week, unknown = examples
+    why, latest, origin, error, recap, week, unknown, commit, file, often, branch, handed = examples
     assert "Postgres" in why[1]["windows"][0]["messages"][-1]["content"]
     assert opened(latest[1]) == [CUTOVER]
     assert opened(origin[1]) == [PLAN, CUTOVER]
@@ -43,6 +51,12 @@ async def test_the_worked_examples_do_what_they_say():
     assert opened(recap[1]) == ids(recap[0])[:1]
     assert ids(week[0]) == opened(week[1]) == [CUTOVER]
     assert [reply["retrieval"]["strength"] for reply in unknown] == ["none", "none"]
+    assert commit[0]["results"][0]["event"]["request"] == "Give each invoice a currency"
+    assert [event["path"] for event in file[0]["events"]] == ["invoices.py"]
+    assert (often[0]["total"], often[0]["events"][0]["resolution"][:18]) == (1, "Edited invoices.py")
+    assert [event["kind"] for event in branch[0]["events"]] == ["prompt", "commit", "prompt"]
+    assert handed[0]["results"][0]["last_request"] == "And the credit notes?"
+    assert "4f2a9c1e Add a currency" in handed[1]["windows"][0]["brief"]
 
 
 async def test_the_examples_of_query_syntax_find_what_they_say():

@@ -54,7 +54,8 @@ class Brief:
             sentences = _sentence_end.split(_code_block.sub("", message.text))
             reasons = [each for each in sentences if len(each) in _REASON_CHARS and _reason.search(each)]
             weighed += [
-                (2, place[message.id], "assistant", (each.strip("-*# "), message.id)) for each in reasons[:1]
+                (2, place[message.id], "assistant", (each.replace("**", "").lstrip("-*# "), message.id))
+                for each in reasons[:1]
             ]
         last = whole.get(record.outcome.message) if record.outcome else None
         return cls(

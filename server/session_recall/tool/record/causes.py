@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from session_recall.model.events import END, Place, StoredEvent
 from session_recall.model.stored import StoredSession
+from session_recall.model.transcript import PROSE
 from session_recall.stores.base import Archive, Stretch
 from session_recall.text.shortening import shorten
 from session_recall.tool.call import Call
@@ -14,6 +15,7 @@ PROMPTS_BACK = 4
 # How many later commands are looked through for the one that passed.
 _COMMANDS_AHEAD = 100
 _TURNS_AHEAD = 12
+_DIAGNOSIS_CHARS = 80
 _FILES_NAMED = 5
 _PROGRAM_WORDS = 2
 
@@ -71,11 +73,10 @@ async def resolution(archive: Archive, error: StoredEvent, chars: int) -> str | 
     edits = [edit for edit in edits if edit.position < passed.position]
     names = list(dict.fromkeys(posixpath.basename(edit.key or "") for edit in edits))
     files = ", ".join(names[:_FILES_NAMED]) + ("…" if len(names) > _FILES_NAMED else "")
-    between = Stretch(error.session, error.position, passed.position, ("user", "assistant"))
+    between = Stretch(error.session, error.position, passed.position, PROSE, own_words=True)
     said = await archive.read(between, _TURNS_AHEAD)
-    # The diagnosis is mostly the longest turn; a command that passed at once may be explained after it.
-    said = said or await archive.read(Stretch(error.session, passed.position, END, ("assistant",)), 1)
-    fullest = max(said, key=lambda turn: min(len(turn.text), chars), default=None)
+    # The diagnosis is mostly the first turn of some length.
+    fullest = max(said, key=lambda turn: min(len(turn.text), _DIAGNOSIS_CHARS), default=None)
     parts = [
         f"{shorten(fullest.text, chars)} [#{fullest.id}]" if fullest else None,
         f"Edited {files} [#{edits[0].message}]." if edits else None,
