@@ -105,6 +105,10 @@ def labels_of_call(labels: Labels, call: Any, result: Any) -> Iterator[tuple[Hol
         yield from ((labels.remarks, answer) for answer in ANSWER.findall(output))
 
 
+def spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
 def sample(holders: Holders) -> list[tuple[str, set[str]]]:
     return random.Random(0).sample(sorted(holders.items()), min(MOST_ASKED, len(holders)))
 
@@ -162,7 +166,11 @@ async def accuracy(recall: Recall, labels: Labels) -> None:
             each["text"] for each in line["messages"] if each["role"] == "user"
         ]
     kept = [
-        any(remark in prompt for session in labels.sessions(sessions) for prompt in prompts[session])
+        any(
+            spaced(remark) in spaced(prompt)
+            for session in labels.sessions(sessions)
+            for prompt in prompts[session]
+        )
         for remark, sessions in labels.remarks.items()
     ]
     print(
