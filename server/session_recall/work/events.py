@@ -8,7 +8,7 @@ from session_recall.model.events import EventKind, StoredEvent
 from session_recall.model.passage import has_failed
 from session_recall.model.transcript import Kind, Role
 from session_recall.text import paths
-from session_recall.work import commands, git, tools, turns
+from session_recall.work import commands, git, pairs, tools, turns
 
 # How many messages after its own can change an event: a call's result, or a log that names its commit.
 REACH = 48
@@ -42,7 +42,7 @@ class Recorder:
 
     def events(self) -> Iterator[StoredEvent]:
         """Yield the events in order. Those of one message differ in kind or key."""
-        results = _results(self.entries)
+        results = pairs.results(self.entries, REACH)
         for index, entry in enumerate(self.entries):
             if entry.kind == "call":
                 yield from self._of_call(index, results)
@@ -132,22 +132,3 @@ class Recorder:
         message, call = (result.id, entry.id) if result else (entry.id, None)
         position = self.first_position + index
         return StoredEvent(self.session, kind, position, entry.at, message, text, key, call, entry.branch)
-
-
-def _results(entries: Sequence[Entry]) -> dict[int, Entry]:
-    """Return each call's result, by the call's index. Without ids, calls made together are answered in order."""
-    found: dict[int, Entry] = {}
-    by_id: dict[str, int] = {}
-    together: list[int] = []
-    for index, entry in enumerate(entries):
-        if entry.kind == "call":
-            # A call that is still unanswered when the next ones begin had no output.
-            together = [*together[-REACH:], index] if index and entries[index - 1].kind == "call" else [index]
-            if entry.call_id:
-                by_id[entry.call_id] = index
-        elif entry.kind == "result":
-            waiting = (n for n in together if n not in found and entry.tool in (None, entries[n].tool))
-            call = by_id.pop(entry.call_id, None) if entry.call_id else next(waiting, None)
-            if call is not None and index - call <= REACH:
-                found[call] = entry
-    return found
