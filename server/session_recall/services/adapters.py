@@ -8,7 +8,7 @@ from typing import Any
 from session_recall.errors import RequestError
 from session_recall.model.replies import Status
 from session_recall.model.stored import StoredMessage
-from session_recall.services import listing, page, selection
+from session_recall.services import activity, listing, page, selection
 from session_recall.services.runtime import Runtime
 from session_recall.services.status import status
 from session_recall.stores.sqlite.read import report
@@ -92,6 +92,12 @@ class Services:
 
     async def page_after(self, arguments: Arguments, text: str) -> page.Page:
         return await self._runtime.read(partial(page.page_after, text=text), parse_request(arguments))
+
+    async def timeline(self, arguments: Arguments) -> activity.Timeline:
+        return await self._runtime.read(activity.timeline, parse_request(arguments))
+
+    async def brief(self, session_id: str) -> str:
+        return await self._runtime.read(page.brief, parse_request({"session_id": session_id, "view": "brief"}))
 
     async def message(self, arguments: Arguments) -> StoredMessage:
         return await self._runtime.read(page.message, parse_request(arguments))

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from session_recall.errors import RequestError
 from session_recall.model.passage import Passage
@@ -10,9 +11,10 @@ from session_recall.model.replies import Recent, Result, Retrieval
 from session_recall.model.stored import StoredSession
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.shortening import shorten
-from session_recall.tool import describe, fast, retrieve
+from session_recall.tool import describe, fast
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate
+from session_recall.tool.record import evidence
 from session_recall.tool.request import Anchor
 from session_recall.tool.thread import Thread
 
@@ -43,6 +45,8 @@ class Listing:
     passages: dict[int, dict[int, str]] = field(default_factory=dict)
     """For each result's message, glimpses of the best passages of other messages, by their id."""
     retrieval: Retrieval | None = None
+    is_only_a_guess: bool = False
+    """The history has none of the words, only others like them, whose results are not listed."""
     highlighter: Highlighter | None = None
     named: list[Located] = field(default_factory=list)
     """What the query names, if it is made of citations or is a session's id."""
@@ -81,8 +85,15 @@ async def _subject(call: Call, session: StoredSession) -> str | None:
 
 async def _add_results(call: Call, listed: Listing) -> None:
     offset = min(call.request.offset, fast.DEEPEST_OFFSET)
-    found = await retrieve.conversations(call, RESULTS_A_PAGE, offset, _PASSAGES_A_PAGE)
+    # A commit is made by a tool call, so its maker is sought even while tool calls are left out.
+    roles = None if await evidence.made(call) else call.request.role_filter
+    call = replace(call, request=call.request.model_copy(update={"offset": offset, "role_filter": roles}))
+    found, event = await evidence.conversations(call, RESULTS_A_PAGE, _PASSAGES_A_PAGE)
     listed.retrieval, listed.highlighter = found.retrieval, found.highlighter
+    plan = found.search.plan
+    if found.retrieval.corrected and all(each.corrected for each in compress(plan.terms, plan.is_required)):
+        listed.is_only_a_guess = True
+        return
     for hit in found.hits:
         result = fast.result(found, hit)
         # The tool's own marks, >>> and <<<, are also things that transcripts say.
@@ -92,6 +103,12 @@ async def _add_results(call: Call, listed: Listing) -> None:
         for passage in hit.passages:
             if passage.message.id != hit.anchor.message.id and len(further) < _FURTHER_PASSAGES:
                 further.setdefault(passage.message.id, _glimpse(passage, found.highlighter))
+    if event:
+        listed.results[0].event = event
+        further = listed.passages[listed.results[0].match_message_id]
+        further.pop(event.id, None)
+        if event.kind != "error":
+            further.clear()  # They are its request, which it quotes itself.
     if found.has_more and offset + RESULTS_A_PAGE <= fast.DEEPEST_OFFSET:
         listed.next_offset = offset + RESULTS_A_PAGE
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from session_recall.errors import RequestError
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.model.transcript import EVERY_ROLE
+from session_recall.services import exchanges
 from session_recall.services.listing import as_typed
 from session_recall.services.occurrences import Occurrences, occurrences
 from session_recall.text.highlighter import Highlighter
@@ -14,6 +15,7 @@ from session_recall.text.literal import Literal
 from session_recall.tool import retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate, session_named, thread_of
+from session_recall.tool.record import cards, views
 from session_recall.tool.request import Anchor
 from session_recall.tool.thread import Point, Thread
 
@@ -56,6 +58,7 @@ class Conversation:
     sessions: list[StoredSession]
     parent: StoredSession | None
     children: list[StoredSession]
+    record: cards.Record
     focus: int | None
     first: int | None
     last: int | None
@@ -79,8 +82,8 @@ async def conversation(call: Call, text: str, number: int | None) -> Conversatio
         focus = occurring.current.message
     highlighter = Literal(text) if text else found.highlighter if found else None
     point = thread.point(focus) if focus else thread.start
-    earlier, previous = await _onward(thread, point, thread.start) if focus else ([], None)
-    later, following = await _onward(thread, point, thread.end)
+    earlier, previous = await _onward(call, thread, point, thread.start) if focus else ([], None)
+    later, following = await _onward(call, thread, point, thread.end)
     messages = [*reversed(earlier), *filter(None, [focus]), *later]
     ordered = sorted((thread.point(hit.anchor.message), hit.anchor.message.id) for hit in hits)
     first = await thread.between(thread.start, thread.end, 1, EVERY_ROLE)
@@ -91,6 +94,7 @@ async def conversation(call: Call, text: str, number: int | None) -> Conversatio
         sessions=list(thread.sessions),
         parent=await _parent(call, thread.sessions[0]),
         children=children,
+        record=(await cards.records(call, [located.session]))[0],
         focus=focus.id if focus else None,
         first=first[0].id if first else None,
         last=last[0].id if last else None,
@@ -106,7 +110,7 @@ async def conversation(call: Call, text: str, number: int | None) -> Conversatio
 
 async def page_before(call: Call, text: str) -> Page:
     thread, anchor = await _resumed(call)
-    messages, previous = await _onward(thread, thread.point(anchor), thread.start)
+    messages, previous = await _onward(call, thread, thread.point(anchor), thread.start)
     highlighter = await _highlighter(call, thread.session_of(anchor), text)
     children = await _children(call, thread)
     return await _page(thread, children, previous, messages[::-1], highlighter, previous is not None, False)
@@ -114,7 +118,7 @@ async def page_before(call: Call, text: str) -> Page:
 
 async def page_after(call: Call, text: str) -> Page:
     thread, anchor = await _resumed(call)
-    messages, following = await _onward(thread, thread.point(anchor), thread.end)
+    messages, following = await _onward(call, thread, thread.point(anchor), thread.end)
     # An open page keeps asking for new turns, and mostly there are none to mark.
     highlighter = await _highlighter(call, thread.session_of(anchor), text) if messages else None
     children = await _children(call, thread)
@@ -125,6 +129,12 @@ async def message(call: Call) -> StoredMessage:
     located = await locate(call, Anchor(around_message_id=call.request.around_message_id))
     assert located.message
     return located.message
+
+
+async def brief(call: Call) -> str:
+    """Return the hand-off, as the tool gives it for the view `brief`."""
+    (window,) = (await views.view(call)).windows
+    return window.brief or ""
 
 
 async def _resumed(call: Call) -> tuple[Thread, StoredMessage]:
@@ -152,9 +162,12 @@ async def _find(call: Call, session: StoredSession, count: int) -> retrieve.Foun
 
 
 async def _onward(
-    thread: Thread, start: Point, bound: Point
+    call: Call, thread: Thread, start: Point, bound: Point
 ) -> tuple[list[StoredMessage], StoredMessage | None]:
     """A page, nearest first, and the message beyond it. It ends on a turn, to keep tool runs whole."""
+    if call.request.view == "turns":
+        turns = await exchanges.toward(thread, start, bound, _TURNS_A_PAGE + 1)
+        return turns[:_TURNS_A_PAGE], next(iter(turns[_TURNS_A_PAGE:]), None)
     rows = await thread.between(start, bound, _MOST_ROWS_A_PAGE + 1, EVERY_ROLE)
     ends = [count for count, row in enumerate(rows[:_MOST_ROWS_A_PAGE], 1) if row.role != "tool"]
     is_cut = len(ends) >= _TURNS_A_PAGE or len(rows) > _MOST_ROWS_A_PAGE

@@ -34,8 +34,10 @@ def build_app(recall: Recall) -> Starlette:
             _view("/parts/reader", "reader.html", _reader),
             _view("/parts/earlier", "messages.html", _earlier),
             _view("/parts/later", "messages.html", _later),
+            _view("/parts/events", "events.html", _timeline),
             _view("/parts/summary", "summary.html", _summary, method="POST"),
             Route("/export", _export),
+            Route("/brief", _brief),
             Route("/text", _text),
             Route(sign_in.PATH, sign_in.onward),
             Mount("/static", _Assets(packages=[("session_recall.web", "static")])),
@@ -75,7 +77,13 @@ async def _facets(recall: Recall, state: State) -> Values:
     return await _sidebar(recall, State())
 
 
+async def _timeline(recall: Recall, state: State) -> Values:
+    return {"timeline": await recall.services.timeline(state.timeline_arguments())}
+
+
 async def _reader(recall: Recall, state: State) -> Values:
+    if state.is_timeline:
+        return await _timeline(recall, state)
     try:
         arguments = state.reading_arguments()
         if not names_a_conversation(arguments):
@@ -112,6 +120,12 @@ async def _export(request: Request) -> Response:
     name = "-".join(re.findall(r"\w+", text.partition("\n")[0].lower()))[:60].rstrip("-") or "conversation"
     attachment = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.md"}
     return Response(text, headers={**HEADERS, **attachment}, media_type="text/markdown")
+
+
+async def _brief(request: Request) -> Response:
+    recall: Recall = request.app.state.recall
+    session = named_session(State.read(request.query_params).reading_arguments())
+    return PlainTextResponse(await recall.services.brief(session), headers=HEADERS)
 
 
 async def _text(request: Request) -> Response:

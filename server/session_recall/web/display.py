@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 from markupsafe import Markup
 
+from session_recall.model.events import Tally
 from session_recall.model.replies import Recent, Result
 from session_recall.model.stored import StoredMessage
 from session_recall.text.highlighter import Highlighter
@@ -17,6 +18,19 @@ from session_recall.text.tokens import fold
 from session_recall.web import markup
 from session_recall.web.state import State
 
+MOST_LISTED = 100
+EVENT_NAMES = {
+    "prompt": "prompt",
+    "task": "task",
+    "edit": "edit",
+    "command": "command",
+    "error": "error",
+    "commit": "commit",
+    "pull_request": "pull request",
+}
+_OPENING_CHARS, _OPENING_LINES = 320, 4
+_citation = re.compile(r"\[#(\d{1,18})\]")
+_passed_at = re.compile(r"Passed at \[#\d+\]\.$")
 _PROSE_CHARS, _TOOL_CHARS, _FOCUSED_CHARS = 12_000, 3_000, 100_000
 _has_a_word = re.compile(r"[^\W\d_]{3}|[^\x00-\x7f]").search
 
@@ -81,6 +95,53 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def totals(counts: Mapping[str, int]) -> str:
+    """Return such as "2 files · 1 commit"."""
+    return " · ".join(counted(count, noun) for noun, count in counts.items() if count)
+
+
+def event_totals(tally: Tally) -> str:
+    by_kind = {str(kind): count for kind, count in tally.by_kind.items()}
+    return totals({noun: by_kind.get(kind, 0) for kind, noun in EVENT_NAMES.items()})
+
+
+def opening(answer: str) -> Markup:
+    """Return the first few lines of an answer, up to any code or table."""
+    kept: list[str] = []
+    lines = [line for line in answer.splitlines() if line.strip()]
+    for line in lines[:_OPENING_LINES]:
+        if kept and (line.lstrip().startswith(("```", "|")) or len("".join(kept) + line) > _OPENING_CHARS):
+            break
+        kept.append(line if len(line) <= _OPENING_CHARS else shorten(line, _OPENING_CHARS))
+    # A heading or a lead-in says nothing without what follows it.
+    while len(kept) > 1 and (kept[-1].startswith("#") or kept[-1].rstrip("* ").endswith(":")):
+        kept.pop()
+    return markup.markdown("\n\n".join(kept))
+
+
+def gist(answer: str) -> str:
+    """Return an answer that was put on one line, up to its first heading, table or block of code."""
+    return re.split(r" (?:#+ |\| |```)", answer.lstrip("# "))[0]
+
+
+def with_links(resolution: str, state: State) -> Markup:
+    cited = set(map(int, _citation.findall(resolution)))
+    return markup.with_citations(resolution, cited, lambda message: state.url(m=message))
+
+
+def without_citations(resolution: str) -> str:
+    return re.sub(f" ?{_citation.pattern}", "", _passed_at.sub("Then it passed.", resolution))
+
+
+def search_problem(problem: str) -> str:
+    return "Type a word to search for." if "no word" in problem else f"Cannot search: {problem}."
+
+
+def corrected_query(query: str, corrected: Mapping[str, str]) -> str:
+    meant = {fold(typed): word for typed, word in corrected.items()}
+    return re.sub(r"\w+", lambda word: meant.get(fold(word[0]), word[0]), query)
+
+
 def uncorrected(query: str, corrected: Collection[str]) -> str:
     """Return the query with these words in quotes, in which none is corrected."""
     return re.sub(
@@ -110,6 +171,32 @@ def heading(recent: Recent) -> str:
 def full_date(at: float | str) -> str:
     then = moment(at)
     return f"{then:%a} {then.day} {then:%b %Y, %H:%M}"
+
+
+def day(at: float | str) -> str:
+    then = moment(at)
+    return f"{then:%A} {then.day} {then:%B %Y}"
+
+
+def days(start: date, end: date) -> str:
+    """Name the days from `start` to the one before `end`."""
+    last = end - timedelta(days=1)
+    return " to ".join(f"{each.day} {each:%b %Y}" for each in dict.fromkeys((start, last)))
+
+
+def chosen_dates(state: State) -> str:
+    try:
+        return days(date.fromisoformat(state.after), date.fromisoformat(state.before))
+    except ValueError:
+        bounds = {"from": state.after, "before": state.before}
+        return " ".join(f"{word} {bound}" for word, bound in bounds.items() if bound)
+
+
+def axis(start: date, unit: str) -> tuple[str, str]:
+    """Return a bar's own label, and that of the longer period in which it starts."""
+    if unit == "year":
+        return f"’{start:%y}", ""
+    return (f"{start:%b}", f"{start:%Y}") if unit == "month" else (str(start.day), f"{start:%b}")
 
 
 def folder_name(path: str, depth: int = 1) -> str:

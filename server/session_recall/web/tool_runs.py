@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from session_recall.model.passage import has_failed
 from session_recall.services.page import Entry
 from session_recall.web.display import counted, first_words
+from session_recall.work import pairs
 
 _OLD, _NEW = (f"{age}_?(?:string|str|text): " for age in ("old", "new"))
 # A deletion has no new text.
@@ -30,7 +31,11 @@ class ToolUse:
 
     @property
     def has_failed(self) -> bool:
-        return self.result is not None and has_failed(self.result.message.tool, self.result.message.text)
+        if self.result is None:
+            return False
+        # Not every program records that a call failed.
+        result = self.result.message
+        return result.failed or has_failed(result.tool, result.text)
 
 
 def runs(entries: Iterable[Entry]) -> list[list[Entry]]:
@@ -46,24 +51,17 @@ def runs(entries: Iterable[Entry]) -> list[list[Entry]]:
 
 
 def uses(run: Sequence[Entry]) -> list[ToolUse]:
-    """Pair each result with the earliest call of its tool among those that were made together."""
-    found: list[ToolUse] = []
-    waiting: list[ToolUse] = []
-    for before, entry in zip([None, *run], run, strict=False):
-        if entry.message.kind == "call":
-            # A call that is still unanswered when the next ones begin had no output.
-            waiting = waiting if before and before.message.kind == "call" else []
-            found.append(use := ToolUse(entry))
-            waiting.append(use)
-        elif asked := next((each for each in waiting if _may_answer(entry, each)), None):
-            asked.result = entry
-        else:
-            found.append(ToolUse(None, entry))
-    return found
-
-
-def _may_answer(result: Entry, use: ToolUse) -> bool:
-    return use.call is not None and not use.result and result.message.tool in (None, use.call.message.tool)
+    """Return each call with its result, and each result that has no call here alone."""
+    by_id = {entry.message.id: entry for entry in run}
+    results = pairs.results([entry.message for entry in run], len(run))
+    answers = {result.id for result in results.values()}
+    return [
+        ToolUse(entry, by_id[results[index].id] if index in results else None)
+        if entry.message.kind == "call"
+        else ToolUse(None, entry)
+        for index, entry in enumerate(run)
+        if entry.message.id not in answers
+    ]
 
 
 def tally(run: Sequence[Entry]) -> tuple[str, str]:

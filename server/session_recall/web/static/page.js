@@ -25,7 +25,7 @@ function search(gesture) {
   const form = new FormData($("#search"));
   const fields = Object.fromEntries(FORM.map((name) => [name, form.get(name) ?? ""]));
   if (gesture && !goesOn(current().q, fields.q)) history.replaceState({ ...history.state, gesture: null }, "");
-  return go({ ...current(), ...fields, offset: "" }, gesture);
+  return go({ ...current(), ...fields, offset: "", skip: "" }, gesture);
 }
 
 /** Find from the place in view onward, as a browser does, and stay there if there is nothing to go to. */
@@ -46,16 +46,20 @@ function chooseProject(field) {
   search();
 }
 
+/** A link speaks for its own pane, unless it is marked: the other may have changed since it was rendered. */
+function destination(link) {
+  const target = stateOf(link.href);
+  const taking = (names) => ({ ...current(), ...Object.fromEntries(names.map((name) => [name, target[name]])) });
+  if (link.matches("[data-whole]")) return target;
+  if (link.closest("#reader, .item, .passage")) return taking(["session", "m", "find", "text", "n", "view", "skip"]);
+  return link.closest("#list") ? taking([...FORM, "offset"]) : target;
+}
+
 async function follow(link) {
   clearTimeout(typing);
-  const target = stateOf(link.href);
-  const { session, m, find, text, n } = target;
-  // A link speaks for its own pane: the other may have changed since the link was rendered.
-  const state = link.closest("#reader, .item, .passage")
-    ? { ...current(), session, m, find, text, n }
-    : link.closest("#list")
-      ? { ...current(), ...Object.fromEntries([...FORM, "offset"].map((name) => [name, target[name]])) }
-      : target;
+  const state = destination(link);
+  // The link may be older than the last step between matches.
+  if (link.closest(".switch")) Object.assign(state, current(), { view: state.view });
   const place = link.closest(".cut") && readerPlace();
   const wasOpen = $("#list [aria-current]");
   // The message may be the open one, but scrolled out of view.
@@ -64,7 +68,7 @@ async function follow(link) {
   await go(state, link.closest("#matches") ? "step" : null);
   await restoreReader(place);
   if (link.matches(".back")) (wasOpen ?? $("#q")).focus();
-  else if (link.matches(".item, .passage") && isListHidden()) focusReader();
+  else if (link.id === "to-timeline" || (link.matches(".item, .passage") && isListHidden())) focusReader();
 }
 
 async function copy(text, name = text) {
@@ -78,10 +82,10 @@ async function copy(text, name = text) {
   }
 }
 
-async function copyMessage(url) {
-  const response = await fetch(url).catch(() => null);
-  if (response?.ok) copy(await response.text(), "the message");
-  else toast("The message could not be fetched.");
+async function copyFetched({ copyFrom, name }) {
+  const response = await fetch(copyFrom).catch(() => null);
+  if (response?.ok) copy(await response.text(), name);
+  else toast(`Could not fetch ${name}.`);
 }
 
 async function summarise(form) {
@@ -97,7 +101,7 @@ async function summarise(form) {
 }
 
 async function focusSearch() {
-  if (isListHidden()) await go({ ...current(), session: "", m: "" });
+  if (isListHidden()) await go({ ...current(), session: "", m: "", view: "" });
   $("#q").focus();
   $("#q").select();
 }
@@ -110,7 +114,15 @@ async function moveInList(step) {
   (number < 0 ? $("#q") : items[Math.min(number, items.length - 1)])?.focus();
 }
 
+function moveAmong(selector, step) {
+  const links = $$(selector);
+  links[links.indexOf(document.activeElement) + step]?.focus();
+}
+
 function actionFor({ key, target }) {
+  const [across, down] = [{ ArrowLeft: -1, ArrowRight: 1 }[key], { ArrowUp: -1, ArrowDown: 1 }[key]];
+  if (across && target.matches(".chart a")) return () => moveAmong(".chart a", across);
+  if (down && target.matches(".what")) return () => moveAmong(".what", down);
   const isInList = target.matches("#q, #list *") || (target === document.body && !$(".conversation"));
   if (isInList && key === "ArrowDown") return () => moveInList(1);
   if (isInList && key === "ArrowUp") return () => moveInList(-1);
@@ -137,7 +149,7 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   const copied = event.target.closest("[data-copy]");
   if (copied) return copy(copied.dataset.copy);
-  if (event.target.dataset.copyFrom) return copyMessage(event.target.dataset.copyFrom);
+  if (event.target.dataset.copyFrom) return copyFetched(event.target.dataset);
   const link = event.target.closest("a[href^='/']:not([target], [download])");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
@@ -149,6 +161,7 @@ document.addEventListener("input", ({ target }) => {
   if (target.name === "text") typing = setTimeout(find, 2 * TYPING_PAUSE_MILLISECONDS, target.value);
   else if (target.name === "q") typing = setTimeout(search, TYPING_PAUSE_MILLISECONDS, "type");
   else if (target.id === "project-name") chooseProject(target);
+  else if (target.type === "text") typing = setTimeout(search, 2 * TYPING_PAUSE_MILLISECONDS, target.name);
   else if (target.validity.valid) search();
 });
 
@@ -161,7 +174,8 @@ document.addEventListener("submit", async (event) => {
     return text === current().text ? $("#matches [rel=next]")?.click() : find(text);
   }
   await search("type");
-  $("#list .item")?.focus();
+  if ($(".timeline") && document.activeElement !== $("#q")) return;
+  $("#list .item, #meant")?.focus();
   $("#list .item")?.click();
 });
 

@@ -73,7 +73,7 @@ async function replaceLink(link) {
     .forEach((each) => each.remove());
   const below = link.matches(".earlier") ? link.nextElementSibling : null;
   const top = below?.getBoundingClientRect().top;
-  const heir = document.activeElement === link ? $(".item, article", part) : null;
+  const heir = document.activeElement === link ? $(".item, article, .what", part) : null;
   link.replaceWith(part);
   if (below) scroller.scrollTop += below.getBoundingClientRect().top - top;
   heir?.focus({ preventScroll: true });

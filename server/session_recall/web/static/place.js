@@ -19,7 +19,8 @@ export function readerPlace() {
 
 export function rememberPlace() {
   const list = { items: $$("#list .item").length, top: $("#list").scrollTop };
-  history.replaceState({ ...history.state, place: { list, reader: readerPlace() } }, "");
+  const events = $("#events") && { count: $$(".event").length, top: $("#scroller").scrollTop };
+  history.replaceState({ ...history.state, place: { list, events, reader: readerPlace() } }, "");
 }
 
 /** Load more until `isLoaded`, or until there is no more or the server fails. */
@@ -33,6 +34,12 @@ async function loadUntil(isLoaded, selector) {
 export async function restoreList({ items, top }) {
   await loadUntil(() => $$("#list .item").length >= items, "#list .more");
   $("#list").scrollTop = top;
+}
+
+export async function restoreEvents(place) {
+  if (!place || !$("#events")) return;
+  await loadUntil(() => $$(".event").length >= place.count, "#events .more");
+  if ($("#events")) $("#scroller").scrollTop = place.top;
 }
 
 export async function restoreReader(place) {

@@ -1,11 +1,13 @@
 // Keeps the two panes in step with the URL. The parameters are those of state.py.
 
 import { $, $$, announce, fetchPart, loadNew, loadOnScroll } from "./parts.js";
-import { rememberPlace, restoreList, restoreReader } from "./place.js";
+import { rememberPlace, restoreEvents, restoreList, restoreReader } from "./place.js";
 
-export const FORM = ["q", "profile", "source", "project", "sort", "tools", "after", "before"];
+export const FORM = ["q", "profile", "source", "project", "branch", "file", "sort", "tools", "after", "before"];
 const LIST = [...FORM, "offset"];
-const ALL = [...LIST, "session", "m", "text", "n"];
+const TIMELINE = [...LIST, "view", "skip"];
+const CONVERSATION = [...LIST, "session", "m", "text", "n"];
+const ALL = [...CONVERSATION, "view", "skip"];
 const POLL_MILLISECONDS = 1500;
 
 export function stateOf(url) {
@@ -16,9 +18,15 @@ export function stateOf(url) {
 
 export const current = () => stateOf(location.href);
 const isReading = (state) => Boolean(state.session || state.m);
+const isTimeline = (state) => state.view === "timeline" && !isReading(state);
+
+function namesOf(state) {
+  if (isReading(state)) return state.view === "turns" ? [...CONVERSATION, "view"] : CONVERSATION;
+  return isTimeline(state) ? TIMELINE : LIST;
+}
 
 export function urlOf(state, path = "/") {
-  const names = (isReading(state) ? ALL : LIST).filter((name) => state[name]);
+  const names = namesOf(state).filter((name) => state[name]);
   const shown = new URLSearchParams(names.map((name) => [name, state[name]]));
   if (isReading(state) && state.find !== state.q) shown.set("find", state.find);
   return shown.size ? `${path}?${shown}` : path;
@@ -54,11 +62,13 @@ function pane(path, keyOf, fill) {
 }
 
 const list = pane("/parts/list", (state) => JSON.stringify(LIST.map((name) => state[name])), fillList);
-const reader = pane(
-  "/parts/reader",
-  (state) => JSON.stringify(isReading(state) && [state.session, state.m, state.find, state.text, state.n, state.tools]),
-  fillReader,
-);
+const reader = pane("/parts/reader", readerKey, fillReader);
+
+function readerKey(state) {
+  if (isTimeline(state)) return urlOf({ ...state, offset: "" });
+  const { session, m, find, text, n, tools, view } = state;
+  return JSON.stringify(isReading(state) && [session, m, find, text, n, tools, view === "turns"]);
+}
 
 /** Replacing a pane with its like would only drop the user's selection. */
 const readsAlike = (part, pane) => part.textContent.trim() === pane.textContent.trim();
@@ -78,6 +88,7 @@ function fillReader(part, isRefresh) {
   if (isRefresh && readsAlike(part, $("#reader"))) return;
   const [before, after] = [$(".conversation"), $(".conversation", part)];
   const hadFocus = $("#reader").contains(document.activeElement);
+  const control = document.activeElement.closest(".switch, .chart")?.className;
   if (before && before.dataset.sessions === after?.dataset.sessions) {
     // The summary, and whatever is being typed in the find box, outlive a move within the conversation.
     $$("#find ~ *").forEach((each) => each.remove());
@@ -88,8 +99,9 @@ function fillReader(part, isRefresh) {
   } else {
     if (isRefresh) $$("details", part).forEach((each, n) => (each.open ||= $$("#reader details")[n]?.open));
     $("#reader").replaceChildren(part);
-    if (after) announce(`Opened ${$("h1", after).textContent}`);
+    if ($("#scroller") && !isRefresh) announce(`Opened ${$("#reader h1").textContent}`);
   }
+  if (control) $(`.${control} [aria-current]:not([aria-current=false])`)?.focus({ preventScroll: true });
   if (hadFocus && !$("#reader").contains(document.activeElement)) focusReader();
   settleReader();
 }
@@ -136,7 +148,8 @@ function markOpenItem(state) {
   const open =
     items.find((item) => item.dataset.key === state.m) ?? items.find((item) => item.ariaCurrent) ?? items[0];
   $$("#list .item").forEach((item) => (item.ariaCurrent = item === open ? "true" : null));
-  const subject = $(".conversation h1")?.textContent ?? state.q;
+  $("#to-timeline").href = urlOf({ ...state, session: "", m: "", view: "timeline", skip: "" });
+  const subject = $("#reader .top h1")?.textContent ?? state.q;
   document.title = `${subject}${subject ? " · " : ""}Session Recall`;
 }
 
@@ -146,6 +159,7 @@ export function fillForm(state) {
     if (field?.type === "checkbox") field.checked = Boolean(state[name]);
     else if (field && field.value !== state[name]) field.value = state[name];
   }
+  $("#narrowing").open ||= Boolean(state.branch || state.file);
   if ($("#find")) $("#find").elements.text.value = state.text;
 }
 
@@ -171,7 +185,7 @@ export async function go(state, gesture = null) {
 export async function resume() {
   const place = history.state?.place;
   await show(current());
-  if (place) await Promise.all([restoreList(place.list), restoreReader(place.reader)]);
+  if (place) await Promise.all([restoreList(place.list), restoreReader(place.reader), restoreEvents(place.events)]);
 }
 
 /** Take in what has been indexed since, unless that would move what the user is looking at. */
@@ -189,7 +203,7 @@ export async function refresh() {
     $("#filters").replaceChildren(filters);
   }
   await list.show(current(), true);
-  if (!$(".conversation")) await reader.show(current(), true);
+  if (!$(".conversation") && !$("#scroller")?.scrollTop) await reader.show(current(), true);
   markOpenItem(current());
 }
 
@@ -203,7 +217,7 @@ export function start() {
   markOpenItem(current());
   $("#list [aria-current]")?.scrollIntoView({ block: "nearest" });
   loadOnScroll($("#list"));
-  if ($(".conversation")) focusReader();
+  if ($("#scroller")) focusReader();
   settleReader();
   resume();
   setTimeout(poll, POLL_MILLISECONDS / 3);
