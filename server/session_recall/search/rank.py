@@ -80,8 +80,8 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
     return hits, len(results) > wanted
 
 
-async def matching_messages(scores: Scores, sort: Sort, first: int, count: int) -> tuple[list[Hit], int]:
-    """Return a page of all the matching messages, and their number."""
+def matching_columns(scores: Scores, sort: Sort) -> tuple[Integers, Flags]:
+    """Return the best passage of each matching message, in order, and which terms each message holds."""
     evidence = scores.evidence
     table, order = evidence.passages, _by_score(scores)
     is_listed = scores.has_words if scores.has_words.any() else scores.is_match
@@ -96,9 +96,17 @@ async def matching_messages(scores: Scores, sort: Sort, first: int, count: int) 
     is_full = np.asarray(held[evidence.plan.is_required].all(axis=0))
     later = table.at[best] + table.position[best] * 1e-6
     by = {"relevance": np.arange(len(best)), "newest": -later, "oldest": later}[sort]
-    page = np.lexsort((by, ~is_full, -scores.quotes[best]))[first : first + count]
+    ranked = np.lexsort((by, ~is_full, -scores.quotes[best]))
+    return best[ranked], held[:, ranked]
+
+
+async def matching_messages(scores: Scores, sort: Sort, first: int, count: int) -> tuple[list[Hit], int]:
+    """Return a page of all the matching messages, and their number."""
+    evidence, table = scores.evidence, scores.evidence.passages
+    best, held = matching_columns(scores, sort)
+    is_full = np.asarray(held[evidence.plan.is_required].all(axis=0))
     hits = []
-    for place, anchor in zip(page.tolist(), await scores.passages(best[page]), strict=True):
+    for place, anchor in enumerate(await scores.passages(best[first : first + count]), first):
         column = best[place]
         match: Match = "all" if is_full[place] else "partial" if scores.has_words[column] else "meaning"
         # The caller chose the session, so it has no rival.

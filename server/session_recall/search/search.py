@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from session_recall.search.features import Evidence
 from session_recall.search.plan import Plan
-from session_recall.search.rank import Hit, matching_messages, rank
+from session_recall.search.rank import Hit, matching_columns, matching_messages, rank
 from session_recall.search.scores import Scores
 from session_recall.stores.base import Archive, Index, Matches, Preference, Sort
 from session_recall.text.highlighter import Highlighter
@@ -33,6 +33,7 @@ class Search:
     """For some sessions, the position of a prompt that may be this very question."""
     evidence: Evidence = field(init=False)
     """That of the last ranking."""
+    _listed: Scores | None = field(init=False, default=None)
 
     async def conversations(self, page: int, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
         """Return the best `wanted` hits, and whether there are more. `page` is how many the first page had."""
@@ -61,7 +62,23 @@ class Search:
             # Only tool rows or the title match, so a turn stands in for them.
             hits, _ = await rank(scores, 1, self.sort, count)
             return hits[first:], next(iter(hits), None), len(hits)
+        self._listed = scores
         return hits, (hits if first == 0 else (await matching_messages(scores, self.sort, 0, 1))[0])[0], total
+
+    def places(self, count: int) -> list[tuple[int, int, int]]:
+        """Return the session, position and id of the best matches that `messages` counted, without reading them."""
+        if self._listed is None:
+            return []
+        table, columns = self.evidence.passages, matching_columns(self._listed, self.sort)[0][:count]
+        sessions = np.array([episode.session for episode in self.evidence.episodes])[table.episode[columns]]
+        return list(
+            zip(
+                sessions.tolist(),
+                table.position[columns].tolist(),
+                table.message[columns].tolist(),
+                strict=True,
+            )
+        )
 
     async def scored(self, episodes: int) -> tuple[Scores | None, bool]:
         """Return the scores of so many promising episodes, if any has a passage, and whether there are more."""
