@@ -133,6 +133,56 @@ def history():
     ]
 
 
+def tool_use(tool, call, output, *files, failed=False):
+    return [
+        Message("tool", call, kind="call", tool=tool, files=files),
+        Message("tool", output, kind="result", tool=tool, failed=failed),
+    ]
+
+
+def edit(path):
+    return tool_use("Edit", f"file_path: {path}\nold_string: floor\nnew_string: round", "Updated.", path)
+
+
+def coding_history():
+    """One conversation that mends a test, commits and opens a pull request, and two smaller ones."""
+    commit = tool_use("Bash", "command: git commit -m 'Round half up'", "[fix/cents 4f2a9c1] Round half up")
+    return [
+        session(
+            "cents",
+            "Invoices are a cent short. Find out why.",
+            "Let me run the tests:",
+            *tool_use(
+                "Bash", "command: pytest", "FAILED test_total: AssertionError in subtotal", failed=True
+            ),
+            Message("assistant", "The total is floored where it should be rounded."),
+            *edit("/srv/shop/billing/total.py"),
+            *tool_use("Bash", "command: pytest", "3 passed"),
+            Message("assistant", "Totals are rounded now."),
+            Message("user", "Commit that and open a pull request."),
+            *commit,
+            *tool_use(
+                "Bash", "command: gh pr create --title 'Round totals'", "https://git.example/a/b/pull/7"
+            ),
+            *edit("/srv/shop/NOTES.md"),
+            Message("assistant", "The pull request is **open**."),
+            title="A cent short",
+            project="/srv/shop",
+            branch="fix/cents",
+        ),
+        session(
+            "tax",
+            "Add the tax to each invoice's total.",
+            *edit("/srv/shop/billing/total.py"),
+            Message("assistant", "Tax is added."),
+            project="/srv/shop",
+            branch="main",
+            days_ago=14,
+        ),
+        session("blog", f"Draft a post. {HOSTILE[0]}", HOSTILE[0], project="/srv/blog", branch=HOSTILE[0]),
+    ]
+
+
 def write(path, sessions):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"".join(line for each in sessions for line in lines(each)))
@@ -175,8 +225,8 @@ async def listening(app):
             await serving
 
 
-def site(recall, token=None):
-    return listening(guarded(build_app(recall), host="127.0.0.1", token=token, allowed_hosts=()))
+def site(recall, token=None, allowed_hosts=()):
+    return listening(guarded(build_app(recall), host="127.0.0.1", token=token, allowed_hosts=allowed_hosts))
 
 
 @asynccontextmanager
@@ -190,3 +240,14 @@ async def chromium(home):
             yield browser
         finally:
             await browser.close()
+
+
+@asynccontextmanager
+async def tab(browser, address, **options):
+    """A script error or a breach of the content-security policy fails the test."""
+    async with await browser.new_context(base_url=address, **options) as context:
+        page, faults = await context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        yield page
+        assert not faults

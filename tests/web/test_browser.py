@@ -3,7 +3,6 @@
 import asyncio
 import re
 import sys
-from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -13,7 +12,7 @@ from playwright.async_api import expect
 from starlette.responses import HTMLResponse
 
 from scripted_llm import scripted_llm
-from web_kit import CHROMIUM, archive, chromium, history, listening, session, site, write
+from web_kit import CHROMIUM, archive, chromium, history, listening, session, site, tab, write
 
 pytestmark = [
     pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH"),
@@ -33,17 +32,6 @@ async def browser(tmp_path_factory):
 async def address(tmp_path_factory):
     async with archive(tmp_path_factory.mktemp("site"), history()) as recall, site(recall) as address:
         yield address
-
-
-@asynccontextmanager
-async def tab(browser, address, **options):
-    """A script error or a breach of the content-security policy fails the test."""
-    async with await browser.new_context(base_url=address, **options) as context:
-        page, faults = await context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        yield page
-        assert not faults
 
 
 @pytest_asyncio.fixture(loop_scope="module")
@@ -103,7 +91,7 @@ async def test_a_click_opens_the_match_in_view_and_the_url_brings_it_back(page):
         await expect(page).to_have_title("A long migration · Session Recall")
         await page.reload()
     await page.go_back()
-    await expect(page.locator("h1")).to_have_text("Your history")
+    await expect(page.locator("#reader h1")).to_have_text("Your history")
 
 
 async def test_a_further_passage_opens_at_its_own_message(page):
@@ -156,7 +144,7 @@ async def test_the_place_outlasts_a_reload_back_and_a_find_of_something_absent(p
     await expect(step).to_be_in_viewport()
     await expect(note).to_be_in_viewport()
     await note.click()
-    await expect(page.locator("h1")).to_contain_text("Note 40")
+    await expect(page.locator("#reader h1")).to_contain_text("Note 40")
     await page.go_back()
     await expect(step).to_be_in_viewport()
     await page.get_by_label("Find in this conversation").fill("quasar")
@@ -169,7 +157,7 @@ async def test_folds_are_as_they_were_after_a_visit_to_a_subagent(page):
     await page.click(".tools > summary")
     await page.get_by_text("1 subagent").click()
     await page.get_by_role("link", name="Audit the timers.").click()
-    await expect(page.locator("h1")).to_have_text("Audit the timers.")
+    await expect(page.locator("#reader h1")).to_have_text("Audit the timers.")
     await page.go_back()
     await expect(page.get_by_role("link", name="Audit the timers.")).to_be_visible()
     await expect(page.locator(".result pre")).to_be_visible()
@@ -258,11 +246,11 @@ async def test_the_keyboard_alone_searches_chooses_and_opens(page):
     await expect(page.locator(".item", has_text="Websocket libraries")).to_be_focused()
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         await page.keyboard.press(key)
-    await expect(page.locator("h1")).to_have_text("Dropped connections")
+    await expect(page.locator("#reader h1")).to_have_text("Dropped connections")
     await page.keyboard.press("ArrowRight")
     await expect(page.locator(".message.focus")).to_be_focused()
     await page.keyboard.type("/renew\n")
-    await expect(page.locator("h1")).to_have_text("Certificates")
+    await expect(page.locator("#reader h1")).to_have_text("Certificates")
     await page.keyboard.press("ArrowUp")
     await expect(page.locator("#q")).to_be_focused()
 
@@ -279,9 +267,9 @@ async def test_a_conversation_shows_its_structure_and_links_its_kin(page):
     await expect(page.locator(".divider")).to_contain_text(["Episode 1 of", "Episode 2 of", "Continued"])
     await page.get_by_text("1 subagent").click()
     await page.get_by_role("link", name="Audit the timers.").click()
-    await expect(page.locator("h1")).to_have_text("Audit the timers.")
+    await expect(page.locator("#reader h1")).to_have_text("Audit the timers.")
     await page.locator(".kin").get_by_role("link").click()
-    await expect(page.locator("h1")).to_have_text("Dropped connections")
+    await expect(page.locator("#reader h1")).to_have_text("Dropped connections")
 
 
 async def test_a_match_in_tool_output_is_offered_and_unfolded(page):
@@ -337,7 +325,7 @@ async def test_another_local_page_cannot_set_off_a_summary_but_can_link(browser,
             await expect(page.locator("body")).to_contain_text("another site or port")
             await page.go_back()
             await page.click("a")
-            await expect(page.locator("h1")).to_have_text("Certificates")
+            await expect(page.locator("#reader h1")).to_have_text("Certificates")
         assert not llm.requests
 
 
@@ -350,7 +338,9 @@ async def test_hostile_text_stays_text_even_without_the_policy(browser, address)
         await page.get_by_role("button", name="Summarise").click()
         await expect(page.locator(".citation").first).to_be_visible()
         for _ in range(2):
-            await expect(page.locator("h1")).to_contain_text("</title><script>window.pwned = 1</script>")
+            await expect(page.locator("#reader h1")).to_contain_text(
+                "</title><script>window.pwned = 1</script>"
+            )
             await expect(page.locator("#messages")).to_contain_text("{{ 7 * 7 }} {% raw %} >>>forged<<<")
             await expect(page.locator("body :is(img, script, iframe, style, link, base, i)")).to_have_count(0)
             await expect(
@@ -425,14 +415,14 @@ async def test_a_first_run_says_where_it_looked_then_shows_what_is_added(browser
             assert line
         async with tab(browser, address[0]) as page:
             await page.goto("/")
-            await expect(page.locator("h1")).to_have_text("No conversations found yet")
+            await expect(page.locator("#reader h1")).to_have_text("No conversations found yet")
             await expect(page.get_by_text(str(home / ".claude" / "projects"))).to_be_visible()
             await expect(page.locator("pre")).to_contain_text("session-recall add")
             write(home / "export.jsonl", history()[:1])
             adding = await asyncio.create_subprocess_exec(*command, "add", home / "export.jsonl")
             assert await adding.wait() == 0
             await expect(page.locator(TITLES)).to_have_text(["Dropped connections"])
-            await expect(page.locator("h1")).to_have_text("Your history")
+            await expect(page.locator("#reader h1")).to_have_text("Your history")
             await expect(page.get_by_label("Agent", exact=True)).to_contain_text("claude-code")
             await page.goto("/?q=jitter&m=999")
             server.terminate()

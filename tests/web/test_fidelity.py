@@ -102,7 +102,11 @@ async def test_a_session_id_in_quotes_in_capitals_or_shared(tmp_path, query, fou
 async def test_a_corrected_word_can_be_searched_as_typed(tmp_path):
     async with visiting(tmp_path, [session("a", "Split the string.", "The string is split.")]) as http:
         page = (await http.get("/?q=spring")).text
+        assert 'class="item"' not in page and "No conversation has “spring”" in words(page)
         assert "Nothing matches" in (await http.get(link(page, ">Search as typed"))).text
+        assert "The string is split" in words((await http.get(link(page, ">string<"))).text)
+        page = (await http.get("/?q=split+spring")).text
+        assert 'class="item"' in page and "which is a guess" in page
 
 
 async def test_a_row_with_an_idle_title_says_what_it_is_about(tmp_path):
@@ -124,7 +128,7 @@ async def test_results_stand_under_their_calls_with_failures_and_subagents_marke
     ]
     async with visiting(tmp_path, sessions) as http:
         page = (await http.get("/parts/reader?session=a")).text
-    assert re.findall('class="name">(.*?)<', page)[1:] == ["Bash", "Bash failed", "Task", "Task result"]
+    assert re.findall('class="name">(.*?)<', page)[-4:] == ["Bash", "Bash failed", "Task", "Task result"]
     assert link(page, ">Open the subagent") == "/?session=helper"
 
 

@@ -34,7 +34,7 @@ async def test_the_page_ranks_as_the_tool_does(http):
 
 async def test_weak_retrieval_and_corrections_are_said_plainly(http):
     for query, note in {
-        "websockt": "Searched for websocket in place of “websockt”, which no conversation has.",
+        "websockt": "No conversation has “websockt”. Did you mean websocket?",
         "websocket kubernetes": "Without “kubernetes”",
         "jitter websocket kubernetes helm": "match.",
         "quasar": "Nothing matches.",

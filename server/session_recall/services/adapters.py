@@ -97,7 +97,9 @@ class Services:
         return await self._runtime.read(activity.timeline, parse_request(arguments))
 
     async def brief(self, session_id: str) -> str:
-        return await self._runtime.read(page.brief, parse_request({"session_id": session_id, "view": "brief"}))
+        return await self._runtime.read(
+            page.brief, parse_request({"session_id": session_id, "view": "brief"})
+        )
 
     async def message(self, arguments: Arguments) -> StoredMessage:
         return await self._runtime.read(page.message, parse_request(arguments))

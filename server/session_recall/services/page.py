@@ -74,7 +74,7 @@ async def conversation(call: Call, text: str, number: int | None) -> Conversatio
     """
     located = await locate(call, call.request.all_anchors[0])
     thread = await thread_of(call, located.session)
-    found = None if text else await _find(call, located.session, MOST_MATCHES)
+    found = None if text else await _find(call, located.session)
     hits = found.hits if found else []
     focus = located.message or (hits[0].anchor.message if hits else None)
     occurring = await occurrences(thread, text, focus, number) if text else None
@@ -85,7 +85,6 @@ async def conversation(call: Call, text: str, number: int | None) -> Conversatio
     earlier, previous = await _onward(call, thread, point, thread.start) if focus else ([], None)
     later, following = await _onward(call, thread, point, thread.end)
     messages = [*reversed(earlier), *filter(None, [focus]), *later]
-    ordered = sorted((thread.point(hit.anchor.message), hit.anchor.message.id) for hit in hits)
     first = await thread.between(thread.start, thread.end, 1, EVERY_ROLE)
     last = await thread.between(thread.end, thread.start, 1, EVERY_ROLE)
     children = await _children(call, thread)
@@ -98,9 +97,7 @@ async def conversation(call: Call, text: str, number: int | None) -> Conversatio
         focus=focus.id if focus else None,
         first=first[0].id if first else None,
         last=last[0].id if last else None,
-        matches=Matches(
-            [id for _, id in ordered], hits[0].match_count if hits else 0, bisect_left(ordered, (point, 0))
-        ),
+        matches=_matches(thread, found, point) if found and hits else Matches(),
         occurrences=occurring,
         page=await _page(
             thread, children, previous, messages, highlighter, previous is not None, following is not None
@@ -150,15 +147,25 @@ async def _children(call: Call, thread: Thread) -> list[StoredSession]:
 async def _highlighter(call: Call, session: StoredSession, text: str) -> Highlighter | None:
     if text:
         return Literal(text)
-    found = await _find(call, session, 1)
+    found = await _find(call, session)
     return found.highlighter if found else None
 
 
-async def _find(call: Call, session: StoredSession, count: int) -> retrieve.Found | None:
+async def _find(call: Call, session: StoredSession) -> retrieve.Found | None:
     # A query with nothing to search for must not keep the conversation from opening.
     with suppress(RequestError):
-        return await retrieve.messages(await as_typed(call), session, count) if call.request.query else None
+        return await retrieve.messages(await as_typed(call), session, 1) if call.request.query else None
     return None
+
+
+def _matches(thread: Thread, found: retrieve.Found, focus: Point) -> Matches:
+    numbers = {session.key: number for number, session in enumerate(thread.sessions)}
+    places = found.search.places(MOST_MATCHES)
+    ordered = sorted(((numbers[session], position), id) for session, position, id in places)
+    # Where only a tool call or the title matches, one turn stands in for it.
+    anchor = found.hits[0].anchor.message
+    ordered = ordered or [(thread.point(anchor), anchor.id)]
+    return Matches([id for _, id in ordered], found.hits[0].match_count, bisect_left(ordered, (focus, 0)))
 
 
 async def _onward(

@@ -79,7 +79,9 @@ class State:
     def parameters(self, **changes: object) -> dict[str, str]:
         state = self.changed(**changes)
         state = state if state.is_reading else replace(state, text="")
-        state = state if state.is_timeline else replace(state, skip="", view="turns" if state.is_turns else "")
+        state = (
+            state if state.is_timeline else replace(state, skip="", view="turns" if state.is_turns else "")
+        )
         shown = {name: value for name, value in asdict(state).items() if value and name != "find"}
         if state.is_reading and state.find != state.q:
             shown["find"] = state.find
