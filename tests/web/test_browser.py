@@ -92,7 +92,7 @@ async def test_a_click_opens_the_match_in_view_and_the_url_brings_it_back(page):
         await expect(page).to_have_title("A long migration · Session Recall")
         await page.reload()
     await page.go_back()
-    await expect(page.locator("#reader h1")).to_have_text("Your history")
+    await expect(page.locator("h1")).to_have_text("Your history")
 
 
 async def test_a_further_passage_opens_at_its_own_message(page):
@@ -145,7 +145,7 @@ async def test_the_place_outlasts_a_reload_back_and_a_find_of_something_absent(p
     await expect(step).to_be_in_viewport()
     await expect(note).to_be_in_viewport()
     await note.click()
-    await expect(page.locator("#reader h1")).to_contain_text("Note 40")
+    await expect(page.locator("h1")).to_contain_text("Note 40")
     await page.go_back()
     await expect(step).to_be_in_viewport()
     await page.get_by_label("Find in this conversation").fill("quasar")
@@ -158,7 +158,7 @@ async def test_folds_are_as_they_were_after_a_visit_to_a_subagent(page):
     await page.click(".tools > summary")
     await page.get_by_text("1 subagent").click()
     await page.get_by_role("link", name="Audit the timers.").click()
-    await expect(page.locator("#reader h1")).to_have_text("Audit the timers.")
+    await expect(page.locator("h1")).to_have_text("Audit the timers.")
     await page.go_back()
     await expect(page.get_by_role("link", name="Audit the timers.")).to_be_visible()
     await expect(page.locator(".result pre")).to_be_visible()
@@ -213,7 +213,7 @@ async def test_scrolling_loads_both_ways_without_a_jump_or_a_gap(page):
     await expect(messages).to_have_count(81)
     assert re.findall(r"Step (\d+)", await page.inner_text("#messages")) == [*map(str, range(260, 341))]
     await page.get_by_role("link", name="End", exact=True).click()
-    await expect(page.get_by_text("Step 600 of")).to_be_in_viewport()
+    await expect(page.locator("#messages").get_by_text("Step 600 of")).to_be_in_viewport()
 
 
 async def test_a_match_deep_in_a_long_message_is_scrolled_to(browser, tmp_path):
@@ -247,11 +247,11 @@ async def test_the_keyboard_alone_searches_chooses_and_opens(page):
     await expect(page.locator(".item", has_text="Websocket libraries")).to_be_focused()
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         await page.keyboard.press(key)
-    await expect(page.locator("#reader h1")).to_have_text("Dropped connections")
+    await expect(page.locator("h1")).to_have_text("Dropped connections")
     await page.keyboard.press("ArrowRight")
     await expect(page.locator(".message.focus")).to_be_focused()
     await page.keyboard.type("/renew\n")
-    await expect(page.locator("#reader h1")).to_have_text("Certificates")
+    await expect(page.locator("h1")).to_have_text("Certificates")
     await page.keyboard.press("ArrowUp")
     await expect(page.locator("#q")).to_be_focused()
 
@@ -268,9 +268,9 @@ async def test_a_conversation_shows_its_structure_and_links_its_kin(page):
     await expect(page.locator(".divider")).to_contain_text(["Episode 1 of", "Episode 2 of", "Continued"])
     await page.get_by_text("1 subagent").click()
     await page.get_by_role("link", name="Audit the timers.").click()
-    await expect(page.locator("#reader h1")).to_have_text("Audit the timers.")
+    await expect(page.locator("h1")).to_have_text("Audit the timers.")
     await page.locator(".kin").get_by_role("link").click()
-    await expect(page.locator("#reader h1")).to_have_text("Dropped connections")
+    await expect(page.locator("h1")).to_have_text("Dropped connections")
 
 
 async def test_a_match_in_tool_output_is_offered_and_unfolded(page):
@@ -326,7 +326,7 @@ async def test_another_local_page_cannot_set_off_a_summary_but_can_link(browser,
             await expect(page.locator("body")).to_contain_text("another site or port")
             await page.go_back()
             await page.click("a")
-            await expect(page.locator("#reader h1")).to_have_text("Certificates")
+            await expect(page.locator("h1")).to_have_text("Certificates")
         assert not llm.requests
 
 
@@ -339,7 +339,7 @@ async def test_hostile_text_stays_text_even_without_the_policy(browser, address)
         await page.get_by_role("button", name="Summarise").click()
         await expect(page.locator(".citation").first).to_be_visible()
         for _ in range(2):
-            await expect(page.locator("#reader h1")).to_contain_text(
+            await expect(page.locator("h1")).to_contain_text(
                 "</title><script>window.pwned = 1</script>"
             )
             await expect(page.locator("#messages")).to_contain_text("{{ 7 * 7 }} {% raw %} >>>forged<<<")
@@ -416,14 +416,14 @@ async def test_a_first_run_says_where_it_looked_then_shows_what_is_added(browser
             assert line
         async with tab(browser, address[0]) as page:
             await page.goto("/")
-            await expect(page.locator("#reader h1")).to_have_text("No conversations found yet")
+            await expect(page.locator("h1")).to_have_text("No conversations found yet")
             await expect(page.get_by_text(str(home / ".claude" / "projects"))).to_be_visible()
             await expect(page.locator("pre")).to_contain_text("session-recall add")
             write(home / "export.jsonl", history()[:1])
             adding = await asyncio.create_subprocess_exec(*command, "add", home / "export.jsonl")
             assert await adding.wait() == 0
             await expect(page.locator(TITLES)).to_have_text(["Dropped connections"])
-            await expect(page.locator("#reader h1")).to_have_text("Your history")
+            await expect(page.locator("h1")).to_have_text("Your history")
             await expect(page.get_by_label("Agent", exact=True)).to_contain_text("claude-code")
             await page.goto("/?q=jitter&m=999")
             server.terminate()

@@ -14,6 +14,7 @@ from web_kit import archive, coding_history, history, site
 DRIVER = shutil.which("geckodriver")
 pytestmark = pytest.mark.skipif(not DRIVER, reason="geckodriver is not on PATH: run .ci/page")
 ENTER = "\ue007"
+LOADED = "document.readyState === 'complete' ? arguments[0]() : addEventListener('load', () => arguments[0]())"
 
 
 class Firefox:
@@ -73,6 +74,8 @@ async def test_signing_in_searching_reading_and_the_timeline(tmp_path):
     ):
         await browser.send("url", url=address)
         await browser.type("#token", f"open sesame{ENTER}")
+        await browser.find("#q")
+        await browser.send("execute/async", script=LOADED, args=[])
         await browser.type("#q", f"floored{ENTER}")
         await browser.shows("focus", "The total is floored")
         await browser.type("#find input[type=search]", "3 pass")

@@ -89,6 +89,6 @@ async def test_the_cookie_lasts_90_days_and_then_an_open_page_asks_again(tmp_pat
         (cookie,) = await page.context.cookies()
         assert round((cookie["expires"] - time.time()) / DAY) == 90
         await page.context.add_cookies([{**cookie, "expires": time.time() - 1}])
-        await page.get_by_text("A cent short").click()
+        await page.get_by_text("A cent short", exact=True).click()
         await sign_in(page)
         await expect(page.locator("#reader h1")).to_have_text("A cent short")
