@@ -339,9 +339,7 @@ async def test_hostile_text_stays_text_even_without_the_policy(browser, address)
         await page.get_by_role("button", name="Summarise").click()
         await expect(page.locator(".citation").first).to_be_visible()
         for _ in range(2):
-            await expect(page.locator("h1")).to_contain_text(
-                "</title><script>window.pwned = 1</script>"
-            )
+            await expect(page.locator("h1")).to_contain_text("</title><script>window.pwned = 1</script>")
             await expect(page.locator("#messages")).to_contain_text("{{ 7 * 7 }} {% raw %} >>>forged<<<")
             await expect(page.locator("body :is(img, script, iframe, style, link, base, i)")).to_have_count(0)
             await expect(

@@ -14,7 +14,9 @@ from web_kit import archive, coding_history, history, site
 DRIVER = shutil.which("geckodriver")
 pytestmark = pytest.mark.skipif(not DRIVER, reason="geckodriver is not on PATH: run .ci/page")
 ENTER = "\ue007"
-LOADED = "document.readyState === 'complete' ? arguments[0]() : addEventListener('load', () => arguments[0]())"
+LOADED = (
+    "document.readyState === 'complete' ? arguments[0]() : addEventListener('load', () => arguments[0]())"
+)
 
 
 class Firefox:
