@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from web_kit import archive, chromium, edit, long_session, site
 
-RUNS = 21
+RUNS = 15
 CASES = {
     "at its start": "",
     "with only prompts and answers": "&view=turns",

@@ -101,7 +101,7 @@ def chart(by_day: Mapping[date, int], first_chosen: date | None, last_chosen: da
         monday = _start(low, "week")
         first, last = (monday, monday + 6 * _DAY) if low == high else (low, high)
     fitting = (unit for unit, days in _FEWEST_DAYS.items() if (last - first).days < _MOST_BARS * days)
-    unit = next(fitting, "year")
+    unit: Unit = next(fitting, "year")
     is_narrowed = bool(first_chosen or last_chosen) and (low, high) != (first, last)
     bars = [
         Bar(
