@@ -53,6 +53,14 @@ def test_json_is_the_tools_own_reply_for_every_argument(history):
         f"search --anchors '{json.dumps(anchors)}'": {"anchors": anchors},
         f"show {session} --around {message}": {"session_id": session, "around_message_id": message},
         f"show {session} --offset 2": {"session_id": session, "offset": 2},
+        "browse --branch fix/double-charge": {"branch": "fix/double-charge"},
+        f"show {session} --view turns --sort newest": {
+            "session_id": session,
+            "view": "turns",
+            "sort": "newest",
+        },
+        "brief --project shop-api": {"project": "shop-api", "view": "brief"},
+        "timeline --file webhooks.py": {"mode": "timeline", "file": "webhooks.py"},
         "browse --limit 2 --sort oldest": {"limit": 2, "sort": "oldest"},
     }
     assert {name for arguments in cases.values() for name in arguments} == set(Request.model_fields)
@@ -108,9 +116,20 @@ def test_show_follows_the_paging_and_fetches_long_messages_whole(tmp_path):
     assert "repeat with --offset" in bounded and "turn 100 ends" not in bounded
 
 
+def test_the_work_record_reads_plainly(history):
+    commit = "commit 4f2a9c1 Claim each webhook event once"
+    assert commit in cli("timeline", "--branch", "fix/double-charge").out
+    assert commit in cli("search", "4f2a9c1").out
+    assert "Commits: 4f2a9c1 Claim" in cli("browse").out
+    assert cli("brief", "7c1e").out.startswith("# Fix duplicate charges from retried webhooks\n")
+    turns = cli("show", "7c1e", "--view", "turns").out
+    assert "Should we put a Redis lock" in turns and "I'll compare" not in turns
+    assert "No conversation passes" in cli("brief", "--project", "absent").err
+
+
 def test_show_reads_on_into_a_continuation(history):
     shown = cli("show", "7c1e").out
-    assert shown.index("charged twice overnight") < shown.index("Receipts go through the job queue")
+    assert shown.index("charged twice overnight") < shown.rindex("Receipts go through the job queue")
     assert "4 passed" not in shown
     assert "4 passed" in cli("show", "7c1e", "--roles", "user,assistant,tool").out
 

@@ -52,10 +52,13 @@ def test_the_description_follows_the_settings():
 
 
 def test_the_reference_names_every_argument_and_reply_field():
-    page = (Path(__file__).parents[2] / "docs/tool.md").read_text("utf-8")
+    page = "".join(
+        (Path(__file__).parents[2] / f"docs/{name}.md").read_text("utf-8") for name in ("tool", "record")
+    )
     parts = [Request, replies.SearchReply, replies.Result, replies.Retrieval, replies.AuxUsage]
     parts += [replies.GuidedReply, replies.Window, replies.Turn, replies.SessionMeta]
     parts += [replies.BrowseReply, replies.Recent, replies.ErrorReply, replies.Status]
+    parts += [replies.TimelineReply, replies.Event]
     assert [name for part in parts for name in part.model_fields if f"`{name}`" not in page] == []
 
 

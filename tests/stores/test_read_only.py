@@ -17,7 +17,7 @@ from cli_kit import COMMAND, Ran
 from mcp_kit import ask, over_http, process, shake_hands
 from session_recall.stores.sqlite import database
 
-RELEASED = Path(__file__).parents[1] / "fixtures" / "archive-c067a15.db.xz"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 IS_ROOT = os.name == "posix" and os.geteuid() == 0
 # Root obeys permissions once it has given up this capability.
 OBEYING = ("setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override") if IS_ROOT else ()
@@ -144,8 +144,9 @@ def test_the_library_sees_what_a_process_with_more_rights_forgets(home, folder):
         assert reader.communicate("walrus\napple\n", 120)[0] == "[] False\n['a'] True\n"
 
 
-def test_one_of_the_first_format_is_exported_and_a_search_says_what_to_do(folder):
-    (folder / "archive.db").write_bytes(lzma.decompress(RELEASED.read_bytes()))
+@pytest.mark.parametrize("release", ["c067a15", "7d6ce0e"])
+def test_one_of_an_older_format_is_exported_and_a_search_says_what_to_do(folder, release):
+    (folder / "archive.db").write_bytes(lzma.decompress((FIXTURES / f"archive-{release}.db.xz").read_bytes()))
     set_modes(folder, 0o500, 0o400)
     exported, found = run("export"), run("search", "sourdough")
     assert exported.code == 0 and "Feed the sourdough twice a day." in exported.out

@@ -4,6 +4,7 @@
   title: Fix duplicate charges from retried webhooks
   project: /code/shop-api
   model: claude-sonnet-4-5
+  branch: fix/double-charge
   resume: cd /code/shop-api && claude --resume 7c1e4b52-93ad-4f06-b8e1-2d5a60c7f913
   sittings:
     - days_ago: 3
@@ -68,6 +69,7 @@
   relation: continuation
   project: /code/shop-api
   model: claude-sonnet-4-5
+  branch: fix/double-charge
   resume: cd /code/shop-api && claude --resume e5d08a36-1b7f-4c29-a4d3-96f0b2c8e471
   sittings:
     - days_ago: 3
@@ -79,6 +81,8 @@
         - result: Created tests/test_webhooks.py
         - {tool: Bash, call: pytest tests/test_webhooks.py -q}
         - result: 4 passed in 1.82s
+        - {tool: Bash, call: git commit -am "Claim each webhook event once"}
+        - result: "[fix/double-charge 4f2a9c1] Claim each webhook event once"
         - assistant: |
             Receipts go through the job queue, so the handler answers in about 40 ms. Left to do:
 

@@ -139,8 +139,16 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE messages ADD COLUMN call_id TEXT;
         ALTER TABLE messages ADD COLUMN failed INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE messages ADD COLUMN branch TEXT;
+        CREATE INDEX sessions_by_repository ON sessions (repository, project) WHERE repository NOTNULL;
     """,
 }
+
+# A read-only archive cannot be migrated. These let one from before this format be exported all the same.
+FORMAT_WITH_WORK = 3
+AS_IF_WITH_WORK = """
+    CREATE TEMP VIEW sessions AS SELECT *, NULL AS branch, NULL AS repository, NULL AS subject FROM main.sessions;
+    CREATE TEMP VIEW messages AS SELECT *, NULL AS call_id, 0 AS failed, NULL AS branch FROM main.messages;
+"""
 
 USER_TABLES = (
     *("migrations", "meta", "sessions", "messages", "holders", "undone", "forgotten"),

@@ -95,8 +95,11 @@ class Brief:
             lines.append(f"Files changed: {', '.join(files[:most])}{_more(len(files) - most, ', ')}")
         lines += _listed("Commits", commits[::-1], size, 50 + size)
         lines += _listed("Pull requests", opened, size, 90 + size)
-        lines += _one("Last request", last_request, 40 + 4 * size)
-        lines += _one("Outcome", self.outcome, 60 + 10 * size)
+        asking = _one("Last request", last_request, 40 + 4 * size)
+        if record.is_unanswered:
+            lines += _one("Outcome before the last request", self.outcome, 60 + 10 * size) + asking
+        else:
+            lines += asking + _one("Outcome", self.outcome, 60 + 10 * size)
         lines += _listed("Open", record.unfinished(), 1 + size // 2, 130)
         return "\n".join(lines)
 

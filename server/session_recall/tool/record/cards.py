@@ -63,14 +63,20 @@ class Record:
         latest = {event.key: event for event in self.events["edit"]}.values()
         return sorted(latest, key=lambda event: (self.path(event) == event.key, -event.at))
 
+    @property
+    def is_unanswered(self) -> bool:
+        """Whether the last request has no closing answer, so that any outcome is of an earlier one."""
+        asked = self.last_request
+        return asked is not None and not (self.outcome and _moment(self.outcome) > _moment(asked))
+
     def path(self, edit: StoredEvent) -> str:
         return paths.from_folder(self.session.project, edit.key or "")
 
     def unfinished(self) -> list[tuple[str, int]]:
         """Return what was left open, each with a message's id."""
         found = []
-        if (asked := self.last_request) and not (self.outcome and _moment(self.outcome) > _moment(asked)):
-            found.append(("The last request has no closing answer", asked.message))
+        if self.last_request and self.is_unanswered:
+            found.append(("The last request has no closing answer", self.last_request.message))
         if self.failing:
             found.append((f"Still failing: {shorten(self.failing.text, _ITEM_CHARS)}", self.failing.message))
         for event in {event.key: event for event in self.events["plan"]}.values():

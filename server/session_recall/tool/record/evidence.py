@@ -5,6 +5,7 @@ import re
 from session_recall.model.events import EventFilters, StoredEvent
 from session_recall.model.passage import Passage
 from session_recall.model.replies import Event
+from session_recall.model.transcript import EVERY_ROLE
 from session_recall.search.rank import Hit
 from session_recall.text.wording import hint
 from session_recall.tool import retrieve
@@ -36,7 +37,7 @@ async def made(call: Call) -> list[StoredEvent]:
 async def conversations(call: Call, count: int, most_passages: int) -> tuple[Found, Event | None]:
     """Return a page of hits, and the event that the first is about. A commit's maker leads its mentions."""
     asked, event = call.request, None
-    if asked.role_filter or asked.file or not _named(call):
+    if set(asked.role_filter or EVERY_ROLE) != set(EVERY_ROLE) or asked.file or not _named(call):
         found = await retrieve.conversations(call, count, asked.offset, most_passages)
     else:
         end = asked.offset + count

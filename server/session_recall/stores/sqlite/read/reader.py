@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from session_recall.errors import ArchiveError, IndexDamagedError
 from session_recall.stores.sqlite import access, database
 from session_recall.stores.sqlite.holder import PATIENCE_SECONDS
-from session_recall.stores.sqlite.schema import INDEX_PARTS, MIGRATIONS
+from session_recall.stores.sqlite.schema import AS_IF_WITH_WORK, FORMAT_WITH_WORK, INDEX_PARTS, MIGRATIONS
 
 T = TypeVar("T")
 Work = Callable[["Snapshot"], Coroutine[Any, Any, T]]
@@ -90,6 +90,8 @@ class _Pool:
     def _connect(self) -> sqlite3.Connection:
         db = access.connect_to_read(self._path, PATIENCE_SECONDS)
         try:
+            if self.is_read_only and db.execute("PRAGMA user_version").fetchone()[0] < FORMAT_WITH_WORK:
+                db.executescript(f"PRAGMA temp_store = MEMORY; {AS_IF_WITH_WORK}")
             db.executescript("PRAGMA query_only = ON; PRAGMA mmap_size = 8000000000;")
             if self._is_unlocked:
                 # A mapped file that shrinks would end the process.

@@ -10,11 +10,15 @@ from typing import Any
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Session
 from session_recall.stores.sqlite.rows import Arrival, Row
-from session_recall.stores.sqlite.schema import APPLICATION_ID, FORGOTTEN_UNNAMED_OF_FORMAT_1, MIGRATIONS
+from session_recall.stores.sqlite.schema import (
+    APPLICATION_ID,
+    FORGOTTEN_UNNAMED_OF_FORMAT_1,
+    FORMAT_WITH_WORK,
+    MIGRATIONS,
+)
 from session_recall.stores.sqlite.write.forgotten import Marks
 
 _DETAILS = ("title", "source", "profile", "project", "model", "parent_id", "relation", "family", "resume")
-_FORMAT_WITH_WORK = 3
 _LAST_ROWID = 2**63 - 1
 _ROWS_PER_PAGE = 1_000  # at most
 _UNREADABLE = (sqlite3.DatabaseError, MemoryError)
@@ -52,7 +56,7 @@ class Salvage:
         return self._rows("SELECT path, source FROM places")
 
     def arrivals(self) -> Iterator[Arrival]:
-        has_work = self._version() >= _FORMAT_WITH_WORK
+        has_work = self._version() >= FORMAT_WITH_WORK
         names = (*_DETAILS, "branch", "repository") if has_work else _DETAILS
         headers = {
             key: Session(name, agent, snapshot=True, **dict(zip(names, details, strict=True)))
