@@ -8,7 +8,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import platformdirs
 import yaml
 from pydantic import (
     AfterValidator,
@@ -22,6 +21,7 @@ from pydantic import (
 )
 
 from session_recall.errors import ConfigError
+from session_recall.home import default_home
 
 MAX_REPLY_CHARS = 130_000
 MIN_REPLY_CHARS = 1_000
@@ -120,11 +120,6 @@ class SummarySettings(_Settings):
 
 class Auxiliary(_Settings):
     session_search: SummarySettings = SummarySettings()
-
-
-def default_home() -> Path:
-    named = os.environ.get("SESSION_RECALL_HOME")
-    return Path(named).expanduser() if named else platformdirs.user_data_path("session-recall", False)
 
 
 @dataclass(frozen=True)

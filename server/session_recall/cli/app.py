@@ -14,6 +14,7 @@ from session_recall.cli import reading, serving, syncing, terminal
 from session_recall.cli.demo import demo
 from session_recall.cli.export import export
 from session_recall.cli.forget import forget
+from session_recall.cli.hook import hook
 from session_recall.cli.install import install
 from session_recall.errors import RecallError, RequestError
 
@@ -66,7 +67,7 @@ def _register(command: Callable[..., None], *, takes_query: bool) -> None:
 
 for _command in (
     *(demo, reading.search, reading.show, reading.browse, reading.timeline, reading.brief),
-    *(install, serving.serve, serving.web),
+    *(install, hook, serving.serve, serving.web),
     *(syncing.sync, syncing.add, syncing.status, export, forget, syncing.reindex),
 ):
     _register(_command, takes_query=_command in (demo, reading.search, reading.timeline))

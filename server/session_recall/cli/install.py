@@ -20,7 +20,15 @@ def install(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Make the change without asking.")] = False,
     print_only: Annotated[bool, typer.Option("--print", help="Print the entry and change nothing.")] = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Take the entry and the skill out.")] = False,
+    hooks: Annotated[
+        bool, typer.Option("--hooks", help="Also recall unasked: at a session's start, and for some prompts.")
+    ] = False,
+    remove: Annotated[
+        bool,
+        typer.Option(
+            "--remove", help="Take the entry, the skill and the hooks out; with --hooks, only those."
+        ),
+    ] = False,
     settings: Annotated[
         Path | None,
         typer.Option(help="Edit this file, such as a project's or a profile's.", dir_okay=False),
@@ -31,15 +39,27 @@ def install(
     from session_recall.install.clients import client_named
 
     if client is None:
-        if print_only or remove or settings:
+        if print_only or remove or settings or hooks:
             raise RequestError("Name a client. `session-recall install` lists them.")
         dialogue.list_clients()
         return
     chosen = client_named(client)
+    if hooks and not chosen.hooks:
+        raise RequestError("--hooks is for claude-code, codex, gemini and cursor.")
+    if hooks and settings:
+        raise RequestError(
+            "--hooks edits the user's own settings. For another file, paste what --print gives."
+        )
     if settings:
-        chosen = replace(chosen, settings=settings.expanduser().absolute())
-    if remove:
+        chosen = replace(chosen, settings=settings.expanduser().absolute(), hooks=None)
+    if not (hooks or remove):
+        chosen = replace(chosen, hooks=None)
+    if remove and hooks:
+        dialogue.remove_hooks(chosen, ask=not yes, only_show=print_only)
+    elif remove:
         dialogue.remove(chosen, ask=not yes, only_show=print_only)
+    elif print_only and hooks:
+        dialogue.print_hooks(chosen)
     elif print_only:
         dialogue.print_snippet(chosen)
     else:

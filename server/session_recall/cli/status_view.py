@@ -41,6 +41,13 @@ def show(status: "Status") -> None:
     if absent := [source for source in status.sources if source.looked_in and source not in used]:
         _heading("Nothing found in")
         _places(absent)
+    if status.hooks:
+        _heading("Hooks")
+        for hook in status.hooks:
+            name = f"{hook.hook} in {hook.client}" if hook.client else hook.hook
+            say(name, (f"  last ran {_minute(hook.last_run)}", "dim"), indent=2)
+            if hook.failed_at:
+                say((f"last failed {_minute(hook.failed_at)}: ", "yellow"), hook.last_failure or "", indent=4)
     if status.long_sessions:
         _heading("Long sessions")
         for each in status.long_sessions:
@@ -64,6 +71,10 @@ def _is_used(source: "SourceStatus") -> bool:
     return bool(source.files or source.sessions or source.problems)
 
 
+def _minute(iso: str) -> str:
+    return iso[:16].replace("T", " ")
+
+
 def _heading(text: str, rest: str = "") -> None:
     say("\n", (text, "bold"), rest)
 
@@ -74,7 +85,7 @@ def _source(source: "SourceStatus") -> None:
         counted(source.messages, "message"),
         counted(source.files, "file"),
     )
-    synced = f"; last sync {source.last_sync[:16].replace('T', ' ')}" if source.last_sync else ""
+    synced = f"; last sync {_minute(source.last_sync)}" if source.last_sync else ""
     _heading(source.name, f"  {', '.join(sizes)}{synced}")
     for place in _listed(source.looked_in):
         say((place, "dim"), indent=2, wrap=False)

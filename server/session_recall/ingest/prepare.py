@@ -20,6 +20,7 @@ from session_recall.stores.sqlite.rows import Arrival, Origin, Row, fingerprint
 from session_recall.stores.sqlite.write.likeness import aliases
 from session_recall.text import repositories
 from session_recall.text.analysis import analyse
+from session_recall.text.frame import without_recalled
 
 _ROW_OVERHEAD = 200
 _LABEL_CHARS = 2_000
@@ -175,7 +176,7 @@ def _arrival(session: Session, file_time: float, redacting: bool) -> Arrival:
         arrival.unmasked_project = project
     for message in session.messages:
         at = message.at if message.at and _is_plausible(message.at) else at
-        if text := clean(message.text):
+        if text := clean(without_recalled(message.text)):
             (arrival.undone if message.undone else arrival.rows).append(_row(message, text, at, redacting))
     return arrival
 

@@ -40,6 +40,7 @@ Files = Mapping[str, str | None]
 BATCH_CHARS = 8_000_000
 # Bounds the memory that the pending files of a huge backlog take, in both processes.
 _FILES_PER_ROUND = 20_000
+_LIGHT_BYTES = 4_000_000
 _RETRY_SECONDS = 600
 _SESSIONS_PER_RECOVERY_BATCH = 50
 
@@ -67,8 +68,20 @@ class Outcome:
     unknown_records: Counter[str] = field(default_factory=Counter)
 
 
+def _newest_few(changes: list[_Change], *, is_first: bool) -> list[_Change]:
+    taken, room = [], _LIGHT_BYTES
+    for change in changes:
+        if (cost := 0 if change.has_cursor else change.size) <= room:
+            taken.append(change)
+            room -= cost
+    return [] if is_first and len(taken) < len(changes) else taken
+
+
 class Sync:
-    """One run. `patient` runs leave a file that failed alone for a while, unless it changes."""
+    """One run. `patient` runs leave a file that failed alone for a while, unless it changes.
+
+    A `light` run reads only the newest files, as many as take a moment, and never begins a longer first sync.
+    """
 
     def __init__(
         self,
@@ -77,12 +90,14 @@ class Sync:
         progress: Progress | None = None,
         *,
         patient: bool = False,
+        light: bool = False,
     ):
         self._settings = config if isinstance(config, Settings) else Settings(config)
         self._config = self._settings.in_force()
         self._writer = writer
         self._progress = progress
         self._retry_before = time.time() - (_RETRY_SECONDS if patient else 0)
+        self._is_light = light
         self.outcome = Outcome()
 
     def everything(self, *, quick: bool = False) -> Files:
@@ -185,7 +200,7 @@ class Sync:
                     continue
             has_cursor = bool(last and self._writer.origins.load(path).cursor)
             changed.append(_Change(-status.st_mtime, path, source, status.st_size, has_cursor))
-        return sorted(changed)
+        return _newest_few(sorted(changed), is_first=not known) if self._is_light else sorted(changed)
 
     def _pending(self, change: _Change, quick: bool) -> PendingFile:
         before = self._writer.origins.load(change.path)

@@ -65,6 +65,12 @@ def sync(config: Config, progress: Progress | None) -> Outcome:
     return writing(config, lambda writer: _completed(Sync(config, writer, progress), writer))
 
 
+def top_up(config: Config) -> None:
+    """Read the little that is new since a server last ran. Unlike `sync`, it repairs nothing."""
+    with Writer.open(config.home) as writer:
+        Sync(config, writer, patient=True, light=True).everything(quick=True)
+
+
 def _completed(run: Sync, writer: Writer) -> Outcome:
     run.everything()
     # Noted only now, so that a first sync that was interrupted is still the first when it ends.

@@ -17,6 +17,21 @@ from session_recall.install.yaml_syntax import YamlSyntax
 
 
 @dataclass(frozen=True)
+class HookFile:
+    """Where and how a client lists its hooks."""
+
+    client: str
+    path: Path
+    syntax: JsonSyntax = field(default_factory=lambda: JsonSyntax(allows_comments=False))
+    has_groups: bool = True
+    """An event lists groups of hooks, and not the hooks themselves."""
+    ticks_a_second: int = 1
+    """The unit of `timeout`."""
+    header: dict[str, Any] = field(default_factory=dict)
+    advice: str | None = None
+
+
+@dataclass(frozen=True)
 class Client:
     title: str
     settings: Path
@@ -32,6 +47,7 @@ class Client:
     env: dict[str, str] = field(default_factory=dict)
     max_chars: int | None = None
     advice: str | None = None
+    hooks: HookFile | None = None
 
     @property
     def is_present(self) -> bool:
@@ -76,14 +92,16 @@ def _claude_desktop() -> Client:
 
 
 def _claude_code() -> Client:
+    folder = _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
     return Client(
         "Claude Code",
         _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json",
         "mcpServers",
         JsonSyntax(allows_comments=False),
         command="claude",
-        skills=_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "skills",
-        folder=_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude"),
+        skills=folder / "skills",
+        folder=folder,
+        hooks=HookFile("claude-code", folder / "settings.json"),
         fields={"type": "stdio"},
         defaults={"alwaysLoad": True},  # Otherwise the first request does not wait for the server.
     )
@@ -91,7 +109,17 @@ def _claude_code() -> Client:
 
 def _cursor() -> Client:
     file = Path.home() / ".cursor" / "mcp.json"
-    return Client("Cursor", file, "mcpServers", JsonSyntax(), command="cursor", skills=_shared_skills())
+    hooks = HookFile(
+        "cursor",
+        file.with_name("hooks.json"),
+        JsonSyntax(),
+        has_groups=False,
+        header={"version": 1},
+        advice="Cursor gets only the briefing, since its hooks cannot add to a prompt.",
+    )
+    return Client(
+        "Cursor", file, "mcpServers", JsonSyntax(), command="cursor", skills=_shared_skills(), hooks=hooks
+    )
 
 
 def _vscode() -> Client:
@@ -109,9 +137,10 @@ def _vscode() -> Client:
 
 
 def _codex() -> Client:
+    folder = _folder("CODEX_HOME", Path.home() / ".codex")
     return Client(
         "Codex",
-        _folder("CODEX_HOME", Path.home() / ".codex") / "config.toml",
+        folder / "config.toml",
         "mcp_servers",
         TomlSyntax(),
         command="codex",
@@ -125,6 +154,11 @@ def _codex() -> Client:
             "omit_tools_from": ["deferred", "code_mode"],
         },
         max_chars=9_500,  # Some models get a result above 10 KB with its middle cut out.
+        hooks=HookFile(
+            "codex",
+            folder / "hooks.json",
+            advice="Codex skips a hook, without a word, until you trust it: type /hooks in Codex, and trust both.",
+        ),
     )
 
 
@@ -132,7 +166,10 @@ def _gemini() -> Client:
     home = _folder("GEMINI_CLI_HOME", Path.home())
     file = home / ".gemini" / "settings.json"
     skills = home / ".agents" / "skills"
-    return Client("Gemini CLI", file, "mcpServers", JsonSyntax(), command="gemini", skills=skills)
+    hooks = HookFile("gemini", file, JsonSyntax(), ticks_a_second=1_000)
+    return Client(
+        "Gemini CLI", file, "mcpServers", JsonSyntax(), command="gemini", skills=skills, hooks=hooks
+    )
 
 
 def _hermes() -> Client:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import typer
 
+from session_recall.install import hooks
 from session_recall.install.change import Change
 from session_recall.install.clients import Client, all_clients
-from session_recall.install.entry import NAME, cautions
+from session_recall.install.entry import NAME, cautions, wanted_entry
 from session_recall.install.errors import InstallError, SettingsError
 from session_recall.install.settings import installed_entry, snippet, with_entry, without_entry
 from session_recall.install.skill import prune_skill_folder, with_skill, without_skill
@@ -31,6 +32,12 @@ def print_snippet(client: Client) -> None:
     typer.echo(snippet(client), nl=False)
 
 
+def print_hooks(client: Client) -> None:
+    assert client.hooks
+    typer.echo(f"Merge this into {client.hooks.path}:", err=True)
+    typer.echo(hooks.snippet(client, wanted_entry(client, {})), nl=False)
+
+
 def add(client: Client, *, ask: bool) -> None:
     if not client.is_present:
         typer.echo(
@@ -38,16 +45,17 @@ def add(client: Client, *, ask: bool) -> None:
         )
     with _explained(client, offers_snippet=True):
         change, skill = with_entry(client), with_skill(client)
-        if _shown(client, change, skill):
+        if _shown([change, _with_hooks(client)], skill):
             _confirm(ask)
             # The client may have saved its settings while the question was open.
             _apply(with_entry(client), skill)
+            _apply(_with_hooks(client), [])
         else:
             typer.echo(f"Already installed in {client.settings}")
         entry = installed_entry(client) or {}
 
     # Before the proof, since they matter most when it fails.
-    for note in filter(None, [*cautions(client, entry), client.advice]):
+    for note in filter(None, [*cautions(client, entry), client.advice, client.hooks and client.hooks.advice]):
         typer.echo(note)
 
     from session_recall.install.proof import prove  # Importing the SDK takes a second.
@@ -63,13 +71,44 @@ def add(client: Client, *, ask: bool) -> None:
 def remove(client: Client, *, ask: bool, only_show: bool) -> None:
     with _explained(client, offers_snippet=False):
         change, skill = without_entry(client), without_skill(client)
-        if not _shown(client, change, skill):
+        if not _shown([change, _without_hooks(client)], skill):
             typer.echo(f"Not installed in {client.settings}")
         elif not only_show:
             _confirm(ask)
             _apply(without_entry(client), skill)
+            _apply(_without_hooks(client), [])
             prune_skill_folder(client)
             typer.echo(f"Removed from {client.title}. The archive is untouched.")
+
+
+def remove_hooks(client: Client, *, ask: bool, only_show: bool) -> None:
+    with _explained(client, offers_snippet=False):
+        if not _shown([_without_hooks(client)], []):
+            typer.echo(f"{client.title} has no hooks of ours.")
+        elif not only_show:
+            _confirm(ask)
+            _apply(_without_hooks(client), [])
+            typer.echo(f"Removed the hooks from {client.title}. The server stays.")
+
+
+def _with_hooks(client: Client) -> Change | None:
+    if not client.hooks:
+        return None
+    entry = wanted_entry(client, installed_entry(client) or {})
+    try:
+        return hooks.with_hooks(client, entry)
+    except SettingsError as error:
+        print_hooks(client)
+        raise InstallError(f"{client.hooks.path} was left alone: {error}.") from None
+
+
+def _without_hooks(client: Client) -> Change | None:
+    if not client.hooks:
+        return None
+    try:
+        return hooks.without_hooks(client)
+    except SettingsError as error:
+        raise InstallError(f"{client.hooks.path} was left alone: {error}.") from None
 
 
 def _state(client: Client) -> str:
@@ -95,15 +134,15 @@ def _explained(client: Client, *, offers_snippet: bool) -> Iterator[None]:
         raise InstallError(f"Cannot change {error.filename or client.settings}: {error.strerror}.") from None
 
 
-def _shown(client: Client, change: Change | None, skill: list[Change]) -> bool:
-    if change:
-        typer.secho(f"{'Create' if change.before is None else 'Change'} {client.settings}", bold=True)
+def _shown(changes: list[Change | None], skill: list[Change]) -> bool:
+    for change in filter(None, changes):
+        typer.secho(f"{'Create' if change.before is None else 'Change'} {change.path}", bold=True)
         for line in change.diff():
             typer.secho(line, fg=_DIFF_COLOURS.get(line[:1]))
     for file in skill:
         verb = "Delete" if file.after is None else "Create" if file.before is None else "Replace"
         typer.secho(f"{verb} {file.path}", bold=True)
-    return bool(change or skill)
+    return any(changes) or bool(skill)
 
 
 def _confirm(ask: bool) -> None:

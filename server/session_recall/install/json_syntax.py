@@ -23,6 +23,8 @@ class _Member(NamedTuple):
 
 
 class _Object(NamedTuple):
+    """An object, or an array, whose keys are "0", "1" and so on."""
+
     start: int
     members: list[_Member]
     closing: int
@@ -59,7 +61,8 @@ class JsonSyntax:
         margin = (
             _margin(text, last.start) if last and "\n" in code[parent.start : last.start] else outer + step
         )
-        added = f"\n{margin}{json.dumps(keys[-1])}: {_rendered(value, step, margin)}"
+        name = "" if code[parent.start] == "[" else f"{json.dumps(keys[-1])}: "
+        added = f"\n{margin}{name}{_rendered(value, step, margin)}"
         end = len(text[: parent.closing].rstrip())
         head = text[:end]
         if last and "," in code[last.end : parent.closing]:
@@ -106,10 +109,10 @@ def _object_at(code: str, keys: Keys) -> _Object:
 
 def _read_object(plain: str, start: int) -> _Object:
     decode = json.JSONDecoder().raw_decode
-    members = []
+    members: list[_Member] = []
     position = _next_token(plain, start + 1)
-    while plain[position] != "}":
-        key, key_end = decode(plain, position)
+    while plain[position] not in "}]":
+        key, key_end = (str(len(members)), position) if plain[start] == "[" else decode(plain, position)
         value_start = _next_token(plain, key_end)
         _, end = decode(plain, value_start)
         members.append(_Member(key, position, value_start, end))
@@ -128,8 +131,10 @@ def _margin(text: str, position: int) -> str:
 
 
 def _rendered(value: Any, step: str, margin: str) -> str:
+    inner = margin + step
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        return "[\n" + ",\n".join(inner + _rendered(item, step, inner) for item in value) + f"\n{margin}]"
     if not isinstance(value, dict) or not value:
         return json.dumps(value, ensure_ascii=False)
-    inner = margin + step
     members = (f"{inner}{json.dumps(key)}: {_rendered(item, step, inner)}" for key, item in value.items())
     return "{\n" + ",\n".join(members) + f"\n{margin}}}"

@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from session_recall.install.change import Change, content_of
@@ -21,13 +22,12 @@ def snippet(client: Client) -> str:
 
 
 def installed_entry(client: Client) -> dict[str, Any] | None:
-    entry: dict[str, Any] | None = value_at(_load(client, _read(client)[1]), (client.section, NAME))
+    entry: dict[str, Any] | None = value_at(_load(client)[2], (client.section, NAME))
     return entry
 
 
 def with_entry(client: Client) -> Change | None:
-    before, text = _read(client)
-    data = _load(client, text)
+    before, text, data = _load(client)
     old = data.get(client.section) or {}
     servers = {**old, NAME: wanted_entry(client, old.get(NAME) or {})}
     if servers == old:
@@ -38,8 +38,7 @@ def with_entry(client: Client) -> Change | None:
 
 
 def without_entry(client: Client) -> Change | None:
-    before, text = _read(client)
-    data = _load(client, text)
+    before, text, data = _load(client)
     old = data.get(client.section) or {}
     if NAME not in old:
         return None
@@ -51,42 +50,55 @@ def without_entry(client: Client) -> Change | None:
 def _change(
     client: Client, before: bytes | None, text: str, edit: Callable[[str], str], expected: dict[str, Any]
 ) -> Change:
+    def is_right(edited: str) -> bool:
+        return bool(
+            _meaning(client.syntax.load(edited), client.section) == _meaning(expected, client.section)
+        )
+
+    return checked_change(client.settings, before, text, edit, is_right)
+
+
+def checked_change(
+    path: Path, before: bytes | None, text: str, edit: Callable[[str], str], is_right: Callable[[str], bool]
+) -> Change:
     """Edit the text and read it back: aliases or repeated keys can make a local edit mean something else."""
-    if before is not None and not _is_writable(client):
+    if before is not None and not _is_writable(path):
         raise SettingsError("it is read-only")
     newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
     try:
         edited = edit(text.replace(newline, "\n")).replace("\n", newline)
-        is_right = _meaning(client.syntax.load(edited), client.section) == _meaning(expected, client.section)
+        is_safe = is_right(edited)
     except (ValueError, LookupError, SettingsError):
-        is_right = False
-    if not is_right:
+        is_safe = False
+    if not is_safe:
         raise SettingsError("its layout cannot be edited safely")
     mark = codecs.BOM_UTF8 if (before or b"").startswith(codecs.BOM_UTF8) else b""
-    return Change(client.settings, before, mark + edited.encode())
+    return Change(path, before, mark + edited.encode())
 
 
-def _read(client: Client) -> tuple[bytes | None, str]:
+def read_table(path: Path, syntax: Syntax) -> tuple[bytes | None, str, dict[str, Any]]:
+    """Return a settings file's bytes, if it exists, its text and its data."""
     try:
-        content = content_of(client.settings)
-        return content, (content or b"").decode("utf-8-sig")
+        content = content_of(path)
+        text = (content or b"").decode("utf-8-sig")
+        data = syntax.load(text)
     except OSError as error:
         raise SettingsError(f"it cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
         raise SettingsError("it is not saved as UTF-8") from None
-
-
-def _load(client: Client, text: str) -> dict[str, Any]:
-    try:
-        data = client.syntax.load(text)
     except RecursionError:
         raise SettingsError("it is nested too deeply") from None
     if not isinstance(data, dict):
         raise SettingsError("it does not hold a table of settings")
+    return content, text, data
+
+
+def _load(client: Client) -> tuple[bytes | None, str, dict[str, Any]]:
+    content, text, data = read_table(client.settings, client.syntax)
     for keys in ((client.section,), (client.section, NAME)):
         if not isinstance(value_at(data, keys), dict | None):
             raise SettingsError(f"{'.'.join(keys)} in it is not a table")
-    return data
+    return content, text, data
 
 
 def _updated(syntax: Syntax, text: str, keys: Keys, old: Any, new: Any) -> str:
@@ -106,5 +118,5 @@ def _meaning(data: dict[str, Any], section: str) -> Any:
     return json.loads(text, parse_constant=str)
 
 
-def _is_writable(client: Client) -> bool:
-    return os.access(client.settings, os.W_OK) and bool(client.settings.stat().st_mode & stat.S_IWUSR)
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & stat.S_IWUSR)

@@ -293,6 +293,14 @@ class LongSession(Part):
     message_count: int
 
 
+class HookStatus(Part):
+    hook: str
+    client: str | None = None
+    last_run: str
+    last_failure: str | None = None
+    failed_at: str | None = None
+
+
 class Status(Part):
     archive: str
     archive_bytes: int
@@ -308,6 +316,7 @@ class Status(Part):
     idle_exclusions: list[str] | None = None
     settings: list[str] | None = None
     """Where what is in force is not what the file or some running server says."""
+    hooks: list[HookStatus] | None = None
     long_sessions: list[LongSession] | None = None
     advice: str | None = None
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from session_recall.config import Selection
 from session_recall.embeddings.model import why_unavailable
 from session_recall.ingest.settings import Settings
-from session_recall.model.replies import Location, LongSession, SourceStatus, Status
+from session_recall.model.replies import HookStatus, Location, LongSession, SourceStatus, Status
+from session_recall.services.hooks import journal
 from session_recall.stores.sqlite.database import archive_path
 from session_recall.stores.sqlite.index import vectors
 from session_recall.stores.sqlite.read import report
@@ -50,8 +51,19 @@ async def status(call: Call, snapshot: Snapshot) -> Status:
         sources=_sources(call, tallies, places),
         idle_exclusions=idle_exclusions or None,
         settings=Settings(call.config).remarks() or None,
+        hooks=list(map(_hook, journal.runs(call.config.home))) or None,
         long_sessions=long_sessions or None,
         advice=hint("long_sessions") if long_sessions else None,
+    )
+
+
+def _hook(run: journal.Run) -> HookStatus:
+    return HookStatus(
+        hook=run.hook,
+        client=run.client,
+        last_run=describe.iso(run.ran_at),
+        last_failure=run.failure,
+        failed_at=describe.iso(run.failed_at) if run.failed_at else None,
     )
 
 

@@ -227,6 +227,13 @@ def _check_sqlite() -> None:
         )
 
 
+def is_prepared(home: Path) -> bool:
+    """Return whether the archive exists, and needs no migration."""
+    path = archive_path(home)
+    with explained(path):
+        return path.exists() and _version(path) == len(MIGRATIONS)
+
+
 def prepare(home: Path) -> Path:
     """Create or migrate the archive, and return its path. One that is read-only is only checked."""
     _check_sqlite()
@@ -257,7 +264,7 @@ def _create(path: Path) -> None:
 
 def _make_private(home: Path) -> None:
     """Close a folder that the user made for us, but not one that has other uses or another owner."""
-    ours = ("archive.db*", "config.*", "*.lock", "*token*", "servers")
+    ours = ("archive.db*", "config.*", "*.lock", "*token*", "servers", "hooks")
     if all(any(map(entry.match, ours)) for entry in home.iterdir()):
         with suppress(PermissionError):
             home.chmod(0o700)

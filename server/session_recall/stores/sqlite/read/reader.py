@@ -134,7 +134,7 @@ class Reader:
         Crossing to a thread for each of a search's dozen queries would take as long as many of them do.
         """
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, self._read_now, work, needs_index)
+        return await loop.run_in_executor(self._threads, self.read_blocking, work, needs_index)
 
     async def aclose(self) -> None:
         """Wait for the reads under way, and close the connections. A later read opens new ones."""
@@ -147,7 +147,8 @@ class Reader:
 
         await asyncio.to_thread(close)
 
-    def _read_now(self, work: Work[T], needs_index: bool) -> T:
+    def read_blocking(self, work: Work[T], needs_index: bool = True) -> T:
+        """Run `work` in the calling thread."""
         for _ in range(_MOST_ATTEMPTS):
             pool = self._current_pool()
             try:

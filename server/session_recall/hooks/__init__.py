@@ -1,0 +1,1 @@
+"""The commands that a client runs when a session starts and when the user sends a prompt."""

@@ -1,0 +1,62 @@
+"""Tells from its words alone whether a prompt is worth a search: it asks something, or holds an error."""
+
+import re
+from typing import NamedTuple
+
+# A longer prompt is a task, whatever it asks along the way.
+_LONGEST_QUESTION = 400
+_SCANNED_CHARS, _LONGEST_ERROR, _FEWEST_ERROR_WORDS = 20_000, 300, 5
+
+_sentence_end = re.compile(r"(?<=[.!?])\s+|(?<=[。？！])|\n")
+_invokes_memory = re.compile(
+    r"\b(?:remind me|(?:you|we) (?:remember|recall)|last (?:time|week|month)|yesterday|the other day"
+    r"|(?:earlier|previous|last|other) (?:session|conversation|chat)|(?:did|have|had)(?:n't)? (?:we|i)"
+    r"|we (?:decided|discussed|agreed|chose|settled))\b"
+)
+_opens_question = re.compile(r"(?:\w+, )?(?:wh(?:at|y|ich|ere|en|o)|how|did|remind me|do you re)")
+# A request for work or for an opinion is about what comes next, even when it is put as a question.
+_looks_ahead = re.compile(
+    r"\b(?:(?:can|could|would|will|should|shall)(?:n't|'t)? (?:you|we|i)|let's|please|what about|how about"
+    r"|what if|do you think)\b"
+)
+# These point at something on the screen, which the conversation itself explains.
+_points_at_present = re.compile(r"\b(?:this|these|here|above)\b")
+_reports_error = re.compile(
+    r"(?:error|exception|fatal|panic|failed|err!)(?:\[\w+\]| [a-z]+\d+)?: |^\W*(?:error|fatal|npm err)\b"
+    r"|\b(?:command not found|permission denied|no such file or directory|connection refused)\b",
+    re.IGNORECASE,
+)
+
+
+class Cue(NamedTuple):
+    question: str | None
+    error: str | None
+    """The line that reports it."""
+
+
+def cue_in(prompt: str) -> Cue | None:
+    cue = Cue(_question(prompt.strip()), _error(prompt[-_SCANNED_CHARS:]))
+    return cue if any(cue) else None
+
+
+def _question(prompt: str) -> str | None:
+    if len(prompt) > _LONGEST_QUESTION or prompt.startswith(("/", "!")):
+        return None
+    lowered = prompt.lower().replace("’", "'")
+    sentences = filter(None, _sentence_end.split(lowered))
+    if not any(each.endswith(("?", "？")) or _opens_question.match(each) for each in sentences):
+        return None
+    if _invokes_memory.search(lowered):
+        return prompt
+    return None if _looks_ahead.search(lowered) or _points_at_present.search(lowered) else prompt
+
+
+def _error(prompt: str) -> str | None:
+    """Return the last line that reports an error, from the word that says so if the user's own come first."""
+    for line in reversed(prompt.splitlines()):
+        if found := _reports_error.search(line):
+            start = line.rfind(" ", 0, found.start() + 1) + 1 if found[0].endswith(": ") else 0
+            error = line[start : start + _LONGEST_ERROR].strip()
+            if len(re.findall(r"[^\W\d_]{2,}", error)) >= _FEWEST_ERROR_WORDS:
+                return error
+    return None

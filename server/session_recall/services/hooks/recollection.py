@@ -1,0 +1,140 @@
+"""What the prompt hook says: the passages that answer a question, or what became of an error."""
+
+from typing import NamedTuple
+
+from session_recall.errors import RequestError
+from session_recall.model.filters import Filters
+from session_recall.model.stored import StoredMessage
+from session_recall.model.transcript import PROSE
+from session_recall.search.plan import plan
+from session_recall.search.rank import Hit
+from session_recall.search.search import Search
+from session_recall.search.strength import judge
+from session_recall.services.hooks.cues import Cue
+from session_recall.services.hooks.journal import Span
+from session_recall.stores.base import Scope, Stretch
+from session_recall.text import frame
+from session_recall.text.wording import hint
+from session_recall.tool import describe
+from session_recall.tool.call import Call
+from session_recall.tool.quoting import quotations
+
+# With fewer words of its own, a question fits too many conversations for any to be the one that is meant.
+_FEWEST_TERMS = 3
+_MOST_PASSAGES = 6
+_ERROR_CHARS = 300
+_TURNS_AFTER_ERROR = 40
+_END = 1 << 62
+
+
+class Excerpt(NamedTuple):
+    message: StoredMessage
+    text: str
+
+    @property
+    def span(self) -> Span:
+        start = self.message.text.find(self.text)
+        return Span(self.message.id, start, start + len(self.text))
+
+    @property
+    def label(self) -> str:
+        message = self.message
+        day = describe.iso(message.at)[:10]
+        return hint("hook_item", session=message.session_id, message=message.id, role=message.role, day=day)
+
+
+async def recollection(call: Call, cue: Cue, told: list[Span]) -> tuple[str, list[Span]] | None:
+    """Return the framed text and the spans that it quotes, unless nothing is sure or its best was told."""
+    notice = hint("hook_recalled")
+    room = frame.MOST_CHARS - len(frame.framed([notice]))
+    excerpts = await _about_error(call, cue.error, room) if cue.error else []
+    if not excerpts and cue.question:
+        excerpts = await _answers(call, cue.question, room)
+    new = [each for each in excerpts if not any(map(each.span.overlaps, told))]
+    if not new or new[0] != excerpts[0]:
+        return None
+    text = frame.framed([notice, *(f"{each.label}\n{each.text}" for each in new)])
+    return text, [each.span for each in new]
+
+
+async def _answers(call: Call, question: str, room: int) -> list[Excerpt]:
+    if not (found := await _sure_hit(call, question)):
+        return []
+    search, hit = found
+    messages = {passage.message.id: passage.message for passage in hit.passages}
+    # A label is longer than the JSON that `quotations` allows for, so its budget shrinks until all fits.
+    budget = room
+    while True:
+        [quoted] = quotations([hit], search.highlighter(), budget)
+        excerpts = [Excerpt(messages[each.id], each.text) for each in quoted]
+        if (excess := sum(map(_cost, excerpts)) - room) <= 0:
+            return excerpts
+        budget -= excess
+
+
+async def _about_error(call: Call, error: str, room: int) -> list[Excerpt]:
+    """Return the error as it was met before, and the answer that closed that exchange."""
+    if not (found := await _sure_hit(call, error)) or found[1].match == "partial":
+        return []
+    search, hit = found
+    met = hit.passages[0]
+    start, end = search.highlighter().best_sentences(met.text, _ERROR_CHARS) or (0, _ERROR_CHARS)
+    excerpt = Excerpt(met.message, met.text[start:end].strip())
+    sessions = await call.archive.conversation(hit.episode.conversation, call.limits)
+    session = next(each for each in sessions if each.id == met.message.session_id)
+    closing = met.message if met.message.role == "assistant" else None
+    for turn in await call.archive.read(
+        Stretch(session.key, met.message.position, _END, PROSE), _TURNS_AFTER_ERROR
+    ):
+        if turn.role == "user":
+            break
+        closing = turn
+    if closing is None:
+        return []
+    answer = Excerpt(closing, "")
+    if closing == met.message:
+        return [answer._replace(text=_opening(closing.text[met.start :], room - _cost(answer)))]
+    return [excerpt, answer._replace(text=_opening(closing.text, room - _cost(excerpt) - _cost(answer)))]
+
+
+async def _sure_hit(call: Call, query: str) -> tuple[Search, Hit] | None:
+    """Return the search and its best conversation, if that is strong evidence and not the caller's own."""
+    try:
+        # Quotes and capitals in a prompt are not search syntax.
+        planned = await plan(call.index, query.replace('"', " "), (), Scope(call.filters))
+    except RequestError:
+        return None
+    if planned.query.is_strict or planned.is_required.sum() < _FEWEST_TERMS:
+        return None
+    search = Search(call.archive, call.index, planned, hidden=dict.fromkeys(await own_sessions(call), 0))
+    hits, _ = await search.conversations(1, 1, _MOST_PASSAGES)
+    if hits and hits[0].passages and judge(search, hits[0]).strength == "strong":
+        return search, hits[0]
+    return None
+
+
+async def own_sessions(call: Call) -> set[int]:
+    """Return the caller's conversation, its subagents, and any conversation of which it holds a copy."""
+    assert call.caller and call.caller.session_id
+    archive, everything = call.archive, Filters()
+    live = list((await archive.sessions(await archive.in_context(call.caller.session_id))).values())
+    parents = await archive.sessions(each.parent for each in live if each.parent)
+    own = [
+        session
+        for key in {each.conversation for each in (*live, *parents.values())}
+        for session in await archive.conversation(key, everything)
+    ]
+    subagents = [each for each in await archive.children(own, everything) if each.relation == "subagent"]
+    return {each.key for each in (*own, *subagents)}
+
+
+def _cost(excerpt: Excerpt) -> int:
+    return len(excerpt.label) + len(excerpt.text) + 2
+
+
+def _opening(text: str, chars: int) -> str:
+    """Return the start of the text, up to the end of a line or sentence where one is near."""
+    if len(text) > chars:
+        end = max(text.rfind("\n", 0, chars), text.rfind(". ", 0, chars) + 1)
+        text = text[: end if end > chars // 2 else max(0, chars)]
+    return text.strip()

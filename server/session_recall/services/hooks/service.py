@@ -1,0 +1,72 @@
+"""Reads the archive for a hook. It never creates, upgrades or repairs one, since that can take minutes."""
+
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from session_recall.config import Config
+from session_recall.errors import ArchiveError, UnwritableError
+from session_recall.model.caller import Caller
+from session_recall.services.freshness import Freshness
+from session_recall.services.hooks import journal
+from session_recall.services.hooks.cues import Cue
+from session_recall.stores.sqlite import database
+from session_recall.stores.sqlite.index.index import SqliteIndex
+from session_recall.stores.sqlite.read import report
+from session_recall.stores.sqlite.read.archive import SqliteArchive
+from session_recall.stores.sqlite.read.reader import Reader, Snapshot
+from session_recall.tool.call import Call
+from session_recall.tool.request import parse_request
+
+T = TypeVar("T")
+
+
+class Hooks:
+    def __init__(self, config: Config) -> None:
+        if not database.is_prepared(config.home):
+            raise ArchiveError("The archive is missing, or awaits an upgrade: run `session-recall sync`.")
+        self._config = config
+        self._reader = Reader(database.archive_path(config.home))
+
+    def catch_up(self, until: float) -> None:
+        """Read what is new unless a server does, and wait for that up to this time on the monotonic clock."""
+        self._reader.read_blocking(_check_ready)
+        if Freshness(self._config).is_watched():
+            return
+        from session_recall.ingest import upkeep
+
+        def sync() -> None:
+            with suppress(UnwritableError):
+                upkeep.top_up(self._config)
+
+        thread = threading.Thread(target=sync, daemon=True)
+        thread.start()
+        thread.join(until - time.monotonic())
+
+    def recollection(self, cue: Cue, caller: Caller, folder: str) -> str | None:
+        from session_recall.services.hooks.recollection import recollection
+
+        assert caller.session_id
+        told = journal.told(self._config.home, caller.session_id)
+        if not (recalled := self._read(partial(recollection, cue=cue, told=told), caller, folder)):
+            return None
+        text, spans = recalled
+        journal.note_told(self._config.home, caller.session_id, spans)
+        return text
+
+    def _read(self, work: Callable[[Call], Awaitable[T]], caller: Caller, folder: str) -> T:
+        async def on_snapshot(snapshot: Snapshot) -> T:
+            await _check_ready(snapshot)
+            index, request = await SqliteIndex.of(snapshot, None), parse_request({"project": folder})
+            return await work(Call(SqliteArchive(snapshot), index, request, self._config, caller))
+
+        return self._reader.read_blocking(on_snapshot)
+
+
+async def _check_ready(snapshot: Snapshot) -> None:
+    """With part of the history missing, the wrong conversation can look like the sure one."""
+    if await report.indexed_share(snapshot) is not None:
+        raise ArchiveError("The archive was still being indexed.")
