@@ -3,7 +3,7 @@
 import re
 
 # Transcripts hold these for ever, so they must not change. Gemini CLI would escape angle brackets.
-_OPENING, _CLOSING = "[session-recall: recalled text begins]", "[session-recall: recalled text ends]"
+_OPENING, _CLOSING = "[session-recall: begin]", "[session-recall: end]"
 MOST_CHARS = 1_500
 
 # A frame that a tool printed as JSON is longer. Gemini CLI puts a hook's text in tags of its own.

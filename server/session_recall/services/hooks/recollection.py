@@ -5,7 +5,6 @@ from typing import NamedTuple
 from session_recall.errors import RequestError
 from session_recall.model.filters import Filters
 from session_recall.model.stored import StoredMessage
-from session_recall.model.transcript import PROSE
 from session_recall.search.plan import plan
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
@@ -23,7 +22,7 @@ from session_recall.tool.quoting import quotations
 _FEWEST_TERMS = 3
 _MOST_PASSAGES = 6
 _ERROR_CHARS = 300
-_TURNS_AFTER_ERROR = 40
+_BUDGET_STEP = 25
 _END = 1 << 62
 
 
@@ -36,65 +35,69 @@ class Excerpt(NamedTuple):
         start = self.message.text.find(self.text)
         return Span(self.message.id, start, start + len(self.text))
 
-    @property
-    def label(self) -> str:
-        message = self.message
-        day = describe.iso(message.at)[:10]
-        return hint("hook_item", session=message.session_id, message=message.id, role=message.role, day=day)
-
 
 async def recollection(call: Call, cue: Cue, told: list[Span]) -> tuple[str, list[Span]] | None:
     """Return the framed text and the spans that it quotes, unless nothing is sure or its best was told."""
-    notice = hint("hook_recalled")
-    room = frame.MOST_CHARS - len(frame.framed([notice]))
-    excerpts = await _about_error(call, cue.error, room) if cue.error else []
+    excerpts = await _about_error(call, cue.error) if cue.error else []
     if not excerpts and cue.question:
-        excerpts = await _answers(call, cue.question, room)
+        excerpts = await _answers(call, cue.question)
     new = [each for each in excerpts if not any(map(each.span.overlaps, told))]
     if not new or new[0] != excerpts[0]:
         return None
-    text = frame.framed([notice, *(f"{each.label}\n{each.text}" for each in new)])
-    return text, [each.span for each in new]
+    return _rendered(new), [each.span for each in new]
 
 
-async def _answers(call: Call, question: str, room: int) -> list[Excerpt]:
+def _rendered(excerpts: list[Excerpt]) -> str:
+    lines, session = [hint("hook_recalled")], None
+    for message, text in excerpts:
+        if message.session_id != session:
+            session = message.session_id
+            lines.append(hint("hook_session", session=session, day=describe.iso(message.at)[:10]))
+        lines.append(hint("hook_message", message=message.id, role=message.role, text=text))
+    return frame.framed(lines)
+
+
+async def _answers(call: Call, question: str) -> list[Excerpt]:
     if not (found := await _sure_hit(call, question)):
         return []
     search, hit = found
     messages = {passage.message.id: passage.message for passage in hit.passages}
-    # A label is longer than the JSON that `quotations` allows for, so its budget shrinks until all fits.
-    budget = room
+    # `quotations` counts characters of JSON, so its budget shrinks until our own layout fits.
+    budget, highlighter = frame.MOST_CHARS, search.highlighter()
     while True:
-        [quoted] = quotations([hit], search.highlighter(), budget)
+        [quoted] = quotations([hit], highlighter, budget)
         excerpts = [Excerpt(messages[each.id], each.text) for each in quoted]
-        if (excess := sum(map(_cost, excerpts)) - room) <= 0:
+        if len(_rendered(excerpts)) <= frame.MOST_CHARS:
             return excerpts
-        budget -= excess
+        budget -= _BUDGET_STEP
 
 
-async def _about_error(call: Call, error: str, room: int) -> list[Excerpt]:
+async def _about_error(call: Call, error: str) -> list[Excerpt]:
     """Return the error as it was met before, and the answer that closed that exchange."""
     if not (found := await _sure_hit(call, error)) or found[1].match == "partial":
         return []
     search, hit = found
     met = hit.passages[0]
-    start, end = search.highlighter().best_sentences(met.text, _ERROR_CHARS) or (0, _ERROR_CHARS)
-    excerpt = Excerpt(met.message, met.text[start:end].strip())
-    sessions = await call.archive.conversation(hit.episode.conversation, call.limits)
-    session = next(each for each in sessions if each.id == met.message.session_id)
-    closing = met.message if met.message.role == "assistant" else None
-    for turn in await call.archive.read(
-        Stretch(session.key, met.message.position, _END, PROSE), _TURNS_AFTER_ERROR
-    ):
-        if turn.role == "user":
-            break
-        closing = turn
-    if closing is None:
+    if not (closing := await _closing_answer(call, hit, met.message)):
         return []
-    answer = Excerpt(closing, "")
     if closing == met.message:
-        return [answer._replace(text=_opening(closing.text[met.start :], room - _cost(answer)))]
-    return [excerpt, answer._replace(text=_opening(closing.text, room - _cost(excerpt) - _cost(answer)))]
+        excerpts, answer = [], closing.text[met.start :]
+    else:
+        start, end = search.highlighter().best_sentences(met.text, _ERROR_CHARS) or (0, _ERROR_CHARS)
+        excerpts, answer = [Excerpt(met.message, met.text[start:end].strip())], closing.text
+    room = frame.MOST_CHARS - len(_rendered([*excerpts, Excerpt(closing, "")]))
+    return [*excerpts, Excerpt(closing, _opening(answer, room))] if room > 0 else []
+
+
+async def _closing_answer(call: Call, hit: Hit, message: StoredMessage) -> StoredMessage | None:
+    """Return the assistant's last turn from this message on, before the user spoke again."""
+    sessions = await call.archive.conversation(hit.episode.conversation, call.limits)
+    session = next(each.key for each in sessions if each.id == message.session_id)
+    prompts = await call.archive.read(Stretch(session, message.position, _END, ("user",)), 1)
+    exchange = Stretch(
+        session, message.position - 1, prompts[0].position if prompts else _END, ("assistant",)
+    )
+    return next(iter(await call.archive.read(exchange, 1, backwards=True)), None)
 
 
 async def _sure_hit(call: Call, query: str) -> tuple[Search, Hit] | None:
@@ -128,13 +131,9 @@ async def own_sessions(call: Call) -> set[int]:
     return {each.key for each in (*own, *subagents)}
 
 
-def _cost(excerpt: Excerpt) -> int:
-    return len(excerpt.label) + len(excerpt.text) + 2
-
-
 def _opening(text: str, chars: int) -> str:
     """Return the start of the text, up to the end of a line or sentence where one is near."""
     if len(text) > chars:
         end = max(text.rfind("\n", 0, chars), text.rfind(". ", 0, chars) + 1)
-        text = text[: end if end > chars // 2 else max(0, chars)]
+        text = text[: end if end > chars // 2 else chars]
     return text.strip()
