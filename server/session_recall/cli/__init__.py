@@ -1,10 +1,23 @@
 """The `session-recall` command. Each command imports what it needs when it runs, so that all start fast."""
 
+import atexit
+import gc
+import os
 import sys
+
+_BRIEF_COMMANDS = ("search", "show", "browse", "hook")
+# More objects than all the imports make, so that none of their time goes to looking for garbage.
+_OBJECTS_BEFORE_COLLECTING = 500_000
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+    # NumPy would start a thread for every core, and each spins for a while. Our arrays are too small to gain.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    command = sys.argv[1] if sys.argv[1:] else None
+    if command in _BRIEF_COMMANDS:
+        gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
+        atexit.register(gc.freeze)  # Spares the interpreter's last collections.
+    if command == "hook" and "--help" not in sys.argv:
         from session_recall.hooks.run import run as run_hook
 
         run_hook(sys.argv[2:])

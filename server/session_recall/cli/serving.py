@@ -1,6 +1,5 @@
 """The commands that run until they are stopped."""
 
-import os
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -44,8 +43,6 @@ def web(
 def run_server(config: "Config", http: bool, host: str | None, port: int | None) -> None:
     if not http and (host or port is not None):
         raise RequestError("--host and --port need --http; without it the server speaks over stdio.")
-    # Each client has a server, and NumPy would give each a thread for every core.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from session_recall import mcp_server
 
     if http:
