@@ -1,0 +1,46 @@
+import pytest
+
+from session_recall.services.hooks.cues import cue_in
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Why did we move the gateway to another port?",
+        "what was the name of the staging bucket",
+        "Can you remind me which queue we picked for invoices?",
+        "Do you remember how this was solved last time?",
+        "Warum haben wir den Port des Gateways geändert?",
+        "网关为什么换了端口？",
+    ],
+)
+def test_a_question_is_worth_a_search(prompt):
+    assert cue_in(prompt).question == prompt
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        *("", "yes", "commit and push", "Add a retry to the gateway's client.", "/review why is it slow?"),
+        *("can you add a test for the gateway?", "should we rename the flag?", "why is this failing?"),
+        "Why is it so? " + "Rewrite the parser. " * 30,
+        "error: no",
+    ],
+)
+def test_a_task_or_a_remark_on_the_present_is_not(prompt):
+    assert cue_in(prompt) is None
+
+
+@pytest.mark.parametrize(
+    ("prompt", "error"),
+    [
+        (
+            "I get KeyError: the walrus table has no column tusk",
+            "KeyError: the walrus table has no column tusk",
+        ),
+        ("fix:\n  at main\nerror[E0382]: borrow of moved value\n", "error[E0382]: borrow of moved value"),
+        ("zsh: command not found: walrusctl", "zsh: command not found: walrusctl"),
+    ],
+)
+def test_the_line_that_reports_an_error_is_picked_out(prompt, error):
+    assert cue_in(prompt).error == error
