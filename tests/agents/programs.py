@@ -19,9 +19,10 @@ class Agent:
     command: str
     resume_arguments: tuple[str, ...]
 
-    def __init__(self, folder, project):
+    def __init__(self, folder, project, *, runs_hooks=False):
         self.program = Path(folder) / self.command
         self.project = project
+        self.runs_hooks = runs_hooks
 
     async def converse(self, prompt, *steps, resume=False):
         """Start a conversation, or resume the last one, and return the requests that the model received."""
@@ -97,7 +98,9 @@ class Codex(Agent):
     def launch(self, base_url):
         provider = f'{{name = "stand-in", base_url = "{base_url}", wire_api = "responses"}}'
         settings = ["-c", "model_provider=stand-in", "-c", f"model_providers.stand-in={provider}"]
-        return ["exec", "--skip-git-repo-check", *settings], {}
+        # A person trusts a hook in the terminal interface. The only hooks in the scratch HOME are ours.
+        trust = ["--dangerously-bypass-hook-trust"] if self.runs_hooks else []
+        return ["exec", "--skip-git-repo-check", *trust, *settings], {}
 
     def says(self, text):
         content = [{"type": "output_text", "text": text}]

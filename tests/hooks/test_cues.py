@@ -24,6 +24,7 @@ def test_a_question_is_worth_a_search(prompt):
         *("", "yes", "commit and push", "Add a retry to the gateway's client.", "/review why is it slow?"),
         *("can you add a test for the gateway?", "should we rename the flag?", "why is this failing?"),
         "Why is it so? " + "Rewrite the parser. " * 30,
+        "does the process exit on a skip?",
         "error: no",
     ],
 )

@@ -15,6 +15,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     command = sys.argv[1] if sys.argv[1:] else None
     if command in _BRIEF_COMMANDS:
+        # Looking for pydantic's plugins reads the metadata of every installed package.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
         gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
         atexit.register(gc.freeze)  # Spares the interpreter's last collections.
     if command == "hook" and "--help" not in sys.argv:

@@ -13,7 +13,9 @@ _invokes_memory = re.compile(
     r"|(?:earlier|previous|last|other) (?:session|conversation|chat)|(?:did|have|had)(?:n't)? (?:we|i)"
     r"|we (?:decided|discussed|agreed|chose|settled))\b"
 )
-_opens_question = re.compile(r"(?:\w+, )?(?:wh(?:at|y|ich|ere|en|o)|how|did|remind me|do you re)")
+_opens_question = re.compile(r"(?:wh(?:at|y|ich|ere|en|o)|how|did|remind me|do you re)")
+_is_open_or_past = re.compile(r"(?:^|[,:] )(?:wh(?:at|y|ich|ere|en|o)|how)\b|\b(?:did|was|were|had)(?:n't)?\b")
+_is_english = re.compile(r"\b(?:the|it|is|are|we|you|that|and)\b")
 # A request for work or for an opinion is about what comes next, even when it is put as a question.
 _looks_ahead = re.compile(
     r"\b(?:(?:can|could|would|will|should|shall)(?:n't|'t)? (?:you|we|i)|let's|please|what about|how about"
@@ -43,11 +45,15 @@ def _question(prompt: str) -> str | None:
     if len(prompt) > _LONGEST_QUESTION or prompt.startswith(("/", "!")):
         return None
     lowered = prompt.lower().replace("’", "'")
-    sentences = filter(None, _sentence_end.split(lowered))
-    if not any(each.endswith(("?", "？")) or _opens_question.match(each) for each in sentences):
+    sentences = _sentence_end.split(lowered)
+    questions = [each for each in sentences if each.endswith(("?", "？")) or _opens_question.match(each)]
+    if not questions:
         return None
     if _invokes_memory.search(lowered):
         return prompt
+    # A yes-or-no question in the present tense is about the code as it stands.
+    if _is_english.search(lowered) and not any(map(_is_open_or_past.search, questions)):
+        return None
     return None if _looks_ahead.search(lowered) or _points_at_present.search(lowered) else prompt
 
 
