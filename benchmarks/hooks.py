@@ -29,7 +29,7 @@ _TYPED_PROMPTS = (
 
 def said(hooks: Hooks, prompt: str, session: str, folder: str) -> str | None:
     cue = cue_in(prompt)
-    return cue and hooks.recollection(cue, Caller("claude-code", session), folder)
+    return cue and hooks.recollection(cue, Caller("claude-code", session, folder))
 
 
 def share(flags: Sequence[object]) -> str:

@@ -42,7 +42,9 @@ async def third_conversation(agent):
 
 
 def assert_briefed_and_reminded(request):
-    frames = [part.partition("[session-recall: end]")[0] for part in json.dumps(request).split(": begin]")[1:]]
+    frames = [
+        part.partition("[session-recall: end]")[0] for part in json.dumps(request).split(": begin]")[1:]
+    ]
     assert len(frames) == 2, product("status")
     assert OUTCOME in frames[0]
     assert ANSWER in frames[1] and OUTCOME not in frames[1]

@@ -31,7 +31,13 @@ def gateway(tmp_path):
         tmp_path,
         Session("retrying", "codex", failed, branch="retries", **here),
         chat("logo", "Draw a logo.", "It is a blue square.", at=MAY_2025 + HOUR, branch="main", **here),
-        chat("shop", "Add a basket.", "The basket works.", at=MAY_2025 + 2 * HOUR, project=str(tmp_path / "shop")),
+        chat(
+            "shop",
+            "Add a basket.",
+            "The basket works.",
+            at=MAY_2025 + 2 * HOUR,
+            project=str(tmp_path / "shop"),
+        ),
     )
     return folder
 
@@ -74,7 +80,9 @@ def test_it_keeps_to_the_settings(gateway, setting, event):
 @pytest.mark.parametrize("event", [{}, {"session_id": "long-0", "source": "compact"}])
 def test_long_conversations_fit(tmp_path, event):
     texts = [f"We must keep rule {n}, because it matters. " * 100 for n in range(40)]
-    archived(tmp_path, *(chat(f"long-{n}", f"Task {n}", *texts[1:], project="/work/gateway") for n in range(5)))
+    archived(
+        tmp_path, *(chat(f"long-{n}", f"Task {n}", *texts[1:], project="/work/gateway") for n in range(5))
+    )
     assert 1_000 < len(context("session-start", **event)) <= 1_500
 
 

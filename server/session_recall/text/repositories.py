@@ -47,14 +47,25 @@ def checkout_of(folder: Path) -> Checkout | None:
     return None
 
 
+def branch_of(checkout: Checkout) -> str | None:
+    """Return the branch that is checked out, if one is."""
+    with suppress(OSError, ValueError):
+        head = (_own_git_folder(checkout.root / ".git") / "HEAD").read_text("utf-8")
+        return head.partition("refs/heads/")[2].strip() or None
+    return None
+
+
 @lru_cache(maxsize=256)
 def remembered_checkout(folder: str | None) -> Checkout | None:
     """Like `checkout_of`, for a sync, which meets the same folders over and over."""
     return checkout_of(Path(folder)) if folder else None
 
 
+def _own_git_folder(git: Path) -> Path:
+    return git.parent / git.read_text("utf-8").removeprefix("gitdir:").strip() if git.is_file() else git
+
+
 def _shared_git_folder(git: Path) -> Path:
-    if git.is_file():
-        git = git.parent / git.read_text("utf-8").removeprefix("gitdir:").strip()
+    git = _own_git_folder(git)
     pointer = git / "commondir"
     return (git / pointer.read_text("utf-8").strip() if pointer.exists() else git).resolve()

@@ -35,7 +35,9 @@ async def briefing(call: Call) -> str | None:
         opening.append(hint("hook_new_branch", branch=describe.label(branch)))
     opening.append(hint("hook_latest"))
     closing = [hint("hook_others"), *map(_in_a_line, others)] if others else []
-    return _first_fitting([*opening, *_in_full(first, size), *rest] for rest in (closing, []) for size in _SIZES)
+    return _first_fitting(
+        [*opening, *_in_full(first, size), *rest] for rest in (closing, []) for size in _SIZES
+    )
 
 
 async def after_compaction(call: Call) -> str | None:
@@ -69,7 +71,10 @@ def _first_fitting(drafts: Iterable[list[str]]) -> str | None:
 
 def _heading(record: cards.Record) -> str:
     session = record.session
-    facts = [hint("hook_session", session=session.id, day=describe.iso(session.last_active)[:10]), session.agent]
+    facts = [
+        hint("hook_session", session=session.id, day=describe.iso(session.last_active)[:10]),
+        session.agent,
+    ]
     if record.branch:
         facts.append(f"branch {describe.label(record.branch)}")
     return f"{', '.join(facts)}: {shorten(session.label, _LINE_CHARS // 2)}"
@@ -77,12 +82,20 @@ def _heading(record: cards.Record) -> str:
 
 def _in_full(record: cards.Record, size: int) -> list[str]:
     lines, most = [_heading(record)], max(1, size // _CHARS_AN_ITEM)
-    for name, event, chars in (("Last request", record.last_request, size // 2), ("Outcome", record.outcome, size)):
+    for name, event, chars in (
+        ("Last request", record.last_request, size // 2),
+        ("Outcome", record.outcome, size),
+    ):
         if event:
             lines.append(f"{name}: {shorten(event.text, chars)} [#{event.message}]")
     if edits := record.edits:
-        lines.append(f"Files changed: {shorten(', '.join(map(record.path, edits)), size // 2)} [#{edits[0].message}]")
-    for name, kind in (("Last commit", record.events["commit"]), ("Pull request", record.events["pull_request"])):
+        lines.append(
+            f"Files changed: {shorten(', '.join(map(record.path, edits)), size // 2)} [#{edits[0].message}]"
+        )
+    for name, kind in (
+        ("Last commit", record.events["commit"]),
+        ("Pull request", record.events["pull_request"]),
+    ):
         for event in kind[-1:]:
             text = " ".join(filter(None, (event.key, event.text)))
             lines.append(f"{name}: {shorten(text, _LINE_CHARS)} [#{event.message}]")

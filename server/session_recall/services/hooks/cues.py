@@ -14,7 +14,9 @@ _invokes_memory = re.compile(
     r"|we (?:decided|discussed|agreed|chose|settled))\b"
 )
 _opens_question = re.compile(r"(?:wh(?:at|y|ich|ere|en|o)|how|did|remind me|do you re)")
-_is_open_or_past = re.compile(r"(?:^|[,:] )(?:wh(?:at|y|ich|ere|en|o)|how)\b|\b(?:did|was|were|had)(?:n't)?\b")
+_is_open_or_past = re.compile(
+    r"(?:^|[,:] )(?:wh(?:at|y|ich|ere|en|o)|how)\b|\b(?:did|was|were|had)(?:n't)?\b"
+)
 _is_english = re.compile(r"\b(?:the|it|is|are|we|you|that|and)\b")
 # A request for work or for an opinion is about what comes next, even when it is put as a question.
 _looks_ahead = re.compile(

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from session_recall.errors import RequestError
+from session_recall.model.events import END
 from session_recall.model.filters import Filters
 from session_recall.model.stored import StoredMessage
 from session_recall.search.plan import plan
@@ -23,7 +24,6 @@ _FEWEST_TERMS = 3
 _MOST_PASSAGES = 6
 _ERROR_CHARS = 300
 _BUDGET_STEP = 25
-_END = 1 << 62
 
 
 class Excerpt(NamedTuple):
@@ -93,10 +93,8 @@ async def _closing_answer(call: Call, hit: Hit, message: StoredMessage) -> Store
     """Return the assistant's last turn from this message on, before the user spoke again."""
     sessions = await call.archive.conversation(hit.episode.conversation, call.limits)
     session = next(each.key for each in sessions if each.id == message.session_id)
-    prompts = await call.archive.read(Stretch(session, message.position, _END, ("user",)), 1)
-    exchange = Stretch(
-        session, message.position - 1, prompts[0].position if prompts else _END, ("assistant",)
-    )
+    prompts = await call.archive.read(Stretch(session, message.position, END, ("user",)), 1)
+    exchange = Stretch(session, message.position - 1, prompts[0].position if prompts else END, ("assistant",))
     return next(iter(await call.archive.read(exchange, 1, backwards=True)), None)
 
 
@@ -109,14 +107,14 @@ async def _sure_hit(call: Call, query: str) -> tuple[Search, Hit] | None:
         return None
     if planned.query.is_strict or planned.is_required.sum() < _FEWEST_TERMS:
         return None
-    search = Search(call.archive, call.index, planned, hidden=dict.fromkeys(await own_sessions(call), 0))
+    search = Search(call.archive, call.index, planned, hidden=dict.fromkeys(await _own_sessions(call), 0))
     hits, _ = await search.conversations(1, 1, _MOST_PASSAGES)
     if hits and hits[0].passages and judge(search, hits[0]).strength == "strong":
         return search, hits[0]
     return None
 
 
-async def own_sessions(call: Call) -> set[int]:
+async def _own_sessions(call: Call) -> set[int]:
     """Return the caller's conversation, its subagents, and any conversation of which it holds a copy."""
     assert call.caller and call.caller.session_id
     archive, everything = call.archive, Filters()

@@ -9,8 +9,9 @@ from typing import TypeVar
 
 from session_recall.config import Config
 from session_recall.errors import ArchiveError, UnwritableError
+from session_recall.ingest import servers
+from session_recall.ingest.leading import leader
 from session_recall.model.caller import Caller
-from session_recall.services.freshness import Freshness
 from session_recall.services.hooks import journal
 from session_recall.services.hooks.cues import Cue
 from session_recall.stores.sqlite import database
@@ -19,7 +20,8 @@ from session_recall.stores.sqlite.read import report
 from session_recall.stores.sqlite.read.archive import SqliteArchive
 from session_recall.stores.sqlite.read.reader import Reader, Snapshot
 from session_recall.tool.call import Call
-from session_recall.tool.request import parse_request
+from session_recall.tool.record.here import placed
+from session_recall.tool.request import Request
 
 T = TypeVar("T")
 
@@ -34,7 +36,10 @@ class Hooks:
     def catch_up(self, until: float) -> None:
         """Read what is new unless a server does, and wait for that up to this time on the monotonic clock."""
         self._reader.read_blocking(_check_ready)
-        if Freshness(self._config).is_watched():
+        running = servers.running(self._config.home)
+        watcher = leader(running, servers.watching(discover=self._config.discover))
+        # A server that started with this session has yet to read how the last one ended.
+        if watcher and watcher.scanned is not None and not watcher.hindrance:
             return
         from session_recall.ingest import upkeep
 
@@ -46,22 +51,29 @@ class Hooks:
         thread.start()
         thread.join(until - time.monotonic())
 
-    def recollection(self, cue: Cue, caller: Caller, folder: str) -> str | None:
+    def recollection(self, cue: Cue, caller: Caller) -> str | None:
         from session_recall.services.hooks.recollection import recollection
 
         assert caller.session_id
         told = journal.told(self._config.home, caller.session_id)
-        if not (recalled := self._read(partial(recollection, cue=cue, told=told), caller, folder)):
+        if not (recalled := self._read(partial(recollection, cue=cue, told=told), caller)):
             return None
         text, spans = recalled
         journal.note_told(self._config.home, caller.session_id, spans)
         return text
 
-    def _read(self, work: Callable[[Call], Awaitable[T]], caller: Caller, folder: str) -> T:
+    def briefing(self, caller: Caller, *, is_compacted: bool) -> str | None:
+        from session_recall.services.hooks.briefing import after_compaction, briefing
+
+        return self._read(after_compaction if is_compacted else briefing, caller)
+
+    def _read(self, work: Callable[[Call], Awaitable[T]], caller: Caller) -> T:
         async def on_snapshot(snapshot: Snapshot) -> T:
             await _check_ready(snapshot)
-            index, request = await SqliteIndex.of(snapshot, None), parse_request({"project": folder})
-            return await work(Call(SqliteArchive(snapshot), index, request, self._config, caller))
+            index, request = await SqliteIndex.of(snapshot, None), Request(project=".")
+            return await work(
+                await placed(Call(SqliteArchive(snapshot), index, request, self._config, caller))
+            )
 
         return self._reader.read_blocking(on_snapshot)
 
