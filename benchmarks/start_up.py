@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from uuid import uuid4
 
-QUESTION = "Why did we switch to Renovate for Go dependency updates?"
+QUESTION = "Why did we back away from using the Must-style constructor for checkpoint IDs everywhere?"
 
 
 def cpu_seconds(command: list[str], variables: dict[str, str], sent: str = "") -> tuple[float, str]:

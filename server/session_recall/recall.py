@@ -21,7 +21,7 @@ from session_recall.services.adapters import Services
 from session_recall.services.runtime import Runtime
 from session_recall.services.status import status
 from session_recall.stores.sqlite.read import report
-from session_recall.tool import describe, summary
+from session_recall.tool import describe
 from session_recall.tool.browse import browse
 from session_recall.tool.call import Call
 from session_recall.tool.fast import fast
@@ -31,6 +31,7 @@ from session_recall.tool.request import Mode, Request, View, parse_request
 
 if TYPE_CHECKING:
     from session_recall.ingest.sync import Outcome
+    from session_recall.tool import summary
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -92,7 +93,7 @@ class Recall:
         arguments: Mapping[str, Any],
         *,
         caller: Caller | None = None,
-        progress: summary.Progress | None = None,
+        progress: "summary.Progress | None" = None,
     ) -> Reply:
         """`session_search` with its arguments as a client sent them."""
         try:
@@ -213,8 +214,10 @@ class Recall:
                     yield line.decode()
 
     async def _summarise(
-        self, request: Request, caller: Caller | None, progress: summary.Progress | None
+        self, request: Request, caller: Caller | None, progress: "summary.Progress | None"
     ) -> Reply:
+        from session_recall.tool import summary
+
         draft = await self._runtime.read(summary.drafted, request, caller)
         return await summary.write(draft, self._runtime.summariser, (caller or Caller()).client, progress)
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from session_recall.config import Config
 from session_recall.embeddings.model import why_unavailable
@@ -20,11 +20,12 @@ from session_recall.stores.sqlite.index.nearest import Signs
 from session_recall.stores.sqlite.read import report
 from session_recall.stores.sqlite.read.archive import SqliteArchive
 from session_recall.stores.sqlite.read.reader import Reader, Snapshot
-from session_recall.stores.sqlite.recaps import RecapCache
-from session_recall.summary import Summariser
 from session_recall.tool.call import Call
 from session_recall.tool.record.here import placed
 from session_recall.tool.request import Request
+
+if TYPE_CHECKING:
+    from session_recall.summary import Summariser
 
 T = TypeVar("T")
 
@@ -44,7 +45,18 @@ class Runtime:
         self.embedder = QueryEmbedder(config.semantic.model) if has_meaning else None
         embedder = self.embedder
         self._signs = Signs(config.semantic.model, lambda: embedder.digest) if embedder else None
-        self.summariser = Summariser(config.auxiliary.session_search, RecapCache(config.home, self._reader))
+        self._summariser: Summariser | None = None
+
+    @property
+    def summariser(self) -> "Summariser":
+        """Made at the first summary, so that a search does not wait for its imports."""
+        if self._summariser is None:
+            from session_recall.stores.sqlite.recaps import RecapCache
+            from session_recall.summary import Summariser
+
+            cache = RecapCache(self.config.home, self._reader)
+            self._summariser = Summariser(self.config.auxiliary.session_search, cache)
+        return self._summariser
 
     async def prepare(self) -> None:
         """Create or migrate the archive, once."""
@@ -60,7 +72,8 @@ class Runtime:
     async def aclose(self) -> None:
         if self._freshness.member:
             await self._freshness.member.aclose()
-        await self.summariser.aclose()
+        if self._summariser:
+            await self._summariser.aclose()
         await self._reader.aclose()
 
     async def let_first_sync_finish(self) -> None:
