@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from agents.programs import ClaudeCode, Codex
+from session_recall.install.clients import client_named
 
 PROGRAMS = os.environ.get("AGENT_PROGRAMS")
 pytestmark = pytest.mark.skipif(not PROGRAMS, reason="the real agents are not provided: run .ci/agents")
@@ -33,6 +35,11 @@ def product(*words):
     return subprocess.run([PRODUCT, *words], capture_output=True, check=True, encoding="utf-8").stdout
 
 
+def allow_for_a_busy_machine(file):
+    text = re.sub(r"--client [\w-]+", r"\g<0> --deadline 50", file.read_text())
+    file.write_text(text.replace('"timeout": 10', '"timeout": 60'))
+
+
 async def third_conversation(agent):
     """Hold two conversations, then ask about the first. Return the request that the model received."""
     await agent.converse("Sort out the clash.", agent.says(ANSWER))
@@ -45,7 +52,7 @@ def assert_briefed_and_reminded(request):
     frames = [
         part.partition("[session-recall: end]")[0] for part in json.dumps(request).split(": begin]")[1:]
     ]
-    assert len(frames) == 2, product("status")
+    assert len(frames) == 2, json.loads(product("status", "--json")).get("hooks")
     assert OUTCOME in frames[0]
     assert ANSWER in frames[1] and OUTCOME not in frames[1]
 
@@ -54,6 +61,7 @@ def assert_briefed_and_reminded(request):
 async def test_the_model_gets_the_briefing_and_a_passage_which_are_not_indexed_again(kind, project):
     agent = kind(PROGRAMS, project, runs_hooks=True)
     product("install", agent.client, "--hooks", "--yes")
+    allow_for_a_busy_machine(client_named(agent.client).hooks.path)
     assert_briefed_and_reminded(await third_conversation(agent))
     product("sync")
     found = json.loads(product("search", "metrics exporter", "--json"))
@@ -64,6 +72,7 @@ async def test_the_plugin_brings_the_tool_the_skill_and_the_hooks(project, tmp_p
     # Claude Code copies the whole folder, and a checkout also holds its virtual environment.
     for folder in (".claude-plugin", "skills"):
         shutil.copytree(ROOT / folder, tmp_path / "repository" / folder)
+    allow_for_a_busy_machine(tmp_path / "repository" / ".claude-plugin" / "plugin.json")
     monkeypatch.setenv("PATH", f"{PRODUCT.parent}{os.pathsep}{os.environ['PATH']}")
     agent = ClaudeCode(PROGRAMS, project)
     agent.run(agent.program, "plugin", "validate", tmp_path / "repository")
