@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from uuid import uuid4
 
-QUESTION = "Why did we back away from using the Must-style constructor for checkpoint IDs everywhere?"
+QUESTION = "How does filesWithRemainingAgentChanges tell that only part of a file was committed?"
 
 
 def cpu_seconds(command: list[str], variables: dict[str, str], sent: str = "") -> tuple[float, str]:

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from cli_kit import MAY_2025, archived, chat, cli, data_folder
+from cli_kit import MAY_2025, archived, chat, cli, data_folder, write_history
 from hook_kit import context, failures, run_hook
 from session_recall.model.transcript import Message, Session
 
@@ -62,6 +62,12 @@ def test_it_is_silent_without_history_above_other_projects_and_on_resuming(gatew
     assert context("session-start", cwd=tmp_path) is None
     assert context("session-start", cwd=gateway, source="resume") is None
     assert failures() == []
+
+
+def test_it_reads_what_is_new_when_no_server_does(gateway, tmp_path):
+    later = chat("queue", "Pick a queue.", "We picked heron.", at=MAY_2025 + 3 * HOUR, project=str(gateway))
+    write_history(tmp_path / "history.jsonl", later)
+    assert "We picked heron." in context("session-start", cwd=gateway)
 
 
 def test_after_a_compaction_it_tells_of_this_conversation_alone(gateway):

@@ -62,7 +62,7 @@ def test_a_long_first_sync_is_not_begun(home):
     for name in "ab":
         line = {"type": "user", "uuid": name, "sessionId": name, "message": {"content": "walrus " * 400_000}}
         (folder / f"{name}.jsonl").write_text(json.dumps(line) + "\n")
-    assert context("prompt", prompt=QUESTION) is None
+    assert context("session-start") is None
     assert cli("status", "--json").json["sessions"] == 0
 
 

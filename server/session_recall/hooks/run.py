@@ -110,7 +110,7 @@ def _text(options: argparse.Namespace) -> str | None:
     only = {"projects": options.project, "profiles": options.profile, "sources": options.source}
     hooks = Hooks(Config.load(only={kind: names for kind, names in only.items() if names}))
     caller = Caller(options.client, event.session_id, event.folder)
-    hooks.catch_up(catch_up_until)
     if cue:
         return hooks.recollection(cue, caller)
+    hooks.catch_up(catch_up_until)
     return hooks.briefing(caller, is_compacted=event.source == "compact")

@@ -57,7 +57,9 @@ async def after_compaction(call: Call) -> str | None:
 async def _recent(call: Call, branch: str | None, *, is_repository: bool) -> list[cards.Record]:
     """Return the latest conversations in which something was asked, but for the caller's own."""
     assert call.caller
-    filters = replace(call.filters, branch=branch)
+    filters = replace(
+        call.filters, branch=branch, checkouts=call.filters.checkouts if is_repository else None
+    )
     found = await call.archive.recent(filters, _CANDIDATES, 0, hide=call.caller.session_id)
     # The folders below a plain one, such as the home folder, are other projects.
     here = paths.comparable(call.here[0])

@@ -9,8 +9,6 @@ from typing import TypeVar
 
 from session_recall.config import Config
 from session_recall.errors import ArchiveError, UnwritableError
-from session_recall.ingest import servers
-from session_recall.ingest.leading import leader
 from session_recall.model.caller import Caller
 from session_recall.services.hooks import journal
 from session_recall.services.hooks.cues import Cue
@@ -35,6 +33,9 @@ class Hooks:
 
     def catch_up(self, until: float) -> None:
         """Read what is new unless a server does, and wait for that up to this time on the monotonic clock."""
+        from session_recall.ingest import servers
+        from session_recall.ingest.leading import leader
+
         self._reader.read_blocking(_check_ready)
         running = servers.running(self._config.home)
         watcher = leader(running, servers.watching(discover=self._config.discover))
