@@ -9,8 +9,6 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from session_recall.errors import ArchiveError, IndexDamagedError, IndexOutdatedError, UnwritableError
 from session_recall.stores.sqlite import access
 from session_recall.stores.sqlite.holder import PatientConnection, Wait
@@ -88,6 +86,8 @@ def run_script(db: sqlite3.Connection, script: str) -> None:
 @contextmanager
 def turn_at(lock_path: Path) -> Iterator[None]:
     """Hold a lock file under which the archive is written, without waiting in silence for it."""
+    from filelock import FileLock, Timeout  # Slow to import, and a reader never needs it.
+
     lock, wait = FileLock(lock_path, mode=0o600), Wait(archive_path(lock_path.parent), patience=inf)
     while not lock.is_locked:
         try:
