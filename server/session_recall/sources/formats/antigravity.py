@@ -24,6 +24,7 @@ _RESULTS = (
 _IGNORED = (
     *("CONVERSATION_HISTORY", "KNOWLEDGE_ARTIFACTS", "EPHEMERAL_MESSAGE", "SYSTEM_MESSAGE", "ERROR_MESSAGE"),
 )
+_FAILED = ("The command failed with exit code", "Encountered error in step execution")
 _FILE_ARGUMENTS = ("AbsolutePath", "TargetFile")
 _RESULT_TIMES = re.compile(r"\A(?:(?:Created|Completed) At: .*\n?)+")
 _OBJECTIVE = re.compile(r"^# USER Objective:\n(.+)", re.MULTILINE)
@@ -31,6 +32,7 @@ _OBJECTIVE = re.compile(r"^# USER Objective:\n(.+)", re.MULTILINE)
 
 class Antigravity(LogSource):
     name = "antigravity"
+    version = 2
     patterns = ("*/.system_generated/logs/transcript.jsonl", f"*/.system_generated/logs/{_FULL}")
     has_twins = True
 
@@ -41,11 +43,12 @@ class Antigravity(LogSource):
         return probe.has("step_index", "source", "type")
 
     def sessions(self, log: Log) -> Iterator[Session]:
-        session, tools = _describe(log), Tools()
+        session, tools = _describe(log), Tools(log.state.get("calls"))
         for step in log:
             session.messages += [message for message in _messages(step, tools, log) if message.text]
             if step.get("type") == "CHECKPOINT" and (found := _OBJECTIVE.search(string(step.get("content")))):
                 session.title = label(found[1])
+        log.state["calls"] = tools.pending
         yield session
 
 
@@ -67,10 +70,12 @@ def _messages(step: Record, tools: Tools, log: Log) -> Iterator[Message]:
     elif kind == "PLANNER_RESPONSE":
         if "content" in step or not (step.get("tool_calls") or step.get("thinking")):
             yield Message("assistant", required_text(content, reading), at)
-        for call in required_records(step.get("tool_calls", []), reading):
-            yield _call(call, at, tools, is_encoded=log.path.name != _FULL)
-    elif kind in _RESULTS:
-        yield tools.result(_RESULT_TIMES.sub("", string(content)).strip(), at, name=string(kind).lower())
+        tools.pending.clear()
+        for number, call in enumerate(required_records(step.get("tool_calls", []), reading)):
+            call_id = f"{label(step.get('step_index'))}.{number}"
+            yield _call(call, call_id, at, tools, is_encoded=log.path.name != _FULL)
+    elif kind in _RESULTS or (kind == "ERROR_MESSAGE" and tools.pending):
+        yield _result(step, at, tools)
     elif kind == "CHECKPOINT":
         # The first is written after the opening exchange, only to name the conversation.
         if not string(content).startswith("{{ CHECKPOINT 0 }}"):
@@ -86,11 +91,20 @@ def _typed(text: str) -> str:
     return without(text, "ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")
 
 
-def _call(call: Record, at: float | None, tools: Tools, *, is_encoded: bool) -> Message:
+def _result(step: Record, at: float | None, tools: Tools) -> Message:
+    """Calls have no ids of their own, and are answered in the order in which they were made."""
+    kind, text = string(step["type"]), _RESULT_TIMES.sub("", string(step.get("content"))).strip()
+    failed = (
+        kind == "ERROR_MESSAGE" or step.get("status") in ("ERROR", "CANCELED") or text.startswith(_FAILED)
+    )
+    return tools.result(text, at, next(iter(tools.pending), None), kind.lower(), failed=failed)
+
+
+def _call(call: Record, call_id: str, at: float | None, tools: Tools, *, is_encoded: bool) -> Message:
     arguments = record(call.get("args"))
     if is_encoded:
         arguments = {name: _decoded(value) for name, value in arguments.items()}
-    message = tools.call(call.get("name"), arguments, at)
+    message = tools.call(call.get("name"), arguments, at, call_id)
     message.files += tuple(path for name in _FILE_ARGUMENTS if (path := local_path(arguments.get(name))))
     return message
 

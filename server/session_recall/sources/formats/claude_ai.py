@@ -16,7 +16,7 @@ from session_recall.sources.io.trees import abandoned
 
 class ClaudeAi(WebExport):
     name = "claude-ai"
-    version = 2
+    version = 3
     mark = "chat_messages"
 
     def session(self, chat: Record, reading: Reading) -> Session | None:

@@ -7,9 +7,9 @@ from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading, Source
 from session_recall.sources.io.content import block_messages, inside, without
-from session_recall.sources.io.counting import check_content, required_records
+from session_recall.sources.io.counting import check_content, check_version, required_records
 from session_recall.sources.io.fields import Record, command, dig, label, record, records, string
-from session_recall.sources.io.jsonfiles import document, sidecar
+from session_recall.sources.io.jsonfiles import document, embedded, sidecar
 from session_recall.sources.io.places import configured
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
@@ -22,7 +22,7 @@ def data_folder() -> Path:
 
 class Cline(Source):
     name = "cline"
-    version = 2
+    version = 3
     patterns = ("*/*.messages.json",)
 
     def roots(self) -> Sequence[Path]:
@@ -36,6 +36,7 @@ class Cline(Source):
 
     def read(self, path: Path, reading: Reading) -> Iterator[Session]:
         whole, manifest = record(document(path)), sidecar(self.companions(path)[0])
+        check_version(whole.get("version"), 1, reading)
         if not isinstance(whole.get("messages"), list):
             raise SourceError("it lacks the messages of a Cline session")
         name, tools = path.name.removesuffix(".messages.json"), Tools()
@@ -48,6 +49,8 @@ class Cline(Source):
             source="cli",
             project=label(manifest.get("cwd"), manifest.get("workspace_root")),
             model=label(*(dig(turn, "modelInfo", "id") for turn in reversed(turns)), manifest.get("model")),
+            branch=label(dig(manifest, "metadata", "git", "branch")),
+            repository=label(dig(manifest, "metadata", "git", "url")),
             started_at=moment(manifest.get("started_at") or manifest.get("created_at")),
         )
         session.started_at = session.started_at or next((m.at for m in session.messages if m.at), None)
@@ -72,14 +75,25 @@ def _messages(turn: Record, tools: Tools, reading: Reading) -> Iterator[Message]
     elif role == "user":
         # Cline's own reminders to the model belong to no run of the user's.
         is_notice = dig(turn, "metadata", "userRunSpan") == 0
-        messages = block_messages("user", content, at, tools, _typed)
-        yield from (message for message in messages if message.role == "tool" or not is_notice)
+        failed = {string(block.get("tool_use_id")) for block in records(content) if _has_failed(block)}
+        for message in block_messages("user", content, at, tools, _typed):
+            message.failed |= message.call_id in failed
+            if message.role == "tool" or not is_notice:
+                yield message
+            if message.tool == "ask_question" and not message.failed:
+                yield Message("user", message.text, at)
         for block in records(content):
             if block.get("type") == "file" and (body := string(block.get("content"))):
                 path = label(block.get("path"))
                 yield Message("user", body, at, "attachment", files=(path,) if path else ())
     else:
         reading.meet_unknown(f"role {label(role)}")
+
+
+def _has_failed(result: Record) -> bool:
+    """A tool reports on each file or command that it was given."""
+    reports = embedded(result.get("content"))
+    return any(report.get("success") is False for report in records(reports) or [record(reports)])
 
 
 def _typed(text: str) -> str:

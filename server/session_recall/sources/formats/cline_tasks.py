@@ -33,6 +33,12 @@ _NOTICES = (
     "# task_progress",
 )
 _RESULT = re.compile(r"\[(\w+)(?: for [^\n]*)?\] Result:")
+_DENIED = "The user denied this operation."
+_FAILURE = re.compile(
+    r'The user denied this operation|The tool execution failed|\{"status":"(?:denied|error)"|Skipping tool '
+    r"|Tool (?:\[\w+\] was not executed|was interrupted)|Unable to apply diff|Command failed with exit code"
+    r"|Command executed in terminal .*Command execution was not successful"
+)
 # Tools whose argument is the assistant speaking to the user.
 _SPEECH = {
     "attempt_completion": "result",
@@ -50,7 +56,7 @@ _PANEL_NOTICES = (
 
 class ClineTasks(Source):
     name = "cline-tasks"
-    version = 2
+    version = 3
     patterns = tuple(f"*/{name}" for name in (*_API_FILES, _PANEL_FILE))
     has_twins = True
 
@@ -130,26 +136,40 @@ def _from_api(turns: list[Record], panel: list[Record], reading: Reading) -> Ite
 def _user_turn(content: object, at: float | None, tools: Tools) -> Iterator[Message]:
     """The user's words are tagged, even when they arrive as the result of a tool."""
     tool: str | None = None
+    call_id: str | None = None
     has_spoken = False
     for block in content if isinstance(content, list) else [content]:
+        failed = record(block).get("is_error") is True
         if record(block).get("type") == "tool_result":
             result = block_messages("user", [block], at, tools)
             text, tool = (result[0].text, result[0].tool or "tool") if result else ("", tool)
+            call_id = label(dig(block, "tool_use_id"))
         else:
             text = text_of(block)
         text = without(text, "environment_details")
         if heading := _RESULT.match(text):
             tool, text = heading[1], text[heading.end() :].strip()
+        failed = failed or bool(_FAILURE.match(text))
         tags = _USER_TAGS if tool is None or tool in _SPEECH or text.startswith("The user") else ()
-        if typed := next(filter(None, (inside(text, tag) for tag in tags)), None):
+        if typed := next(filter(None, (inside(text, tag) for tag in tags)), None) or _feedback(text):
             has_spoken = True
+            if failed and tool and tool not in _SPEECH:
+                yield Message("tool", _DENIED, at, "result", tool, call_id=call_id, failed=True)
             yield Message("user", typed, at)
         elif text.startswith(_NOTICES) or tool in _SPEECH:
             continue
         elif tool:
-            yield Message("tool", text, at, "result", tool)
+            yield Message("tool", text, at, "result", tool, call_id=call_id, failed=failed)
         elif not has_spoken:
             yield Message("user", text, at)
+
+
+def _feedback(text: str) -> str:
+    """Return what the user typed in allowing or refusing a call, where Roo Code gives that as JSON."""
+    verdict = (
+        record(embedded(text)) if text.startswith(('{"status":"denied"', '{"status":"approved"')) else {}
+    )
+    return string(verdict.get("feedback")).strip()
 
 
 def _assistant_block(block: object, at: float | None, tools: Tools) -> Iterator[Message]:

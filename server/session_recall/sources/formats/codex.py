@@ -9,15 +9,16 @@ from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
 from session_recall.sources.formats.codex_home import FILE_NAME, FOLDERS, home_of, rollouts_of, title_of
+from session_recall.sources.formats.codex_tools import CodexTools
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import inside, text_of
 from session_recall.sources.io.counting import check_content
 from session_recall.sources.io.fields import Record, command, dig, digest, label, record, string
-from session_recall.sources.io.jsonfiles import embedded, open_bytes
+from session_recall.sources.io.jsonfiles import open_bytes
 from session_recall.sources.io.log import Log, LogSource, StartOver
 from session_recall.sources.io.places import configured
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
-from session_recall.sources.io.tools import Tools
 
 _INJECTED = (
     *("# AGENTS.md instructions", "<user_instructions>", "<INSTRUCTIONS>", "<environment_context>"),
@@ -31,7 +32,7 @@ _IGNORED = ("reasoning", "ghost_snapshot", "compaction", "world_state", "token_c
 
 class Codex(LogSource):
     name = "codex"
-    version = 2
+    version = 3
     only_grows = True
     patterns = ("**/rollout-*.jsonl", "**/rollout-*.jsonl.zst")
     has_twins = True
@@ -93,16 +94,17 @@ class _Rollout:
     def __init__(self, log: Log, end_ordinal: int | None = None) -> None:
         self.log, self.state = log, log.state
         self.session = Session(self.state.get("id", ""), "codex", appended=log.resumed)
-        self.tools = Tools(self.state.get("calls"))
+        self.tools = CodexTools(self.state)
         self.base: _Base | None = None
         self._end_ordinal, self._is_cut_off = end_ordinal, False
+        self._prompts: set[int] = set()
+        """The messages that a roll-back counts, which answers to the agent's questions are not."""
 
     def read(self) -> Session:
         for line in self.log:
             self._add(line)
         if not self.session.id:
             self._identify({})
-        self.state["calls"] = self.tools.pending
         self.session.title = title_of(self.log.path, self.state["thread"]) or self.session.title
         return self.session
 
@@ -129,6 +131,8 @@ class _Rollout:
         session, named = self.session, FILE_NAME.search(self.log.path.name)
         thread = label(header.get("id"), named and named[1]) or self.log.reading.file_id(self.log.path)
         session.id, session.project = thread, label(header.get("cwd"))
+        session.branch = label(dig(header, "git", "branch"))
+        session.repository = label(dig(header, "git", "repository_url"))
         session.started_at = moment(header.get("timestamp"))
         session.resume = command("codex", "resume", thread)
         launcher, base = header.get("source"), label(dig(header, "history_base", "thread_id"))
@@ -156,7 +160,8 @@ class _Rollout:
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             self._say(self.tools.call(item.get("name") or kind.removesuffix("_call"), arguments, at, call_id))
         elif kind.endswith("_call_output"):
-            self._say(self.tools.result(_unwrapped(item.get("output")), at, call_id))
+            for message in with_replies([self.tools.result(item.get("output"), at, call_id)]):
+                self._say(message)
         elif kind not in _IGNORED:
             self.log.reading.meet_unknown(kind or None)
 
@@ -168,7 +173,9 @@ class _Rollout:
         if role == "user":
             if not self.session.project and not self.log.resumed:
                 self.session.project = inside(text_of(content), "cwd")
-            self._say(Message("user", text_of(content, _typed), at))
+            self._say(prompt := Message("user", text_of(content, _typed), at))
+            if prompt.text:
+                self._prompts.add(id(prompt))
         elif role == "assistant":
             text = text_of(content)
             plan = inside(text, "proposed_plan")
@@ -189,6 +196,8 @@ class _Rollout:
             if self.state.pop("plan", None) != digest(plan):
                 self.state["plan"] = digest(plan)
                 self._say(Message("assistant", plan, at))
+        elif kind in ("patch_apply_end", "exec_command_end"):
+            self.tools.note_end(event)
         elif kind == "thread_name_updated":
             self.session.title = label(event.get("thread_name"))
         elif kind == "thread_rolled_back":
@@ -203,18 +212,12 @@ class _Rollout:
                 break
             if not message.undone:
                 message.undone = True
-                turns -= message.role == "user"
+                turns -= id(message) in self._prompts
 
     def _say(self, message: Message) -> None:
         if message.text:
             message.undone = self._is_cut_off
             self.session.messages.append(message)
-
-
-def _unwrapped(output: object) -> object:
-    """Return what the tool printed, without the JSON in which older releases wrap it."""
-    wrapper = record(embedded(output))
-    return wrapper["output"] if wrapper.keys() == {"output", "metadata"} else output
 
 
 def _is_below(ordinal: object, first: int | None) -> bool:

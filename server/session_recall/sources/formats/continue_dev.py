@@ -6,6 +6,7 @@ from pathlib import Path
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading, Source
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import openai_calls, text_of
 from session_recall.sources.io.counting import check_content, required_records
 from session_recall.sources.io.fields import Record, dig, label, local_path, record, records, string
@@ -21,6 +22,7 @@ _PLACEHOLDER_TITLES = ("New Session", "Untitled Session")
 
 class Continue(Source):
     name = "continue"
+    version = 2
     patterns = ("*.json",)
     ignored = (_INDEX,)
 
@@ -39,7 +41,7 @@ class Continue(Source):
         yield Session(
             id=key,
             agent="continue",
-            messages=[message for message in _messages(history, reading) if message.text],
+            messages=list(with_replies(_messages(history, reading))),
             title=None if title in _PLACEHOLDER_TITLES else title,
             project=local_path(whole.get("workspaceDirectory")),
             model=label(whole.get("chatModelTitle")),
@@ -58,24 +60,40 @@ def _messages(history: list[Record], reading: Reading) -> Iterator[Message]:
     tools = Tools()
     # An output is kept with its call, and in an editor also as a message of its own.
     answered = {label(dig(item, "message", "toolCallId")) for item in history}
+    failed = {
+        label(state.get("toolCallId"))
+        for item in history
+        for state in _states(item)
+        if state.get("status") in ("errored", "canceled")
+        or any(map(_reports_failure, records(state.get("output"))))
+    }
     for item in history:
         turn = record(item.get("message"))
         role, content = turn.get("role"), turn.get("content")
         if role == "tool":
-            yield tools.result(content, None, turn.get("toolCallId"))
+            call_id = label(turn.get("toolCallId"))
+            yield tools.result(content, None, call_id, failed=call_id in failed)
         elif role in ("user", "assistant"):
             if not _is_only_summary(item):
                 yield Message(role, _words(content, reading))
-            states = records(item.get("toolCallStates") or [item.get("toolCallState")])
+            states = _states(item)
             calls = [state.get("toolCall") for state in states] or turn.get("toolCalls")
             yield from openai_calls(calls, None, tools)
             for state in states:
-                if label(state.get("toolCallId")) not in answered:
+                if (call_id := label(state.get("toolCallId"))) not in answered:
                     output = [part.get("content") for part in records(state.get("output"))]
-                    yield tools.result(output, None, state.get("toolCallId"))
+                    yield tools.result(output, None, call_id, failed=call_id in failed)
         elif role not in ("system", "thinking"):
             reading.meet_unknown(f"role {label(role)}")
         yield Message("assistant", string(item.get("conversationSummary")).strip(), kind="summary")
+
+
+def _states(item: Record) -> list[Record]:
+    return records(item.get("toolCallStates") or [item.get("toolCallState")])
+
+
+def _reports_failure(output: Record) -> bool:
+    return string(output.get("status")).startswith("Command failed")
 
 
 def _words(content: object, reading: Reading) -> str:

@@ -1,11 +1,13 @@
 """GitHub Copilot CLI: a log of events, in which those of subagents are interleaved."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Session
-from session_recall.sources.io.counting import NO_CONTENT
+from session_recall.sources.formats.replies import with_replies
+from session_recall.sources.io.counting import NO_CONTENT, check_version
 from session_recall.sources.io.fields import Record, command, dig, label, record, records, string
 from session_recall.sources.io.jsonfiles import read_limited
 from session_recall.sources.io.log import Log, LogSource, StartOver
@@ -28,11 +30,12 @@ _KNOWN = (
     "abort",
 )
 _REMEMBERED_SUBAGENTS = 8
+_EXITED = re.compile(r"<(?:exited|shellId: \S+ completed) with exit code -?[1-9]\d*>\s*\Z")
 
 
 class CopilotCli(LogSource):
     name = "copilot-cli"
-    version = 2
+    version = 3
     patterns = ("*/events.jsonl", "*.jsonl", "*/GitHub.copilot-chat/transcripts/*.jsonl")
     has_twins = True
 
@@ -54,6 +57,8 @@ class CopilotCli(LogSource):
             kind, data = label(event.get("type")) or "", record(event.get("data"))
             if kind == "session.start" and not (log.resumed or main.messages):
                 main = _describe(data, log)
+            if kind in ("session.start", "session.resume", "session.context_changed"):
+                _note_checkout(record(data.get("context", data)), main, state)
             session = main
             if agent_id := label(event.get("agentId")):
                 if agent_id not in children:
@@ -68,9 +73,10 @@ class CopilotCli(LogSource):
                 log.reading.meet_unknown(kind or None)
             said = _messages(kind, data, moment(event.get("timestamp")), tools, delegated=session is not main)
             # The summary that ends a task has an event of its own, which its call and result only repeat.
-            session.messages += (
-                message for message in said if message.text and message.tool != "task_complete"
-            )
+            for message in with_replies(said):
+                message.branch = state.get("branch")
+                if message.tool != "task_complete":
+                    session.messages.append(message)
         main.title = _title(self.companions(log.path))
         main.snapshot = main.agent == "vscode"
         begun = [key for key, child in children.items() if child.messages and not child.appended]
@@ -82,6 +88,7 @@ class CopilotCli(LogSource):
 
 def _describe(start: Record, log: Log) -> Session:
     path = log.path
+    check_version(start.get("version"), 1, log.reading)
     session_id = (
         label(start.get("sessionId"), path.parent.name if path.stem == "events" else None) or path.stem
     )
@@ -98,11 +105,20 @@ def _describe(start: Record, log: Log) -> Session:
     )
 
 
+def _note_checkout(context: Record, session: Session, state: Record) -> None:
+    if branch := label(context.get("branch")):
+        session.branch = state["branch"] = branch
+    if name := label(context.get("repository")):
+        # Releases that name no host know only GitHub.
+        session.repository = f"https://{label(context.get('repositoryHost')) or 'github.com'}/{name}"
+
+
 def _subagent(agent_id: str, parent: Session, log: Log) -> Session:
     child = Session(f"agent-{agent_id}-{parent.id[:8]}", parent.agent, appended=log.resumed)
     if not log.resumed:
         child.source, child.relation, child.parent_id = "subagent", "subagent", parent.id
         child.project, child.resume = parent.project, parent.resume
+        child.branch, child.repository = parent.branch, parent.repository
     elif agent_id not in log.state["subagents"]:
         raise StartOver
     return child
@@ -124,7 +140,9 @@ def _messages(
         if string(call_id) not in tools.pending:
             yield tools.call(data.get("toolName"), data.get("arguments"), at, call_id)
     elif kind == "tool.execution_complete":
-        yield tools.result(dig(data, "result", "content") or data.get("error"), at, call_id)
+        output = dig(data, "result", "content") or data.get("error")
+        failed = data.get("success") is False or bool(_EXITED.search(string(output)[-100:]))
+        yield tools.result(output, at, call_id, failed=failed)
     elif kind == "session.task_complete":
         yield Message("assistant", string(data.get("summary")).strip(), at)
     elif kind == "session.compaction_complete":

@@ -1,11 +1,13 @@
 """Crush: a database in each project, and a list of those projects in the user's data folder."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.formats.session_table import SessionTable
 from session_recall.sources.io.counting import required_records, required_text
 from session_recall.sources.io.database import Database
@@ -18,6 +20,9 @@ from session_recall.sources.io.tools import Tools
 _MESSAGE = ("id", "role", "parts", "model", "created_at", "is_summary_message")
 _PLACEHOLDER_TITLES = ("New Session", "Untitled Session")
 _IGNORED_PARTS = ("reasoning", "image_url", "binary", "finish", "shell_command")
+_EXITED = re.compile(
+    r"(?:^Exit code [1-9]\d*|^Command was aborted before completion)\s*(?:<cwd>.*</cwd>)?\Z", re.MULTILINE
+)
 # After compacting in the middle of a task, Crush sends the prompt again with this before it.
 _REPEATED_PROMPT = "The previous session was interrupted because it got too long"
 
@@ -36,6 +41,7 @@ def _projects() -> dict[Path, str | None]:
 
 class Crush(SessionTable):
     name = "crush"
+    version = 2
     patterns = ("crush.db",)
     mark = ("sessions", "summary_message_id")
     columns = ("id", "parent_session_id", "title", "created_at", "updated_at", "summary_message_id")
@@ -62,7 +68,7 @@ class Crush(SessionTable):
         for row in database.records("messages", _MESSAGE, clause, head["id"]):
             session.model = label(row["model"]) or session.model
             is_summary = bool(row["is_summary_message"]) or row["id"] == head["summary_message_id"]
-            session.messages += _messages(row, tools, reading, is_summary=is_summary)
+            session.messages += with_replies(_messages(row, tools, reading, is_summary=is_summary))
         return session
 
 
@@ -79,8 +85,8 @@ def _messages(row: Record, tools: Tools, reading: Reading, *, is_summary: bool) 
         elif kind == "tool_call":
             yield tools.call(data.get("name"), data.get("input"), at, data.get("id"))
         elif kind == "tool_result":
-            result = tools.result(data.get("content"), at, data.get("tool_call_id"), data.get("name"))
-            if result.text:
-                yield result
+            output, name = data.get("content"), data.get("name")
+            failed = data.get("is_error") is True or (name == "bash" and bool(_EXITED.search(string(output))))
+            yield tools.result(output, at, data.get("tool_call_id"), name, failed=failed)
         elif kind not in _IGNORED_PARTS:
             reading.meet_unknown(f"part {label(kind)}")

@@ -11,7 +11,8 @@ from typing import Any
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading, Source
-from session_recall.sources.io.counting import NO_CONTENT, recounted, required_records
+from session_recall.sources.io.content import text_of
+from session_recall.sources.io.counting import NO_CONTENT, check_version, recounted, required_records
 from session_recall.sources.io.database import Database, write_ahead_log
 from session_recall.sources.io.fields import (
     Record,
@@ -31,12 +32,13 @@ from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 
 _USER, _ASSISTANT = 1, 2
+_NEWEST_CHECKED = 10
 _INSTEAD_OF_TEXT = ("toolFormerData", "thinking", "capabilityType")
 
 
 class Cursor(Source):
     name = "cursor"
-    version = 2
+    version = 3
     rewrites_in_place = True
     patterns = ("state.vscdb",)
 
@@ -89,18 +91,23 @@ class _Store:
         composer = stored_record(raw, self.reading.skip)
         bubbles = self._bubbles(chat_id, composer)
         if not bubbles:
+            # The version rises with most releases, so it is named only where it may be why nothing was found.
+            if composer.get("name"):
+                check_version(composer.get("_v"), _NEWEST_CHECKED, self.reading)
             return None
+        applied = _applied_blocks(composer)
         models = [dig(bubble, "modelInfo", "modelName") for bubble in reversed(bubbles)]
         parent = label(dig(composer, "subagentInfo", "parentComposerId")) or self._parents.get(chat_id)
         return Session(
             id=chat_id,
             agent="cursor",
-            messages=[message for bubble in bubbles for message in _messages(bubble, self.reading)],
+            messages=[message for bubble in bubbles for message in _messages(bubble, applied, self.reading)],
             title=label(composer.get("name")),
             source="subagent" if parent else "editor",
             project=_folder(composer) or self._listed.get(chat_id) or self._in_workspaces.get(chat_id),
             model=label(*models, dig(composer, "modelConfig", "modelName")),
             started_at=moment(composer.get("createdAt")),
+            branch=_branch(composer, bubbles),
             parent_id=parent,
             relation="subagent" if parent else None,
             stamp=stamp,
@@ -168,7 +175,31 @@ def _folder(composer: Record) -> str | None:
     return local_path(dig(composer, "workspaceIdentifier", "uri"))
 
 
-def _messages(bubble: Record, reading: Reading) -> Iterator[Message]:
+def _branch(composer: Record, bubbles: list[Record]) -> str | None:
+    active = dig(composer, "activeBranch", "branchName")
+    return label(active, *map(_branch_at, reversed(bubbles)), composer.get("createdOnBranch"))
+
+
+def _branch_at(bubble: Record) -> str | None:
+    status = string(bubble.get("gitStatusRaw"))
+    return (
+        label(status.partition("\n")[0].removeprefix("On branch "))
+        if status.startswith("On branch ")
+        else None
+    )
+
+
+def _applied_blocks(composer: Record) -> dict[str, list[str]]:
+    """Return the files to which the user applied a block of code, by the bubble that showed it."""
+    applied: dict[str, list[str]] = {}
+    for uri, blocks in record(composer.get("codeBlockData")).items():
+        for block in records(list(blocks.values()) if isinstance(blocks, dict) else blocks):
+            if block.get("status") == "accepted" and (bubble_id := label(block.get("bubbleId"))):
+                applied.setdefault(bubble_id, []).append(local_path(uri) or uri)
+    return applied
+
+
+def _messages(bubble: Record, applied: dict[str, list[str]], reading: Reading) -> Iterator[Message]:
     at = moment(bubble.get("createdAt")) or moment(dig(bubble, "timingInfo", "clientRpcSendTime"))
     kind, call = bubble.get("type"), record(bubble.get("toolFormerData"))
     if kind not in (_USER, _ASSISTANT):
@@ -177,13 +208,43 @@ def _messages(bubble: Record, reading: Reading) -> Iterator[Message]:
     if not isinstance(bubble.get("text"), str) and bubble.keys().isdisjoint(_INSTEAD_OF_TEXT):
         reading.skip(NO_CONTENT)
     if text := string(bubble.get("text")).strip():
-        yield Message("user" if kind == _USER else "assistant", text, at)
+        yield Message("user" if kind == _USER else "assistant", text, at, branch=_branch_at(bubble))
     if name := label(call.get("name")):
-        tools = Tools()
-        yield tools.call(name, embedded(call.get("rawArgs")) or call.get("params"), at)
-        # Cursor wraps every output in JSON of its own.
-        if (result := tools.result(embedded(call.get("result") or call.get("error")), at, name=name)).text:
-            yield result
+        yield from (message for message in _tool_messages(name, call, at) if message.text)
+    else:
+        for path in dict.fromkeys(applied.get(string(bubble.get("bubbleId")), ())):
+            yield Tools().call("edit", {"path": path}, at)
+
+
+def _tool_messages(name: str, call: Record, at: float | None) -> Iterator[Message]:
+    tools, call_id, parameters = Tools(), call.get("toolCallId"), embedded(call.get("params"))
+    asked = tools.call(name, embedded(call.get("rawArgs")) or parameters, at, call_id)
+    asked.files = asked.files or tools.call(name, parameters, at).files
+    yield asked
+    # Cursor wraps every output in JSON of its own.
+    output = embedded(call.get("result") or call.get("error"))
+    refused = call.get("userDecision") == "rejected" or dig(output, "rejected") is True
+    failed, code = (
+        refused or call.get("status") in ("error", "cancelled"),
+        dig(output, "exitCodeV2") or dig(output, "exitCode"),
+    )
+    yield tools.result(output, at, call_id, name, failed=failed, exit_code=code)
+    if name == "ask_question":
+        yield Message("user", text_of(list(_answers(parameters, output))), at)
+
+
+def _answers(parameters: object, output: object) -> Iterator[str]:
+    """Yield the options that the user chose, which the result names by their ids, and what they typed."""
+    for answer in records(dig(output, "answers")):
+        for question in records(dig(parameters, "questions")):
+            if question.get("id") == answer.get("questionId"):
+                chosen = items(answer.get("selectedOptionIds"))
+                yield from (
+                    string(option.get("label"))
+                    for option in records(question.get("options"))
+                    if option.get("id") in chosen
+                )
+        yield string(answer.get("freeformText"))
 
 
 def _rows_under(database: Database, prefix: str, columns: str, clauses: str = "") -> list[Any]:

@@ -1,6 +1,7 @@
 """The store of one Cursor CLI chat: messages as JSON blobs, put in order by a protobuf blob."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from io import BytesIO
@@ -22,11 +23,13 @@ from session_recall.sources.io.tools import Tools
 # Field numbers in the chat's state. What a summary replaced is a blob that lists its messages likewise.
 _MESSAGES, _WORKSPACES, _SUMMARISED = 1, 9, 13
 _VARINT, _BYTES, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}
+_EXITED = re.compile(r"Exit code: -?[1-9]")
 _INJECTED = ("<user_info>", "<system_reminder>")
 
 
 class CursorCli(Source):
     name = "cursor-cli"
+    version = 2
     patterns = ("*/*/store.db",)
 
     def roots(self) -> Sequence[Path]:
@@ -133,7 +136,15 @@ def _as_block(part: object) -> object:
     if kind == "tool-call":
         return {"type": "tool_use", "name": name, "id": call_id, "input": fields.get("args")}
     if kind == "tool-result":
-        return {"type": "tool_result", "name": name, "tool_use_id": call_id, "content": fields.get("result")}
+        output = fields.get("result")
+        failed = fields.get("isError") is True or (name == "Shell" and bool(_EXITED.match(string(output))))
+        return {
+            "type": "tool_result",
+            "name": name,
+            "tool_use_id": call_id,
+            "content": output,
+            "is_error": failed,
+        }
     return {"type": "reasoning"} if kind == "redacted-reasoning" else part
 
 

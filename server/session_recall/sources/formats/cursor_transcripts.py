@@ -29,7 +29,7 @@ _SEPARATORS = re.compile(r"[^A-Za-z0-9]+")
 
 class CursorTranscripts(Source):
     name = "cursor-transcripts"
-    version = 2
+    version = 3
     patterns = ("*/agent-transcripts/**/*.jsonl", "*/agent-transcripts/**/*.txt")
 
     def roots(self) -> Sequence[Path]:

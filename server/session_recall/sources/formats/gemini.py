@@ -1,13 +1,15 @@
 """Gemini CLI: a header and messages, as one JSON object or as a log in which a repeated id replaces."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_recall.model.transcript import Message, Session
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import text_of, without
 from session_recall.sources.io.counting import check_content, required_records
-from session_recall.sources.io.fields import Record, command, dig, label, record, records
+from session_recall.sources.io.fields import Record, command, dig, label, record, records, string
 from session_recall.sources.io.jsonfiles import sidecar
 from session_recall.sources.io.log import Log, LogSource, StartOver
 from session_recall.sources.io.places import configured
@@ -18,12 +20,13 @@ from session_recall.sources.io.tools import Tools
 _INJECTED = ("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up the context")
 _FILES_START, _FILES_END = "--- Content from referenced files ---", "--- End of content ---"
 _ACKNOWLEDGEMENT = ("Got it. Thanks for the additional context", "Got it. Thanks for the context")
+_EXIT_CODE = re.compile(r"^Exit Code: (-?\d+)$", re.MULTILINE)
 _REMEMBERED = 4
 
 
 class Gemini(LogSource):
     name = "gemini"
-    version = 2
+    version = 3
     patterns = ("*/chats/session-*.json", "*/chats/session-*.jsonl", "*/chats/*/*.jsonl")
     has_twins = True
 
@@ -125,13 +128,24 @@ def _messages(item: Record) -> Iterator[Message]:
             yield Message("assistant", text, at)
         tools = Tools()
         for call in records(item.get("toolCalls")):
-            yield tools.call(call.get("name"), call.get("args"), at)
-            responses = [
-                record(dig(part, "functionResponse", "response")) for part in records(call.get("result"))
-            ]
-            output = [response.get("output", response) for response in responses] or call.get("result")
-            if (result := tools.result(output, at, name=call.get("name"))).text:
-                yield result
+            yield tools.call(call.get("name"), call.get("args"), at, call.get("id"))
+            yield from with_replies([_result(call, at, tools)])
+
+
+def _result(call: Record, at: float | None, tools: Tools) -> Message:
+    responses = [record(dig(part, "functionResponse", "response")) for part in records(call.get("result"))]
+    output = [response.get("output", response) for response in responses] or call.get("result")
+    failed = call.get("status") in ("error", "cancelled") or any(
+        reports_failure(call.get("name"), response) for response in responses
+    )
+    return tools.result(output, at, call.get("id"), call.get("name"), failed=failed)
+
+
+def reports_failure(tool: object, response: Record) -> bool:
+    """Whether a function's response is an error, or that of a command whose exit code is not 0."""
+    is_command = tool == "run_shell_command"
+    codes = _EXIT_CODE.findall(string(response.get("output"))) if is_command else []
+    return bool(response.get("error")) or (bool(codes) and codes[-1] != "0")
 
 
 def _typed(text: str) -> str:

@@ -27,7 +27,7 @@ _TIMES = ("timestamp", "created_at", "ts", "createdAt", "create_time", "started_
 
 class Generic(LogSource):
     name = "generic"
-    version = 2
+    version = 3
 
     def recognises(self, probe: Probe) -> bool:
         return any(
@@ -142,9 +142,9 @@ def _messages(turn: object, tools: Tools, reading: Reading) -> Iterator[Message]
             call if isinstance(call, list) else [record(call) or {"args": call}], at, tools
         )
     elif role == "tool":
-        result = tools.result(
-            content, at, turn.get("tool_call_id"), turn.get("name") or turn.get("tool_name")
-        )
+        name = turn.get("name") or turn.get("tool_name")
+        failed = turn.get("is_error") is True or turn.get("status") == "error"
+        result = tools.result(content, at, turn.get("tool_call_id"), name, failed=failed)
         if result.text:
             yield result
     elif role:

@@ -30,6 +30,7 @@ _IGNORED_BLOCKS = (
 
 class Goose(SessionTable):
     name = "goose"
+    version = 2
     patterns = ("sessions.db",)
     mark = ("messages", "content_json")
     columns = (
@@ -115,7 +116,9 @@ def _messages(row: Record, tools: Tools, reading: Reading) -> Iterator[Message]:
             call = _outcome(block.get("toolCall"))
             yield tools.call(dig(call, "name"), record(call).get("arguments", call), at, block.get("id"))
         elif kind == "toolResponse":
-            if (result := tools.result(_output(block.get("toolResult")), at, block.get("id"))).text:
+            wrapped = block.get("toolResult")
+            failed = dig(wrapped, "status") == "error" or dig(wrapped, "value", "isError") is True
+            if (result := tools.result(_output(wrapped), at, block.get("id"), failed=failed)).text:
                 yield result
         elif kind not in _IGNORED_BLOCKS:
             reading.meet_unknown(f"block {label(kind)}")

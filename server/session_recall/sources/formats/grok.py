@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_recall.model.transcript import Message, Role, Session
-from session_recall.sources.io.counting import check_content
-from session_recall.sources.io.fields import Record, command, dig, label, record, records, string
+from session_recall.sources.formats.replies import with_replies
+from session_recall.sources.io.counting import check_content, check_version
+from session_recall.sources.io.fields import Record, command, dig, items, label, record, records, string
 from session_recall.sources.io.jsonfiles import sidecar
 from session_recall.sources.io.log import Log, LogSource, StartOver
 from session_recall.sources.io.places import configured
@@ -29,6 +30,7 @@ _INJECTED = ("<system-reminder>", "<monitor-event")
 
 class Grok(LogSource):
     name = "grok"
+    version = 2
     patterns = ("*/*/updates.jsonl",)
 
     def roots(self) -> Sequence[Path]:
@@ -116,7 +118,10 @@ class _Updates:
             self.speaker = None
         if update.get("status") in ("completed", "failed"):
             shown = [item["content"] for item in records(update.get("content")) if "content" in item]
-            self.messages.append(self.tools.result(shown, at, call_id))
+            failed, code = update["status"] == "failed", dig(update, "rawOutput", "exit_code")
+            self.messages += with_replies(
+                [self.tools.result(shown, at, call_id, failed=failed, exit_code=code)]
+            )
             self.speaker = None
 
     def _rewind(self, target: str | None) -> None:
@@ -143,6 +148,10 @@ def _describe(summary: Record, logged_id: str | None, log: Log) -> Session:
         label(dig(summary, "info", "cwd")),
         label(summary.get("current_model_id")),
     )
+    session.branch = label(summary.get("head_branch"))
+    session.repository = label(*items(summary.get("git_remotes")))
+    if not log.resumed:
+        check_version(summary.get("chat_format_version"), 1, log.reading)
     if string(summary.get("session_kind")).startswith("subagent"):
         session.source = "subagent"
     if parent := label(summary.get("parent_session_id")):

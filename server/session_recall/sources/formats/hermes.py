@@ -16,7 +16,7 @@ from session_recall.sources.io.tools import Tools
 
 _SESSION = (
     *("id", "source", "model", "model_config", "parent_session_id", "started_at", "ended_at"),
-    *("end_reason", "title", "cwd", "git_repo_root"),
+    *("end_reason", "title", "cwd", "git_repo_root", "git_branch"),
 )
 _MESSAGE = (
     *("id", "session_id", "role", "content", "tool_call_id", "tool_calls", "tool_name", "timestamp"),
@@ -28,7 +28,7 @@ _MAX_QUICK_ROWS = 5000
 
 class Hermes(Source):
     name = "hermes"
-    version = 2
+    version = 3
     rewrites_in_place = True
     patterns = ("state.db", "profiles/*/state.db")
 
@@ -112,7 +112,7 @@ class _Store:
         if rows and isinstance(rows[-1][0], int) and rows[-1][0] > self.last_row:
             self.ahead.append(session.id)
         details = (session.title, session.source, session.project, session.model, session.started_at)
-        session.stamp = digest(details, session.parent_id, session.relation, rows)
+        session.stamp = digest(details, session.branch, session.parent_id, session.relation, rows)
         return rows
 
     def _head(self, session_id: object) -> Record:

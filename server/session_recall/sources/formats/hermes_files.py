@@ -17,7 +17,7 @@ _SESSION_ID = re.compile(r"\d{8}_\d{6}_[0-9a-f]{6,8}")
 
 class HermesFiles(Source):
     name = "hermes-files"
-    version = 2
+    version = 3
     patterns = (
         *("sessions/session_*.json", "sessions/*.jsonl"),
         *("profiles/*/sessions/session_*.json", "profiles/*/sessions/*.jsonl"),

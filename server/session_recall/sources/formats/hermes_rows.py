@@ -7,9 +7,10 @@ from pathlib import Path
 
 from session_recall.model.transcript import Message, Relation, Role, Session
 from session_recall.sources.base import Reading
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import openai_calls, text_of, without_reasoning
 from session_recall.sources.io.counting import check_content
-from session_recall.sources.io.fields import Record, command, label, record
+from session_recall.sources.io.fields import Record, command, dig, label, record
 from session_recall.sources.io.jsonfiles import embedded
 from session_recall.sources.io.places import configured, local_app_data
 from session_recall.sources.io.times import moment
@@ -58,6 +59,7 @@ def describe(head: Record, parent: Record, profile: str) -> Session:
         profile=profile,
         project=label(head.get("cwd"), head.get("git_repo_root")),
         model=label(head.get("model")),
+        branch=label(head.get("git_branch")),
         started_at=moment(head.get("started_at")),
         parent_id=parent_id if relation else None,
         relation=relation,
@@ -117,9 +119,11 @@ def _row_messages(row: Record, tools: Tools, reading: Reading) -> Iterator[Messa
     if role == "tool":
         # Hermes wraps every output in JSON of its own.
         name = row.get("tool_name") or row.get("name")
-        result = tools.result(embedded(content), at, row.get("tool_call_id"), name)
-        if result.text:
-            yield result
+        output = embedded(content)
+        failed, code = bool(dig(output, "error")) or dig(output, "success") is False, dig(output, "exit_code")
+        yield from with_replies(
+            [tools.result(output, at, row.get("tool_call_id"), name, failed=failed, exit_code=code)]
+        )
     elif role == "user" or role == "assistant":
         speaker: Role = "user" if role == "user" else "assistant"
         if content is not None or not ("content" in row or row.get("tool_calls")):

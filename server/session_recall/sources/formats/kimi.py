@@ -5,6 +5,7 @@ from pathlib import Path
 
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import openai_calls, text_of, without
 from session_recall.sources.io.counting import check_content
 from session_recall.sources.io.fields import Record, command, dig, items, label, record, string
@@ -34,6 +35,7 @@ _INJECTED = (
 
 class Kimi(LogSource):
     name = "kimi"
+    version = 2
     patterns = ("*/*/agents/*/wire.jsonl",)
 
     def roots(self) -> Sequence[Path]:
@@ -59,7 +61,7 @@ class Kimi(LogSource):
             if line.get("type") == "context.append_message" and _opens_turn(record(line.get("message"))):
                 prompts.append(len(session.messages))
             session.model = label(line.get("model")) or session.model
-            session.messages += [message for message in _messages(line, tools, log.reading) if message.text]
+            session.messages += with_replies(_messages(line, tools, log.reading))
         log.state["calls"] = tools.pending
         yield session
 
@@ -151,7 +153,9 @@ def _whole_message(message: Record, at: float | None, tools: Tools, reading: Rea
         yield Message("assistant", spoken(content, reading), at)
         yield from openai_calls(message.get("toolCalls"), at, tools)
     elif role == "tool":
-        yield tools.result(tool_output(content), at, message.get("toolCallId"))
+        yield tools.result(
+            tool_output(content), at, message.get("toolCallId"), failed=message.get("isError") is True
+        )
     elif role != "system":
         reading.meet_unknown(f"role {label(role)}")
 
@@ -163,6 +167,7 @@ def _step_event(event: Record, at: float | None, tools: Tools, reading: Reading)
     elif kind == "tool.call":
         yield tools.call(event.get("name"), event.get("args"), at, event.get("toolCallId"))
     elif kind == "tool.result":
-        yield tools.result(tool_output(dig(event, "result", "output")), at, event.get("toolCallId"))
+        output, failed = dig(event, "result", "output"), dig(event, "result", "isError") is True
+        yield tools.result(tool_output(output), at, event.get("toolCallId"), failed=failed)
     elif kind not in _IGNORED:
         reading.meet_unknown(label(kind))

@@ -7,6 +7,7 @@ from pathlib import Path
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
 from session_recall.sources.formats.kimi import check_protocol, spoken, tool_output
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import openai_calls, without
 from session_recall.sources.io.fields import Record, command, dig, label, record, records, string
 from session_recall.sources.io.jsonfiles import sidecar
@@ -26,6 +27,7 @@ _IGNORED = (
 
 class KimiCli(LogSource):
     name = "kimi-cli"
+    version = 2
     patterns = ("*/*/wire.jsonl", "*/*/subagents/*/wire.jsonl")
 
     def roots(self) -> Sequence[Path]:
@@ -40,7 +42,7 @@ class KimiCli(LogSource):
     def sessions(self, log: Log) -> Iterator[Session]:
         session, tools = _describe(log), Tools(log.state.get("calls"))
         for line in _with_whole_calls(log):
-            session.messages += [message for message in _messages(line, tools, log.reading) if message.text]
+            session.messages += with_replies(_messages(line, tools, log.reading))
         log.state["calls"] = tools.pending
         yield session
 
@@ -102,6 +104,6 @@ def _messages(line: Record, tools: Tools, reading: Reading) -> Iterator[Message]
     elif kind == "ToolResult":
         returned = record(payload.get("return_value"))
         output = tool_output(returned.get("output")) or returned.get("message")
-        yield tools.result(output, at, payload.get("tool_call_id"))
+        yield tools.result(output, at, payload.get("tool_call_id"), failed=returned.get("is_error") is True)
     elif kind not in _IGNORED:
         reading.meet_unknown(label(kind))

@@ -6,7 +6,7 @@ from pathlib import Path
 from session_recall.model.transcript import Message, Role, Session
 from session_recall.sources.base import Reading
 from session_recall.sources.io.counting import required_records, required_text
-from session_recall.sources.io.fields import Record, command, dig, label, record, records
+from session_recall.sources.io.fields import Record, command, dig, label, record, records, string
 from session_recall.sources.io.jsonfiles import sidecar
 from session_recall.sources.io.log import Log, LogSource
 from session_recall.sources.io.places import configured
@@ -19,6 +19,7 @@ _ROLES: dict[str | None, Role] = {"Prompt": "user", "AssistantMessage": "assista
 
 class Kiro(LogSource):
     name = "kiro"
+    version = 2
     patterns = ("*.jsonl",)
 
     def roots(self) -> Sequence[Path]:
@@ -60,12 +61,17 @@ def _messages(line: Record, tools: Tools, reading: Reading) -> Iterator[Message]
         elif kind == "toolUse":
             yield _call(data, at, tools)
         elif kind == "toolResult":
-            output = [
-                part.get("data") for part in records(data.get("content")) if part.get("kind") != "image"
-            ]
-            yield tools.result(output[0] if len(output) == 1 else output, at, data.get("toolUseId"))
+            yield _result(data, at, tools)
         elif kind not in ("thinking", "image"):
             reading.meet_unknown(f"block {label(kind)}")
+
+
+def _result(result: Record, at: float | None, tools: Tools) -> Message:
+    output = [part.get("data") for part in records(result.get("content")) if part.get("kind") != "image"]
+    # The status is written as "exit status: 1", and on Windows as "exit code: 1".
+    endings = (string(dig(part, "exit_status")).rpartition(" ")[2] for part in output)
+    failed = result.get("status") == "error" or any(ending not in ("", "0") for ending in endings)
+    return tools.result(output[0] if len(output) == 1 else output, at, result.get("toolUseId"), failed=failed)
 
 
 def _call(use: Record, at: float | None, tools: Tools) -> Message:

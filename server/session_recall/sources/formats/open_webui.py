@@ -24,6 +24,7 @@ _SUMMARY = re.compile(r"<summary>[^<]*</summary>")
 
 class OpenWebUi(WebExport):
     name = "open-webui"
+    version = 2
     mark = "chat"
 
     def wrote(self, items: Iterable[Record]) -> bool:

@@ -79,7 +79,7 @@ class OpenClawFiles(Pi):
 
 class OpenClaw(Source):
     name = "openclaw"
-    version = 2
+    version = 3
     patterns = (f"*/{_DATABASE}",)
 
     def roots(self) -> Sequence[Path]:

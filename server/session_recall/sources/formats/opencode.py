@@ -10,6 +10,7 @@ from pathlib import Path
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Role, Session
 from session_recall.sources.base import Reading, Source
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import inside
 from session_recall.sources.io.counting import recounted, required_records, required_text
 from session_recall.sources.io.database import Database, write_ahead_log
@@ -44,7 +45,7 @@ _IGNORED_PARTS = (
 
 class OpenCode(Source):
     name = "opencode"
-    version = 3
+    version = 4
     rewrites_in_place = True
     patterns = ("opencode*.db",)
     database_variable = "OPENCODE_DB"
@@ -153,7 +154,7 @@ class OpenCodeFiles(Source):
     """The files of releases before the database, which outlive their migration, and `opencode export`."""
 
     name = "opencode-files"
-    version = 2
+    version = 3
     patterns = ("session/*/*.json",)
 
     def roots(self) -> Sequence[Path]:
@@ -237,12 +238,16 @@ def _messages(info: Record, parts: list[Record], reading: Reading) -> Iterator[M
             elif role == "user" and text.startswith("<path>") and (path := inside(text, "path")):
                 yield Message(role, inside(text, "content") or text, at, "attachment", files=(path,))
         elif kind == "tool":
-            name, state, tools = part.get("tool") or part.get("name"), record(part.get("state")), Tools()
-            yield tools.call(name, state.get("input"), at)
-            output = state.get("output") or state.get("content") or state.get("error")
-            if code := dig(state, "metadata", "exit"):
-                output = [f"Exit code {code}", output]
-            if (result := tools.result(output, at, name=name)).text:
-                yield result
+            yield from with_replies(_tool_messages(part, at))
         elif kind not in _IGNORED_PARTS:
             reading.meet_unknown(f"part {label(kind)}")
+
+
+def _tool_messages(part: Record, at: float | None) -> Iterator[Message]:
+    name, state, tools = part.get("tool") or part.get("name"), record(part.get("state")), Tools()
+    call_id = part.get("callID") or part.get("id")
+    yield tools.call(name, state.get("input"), at, call_id)
+    output = state.get("output") or state.get("content") or state.get("error")
+    if code := dig(state, "metadata", "exit"):
+        output = [f"Exit code {code}", output]
+    yield tools.result(output, at, call_id, name, failed=state.get("status") == "error", exit_code=code)

@@ -33,6 +33,7 @@ _INJECTED = (
 
 class OpenHands(Source):
     name = "openhands"
+    version = 2
     patterns = ("*/base_state.json",)
 
     def roots(self) -> Sequence[Path]:
@@ -92,9 +93,7 @@ def _messages(event: Record, tools: Tools, reading: Reading) -> Iterator[Message
         yield from _action(event, at, tools, reading)
     elif kind in ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation"):
         if event.get("tool_name") not in ("finish", "think"):
-            observed = record(event.get("observation"))
-            output = observed.get("content", observed) or event.get("error") or event.get("rejection_reason")
-            yield tools.result(output, at, event.get("tool_call_id"), event.get("tool_name"))
+            yield from _observation(event, at, tools)
     elif kind == "Condensation":
         yield Message("assistant", string(event.get("summary")).strip(), at, "summary")
     elif kind not in _IGNORED:
@@ -112,6 +111,19 @@ def _turn(event: Record, at: float | None, reading: Reading) -> Iterator[Message
             yield Message("user", text, at)
     elif source not in ("environment", "hook"):
         reading.meet_unknown(f"source {label(source)}")
+
+
+def _observation(event: Record, at: float | None, tools: Tools) -> Iterator[Message]:
+    observed, reason = record(event.get("observation")), string(event.get("rejection_reason")).strip()
+    output = observed.get("content", observed) or event.get("error") or reason
+    failed = event["kind"] != "ObservationEvent" or observed.get("is_error") is True
+    # A command that is still running has the code -1.
+    code = None if observed.get("exit_code") == -1 else observed.get("exit_code")
+    yield tools.result(
+        output, at, event.get("tool_call_id"), event.get("tool_name"), failed=failed, exit_code=code
+    )
+    if event.get("rejection_source", "user") == "user" and not reason.startswith("User rejected"):
+        yield Message("user", reason, at)
 
 
 def _action(event: Record, at: float | None, tools: Tools, reading: Reading) -> Iterator[Message]:

@@ -7,7 +7,7 @@ from typing import ClassVar
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
 from session_recall.sources.io.content import Clean, block_messages
-from session_recall.sources.io.counting import check_content
+from session_recall.sources.io.counting import check_content, check_version
 from session_recall.sources.io.fields import Record, command, label, record, string
 from session_recall.sources.io.log import Log, LogSource, StartOver
 from session_recall.sources.io.places import configured
@@ -16,6 +16,8 @@ from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 from session_recall.sources.io.trees import abandoned, path_to
 
+# Pi itself is at 3.
+_NEWEST_VERSION = 4
 _IGNORED = (
     *("model_change", "thinking_level_change", "label", "custom", "custom_message", "session_info", "title"),
     *("session", "hookMessage", "system"),
@@ -24,7 +26,7 @@ _IGNORED = (
 
 class Pi(LogSource):
     name = "pi"
-    version = 2
+    version = 3
     only_grows = True
     patterns: ClassVar[tuple[str, ...]] = ("*/*.jsonl",)
 
@@ -56,6 +58,8 @@ def read_entries(
     for entry in entries:
         kind, key, parent = entry.get("type"), label(entry.get("id")), label(entry.get("parentId"))
         _note_details(session, entry)
+        if kind == "session":
+            check_version(entry.get("version"), _NEWEST_VERSION, reading)
         if kind == "session" or key in parents:
             continue
         if session.appended and key and (parent != last or state["astray"]):
@@ -101,10 +105,15 @@ def _messages(entry: Record, tools: Tools, reading: Reading, clean: Clean) -> It
         check_content(content, reading)
         yield from block_messages(kind, content, at, tools, clean)
     elif kind == "toolResult":
-        yield tools.result(content, at, message.get("toolCallId"), message.get("toolName"))
+        # OpenClaw gives some errors, and every exit code, only in the details.
+        details = record(message.get("details"))
+        failed = message.get("isError") is True or details.get("status") in ("error", "failed")
+        call_id, name = message.get("toolCallId"), message.get("toolName")
+        yield tools.result(content, at, call_id, name, failed=failed, exit_code=details.get("exitCode"))
     elif kind == "bashExecution":
-        yield tools.call("bash", {"command": message.get("command")}, at)
-        yield tools.result(message.get("output"), at, name="bash")
+        failed, code = message.get("cancelled") is True, message.get("exitCode")
+        yield tools.call("bash", {"command": message.get("command")}, at, entry.get("id"))
+        yield tools.result(message.get("output"), at, entry.get("id"), failed=failed, exit_code=code)
     elif kind in ("compaction", "branch_summary"):
         yield Message("assistant", string(entry.get("summary")).strip(), at, "summary")
     elif kind not in _IGNORED:

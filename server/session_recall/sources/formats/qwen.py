@@ -5,6 +5,8 @@ from pathlib import Path
 
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
+from session_recall.sources.formats.gemini import reports_failure
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import text_of, without
 from session_recall.sources.io.counting import check_content, required_records
 from session_recall.sources.io.fields import Record, command, dig, label, record, records, string
@@ -31,6 +33,7 @@ _FILES_START = "--- Content from referenced files ---"
 
 class Qwen(LogSource):
     name = "qwen"
+    version = 2
     patterns = ("*/chats/*.jsonl", "*/subagents/*/agent-*.jsonl")
 
     def roots(self) -> Sequence[Path]:
@@ -59,7 +62,11 @@ class Qwen(LogSource):
                     message.undone = True
             session.title = label(dig(line, "systemPayload", "customTitle")) or session.title
             session.model = label(line.get("model")) or session.model
-            session.messages += [message for message in _messages(line, tools, log.reading) if message.text]
+            branch = label(line.get("gitBranch"))
+            session.branch = branch or session.branch
+            for message in with_replies(_messages(line, tools, log.reading)):
+                message.branch = branch
+                session.messages.append(message)
             if key := label(line.get("uuid")):
                 ends[key] = len(session.messages)
         session.id = session.id or log.path.stem
@@ -96,7 +103,7 @@ def _messages(line: Record, tools: Tools, reading: Reading) -> Iterator[Message]
             yield Message("user", _typed(line, parts), at)
         elif kind == "assistant":
             yield Message("assistant", text_of(parts), at)
-        yield from _tool_messages(parts, at, tools)
+        yield from _tool_messages(parts, dig(line, "toolCallResult", "status"), at, tools)
     else:
         reading.meet_unknown(label(subtype, kind))
 
@@ -108,10 +115,13 @@ def _typed(line: Record, parts: list[Record]) -> str:
     return shown or without(sent, "system-reminder")
 
 
-def _tool_messages(parts: list[Record], at: float | None, tools: Tools) -> Iterator[Message]:
+def _tool_messages(parts: list[Record], status: object, at: float | None, tools: Tools) -> Iterator[Message]:
     for part in parts:
         if call := record(part.get("functionCall")):
             yield tools.call(call.get("name"), call.get("args"), at, call.get("id"))
         elif reply := record(part.get("functionResponse")):
             response = record(reply.get("response"))
-            yield tools.result(response.get("output", response), at, reply.get("id"), reply.get("name"))
+            failed = status in ("error", "cancelled") or reports_failure(reply.get("name"), response)
+            yield tools.result(
+                response.get("output", response), at, reply.get("id"), reply.get("name"), failed=failed
+            )

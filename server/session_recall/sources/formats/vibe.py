@@ -5,9 +5,10 @@ from pathlib import Path
 
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import inside, openai_calls, text_of
 from session_recall.sources.io.counting import check_content
-from session_recall.sources.io.fields import Record, command, dig, label
+from session_recall.sources.io.fields import Record, command, dig, label, string
 from session_recall.sources.io.jsonfiles import sidecar
 from session_recall.sources.io.log import Log, LogSource
 from session_recall.sources.io.obstacles import check_regular
@@ -22,6 +23,7 @@ _NEWER_STORE = "unified/*/CURRENT"
 
 class Vibe(LogSource):
     name = "vibe"
+    version = 2
     patterns = ("*/messages.jsonl", "*/agents/*/messages.jsonl", _NEWER_STORE)
 
     def roots(self) -> Sequence[Path]:
@@ -50,7 +52,7 @@ class Vibe(LogSource):
         details, tools = _details(log.path.parent), Tools(log.state.get("calls"))
         session = _describe(details, log)
         for line in log:
-            session.messages += [message for message in _messages(line, tools, log.reading) if message.text]
+            session.messages += with_replies(_messages(line, tools, log.reading))
         if not log.resumed and not session.parent_id and (parent := label(details.get("parent_session_id"))):
             is_compacted = any(message.kind == "summary" for message in session.messages[:1])
             session.parent_id, session.relation = parent, "continuation" if is_compacted else "branch"
@@ -68,6 +70,7 @@ def _describe(details: Record, log: Log) -> Session:
     session.title, session.started_at = label(details.get("title")), moment(details.get("start_time"))
     session.project = label(dig(details, "environment", "working_directory"))
     session.model = label(dig(details, "config", "active_model"))
+    session.branch = label(details.get("git_branch"))
     if log.path.match("*/agents/*/*"):
         session.source = "subagent"
         if parent := label(_details(log.path.parents[2]).get("session_id")):
@@ -80,7 +83,8 @@ def _describe(details: Record, log: Log) -> Session:
 def _messages(line: Record, tools: Tools, reading: Reading) -> Iterator[Message]:
     role, content = line.get("role"), line.get("content")
     if role == "tool":
-        yield tools.result(content, None, line.get("tool_call_id"), line.get("name"))
+        failed = string(content).startswith(("<tool_error>", "<user_cancellation>"))
+        yield tools.result(content, None, line.get("tool_call_id"), line.get("name"), failed=failed)
     elif line.get("injected"):
         yield Message("user", inside(text_of(content), "compaction_summary") or "", None, "summary")
     elif role in ("user", "assistant"):

@@ -9,8 +9,9 @@ from typing import Any
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading, Source
+from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io import limits
-from session_recall.sources.io.counting import NO_CONTENT, required_records, required_text
+from session_recall.sources.io.counting import NO_CONTENT, check_version, required_records, required_text
 from session_recall.sources.io.fields import Record, dig, items, label, local_path, record, records, string
 from session_recall.sources.io.jsonfiles import file_records, sidecar
 from session_recall.sources.io.places import VSCODE_BUILDS, editor_folders
@@ -19,9 +20,15 @@ from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 
 _STATE, _SET, _PUSH, _DELETE = range(4)
+_DENIED, _SKIPPED = 0, 5
+_FAILURES = (
+    *("ERROR while calling tool", "ERROR: Your input to the tool was invalid", "String replacement failed"),
+    *("Applying patch failed", "The user chose to skip the tool call", "The user cancelled the tool call"),
+)
+_EXITED = re.compile(r"Command exited with code [1-9]\d*\s*\Z")
 _IGNORED_PARTS = (
     *("thinking", "progressMessage", "progressTask", "progressTaskSerialized", "mcpServersStarting", "hook"),
-    *("prepareToolInvocation", "codeblockUri", "undoStop", "textEditGroup", "notebookEditGroup", "warning"),
+    *("prepareToolInvocation", "codeblockUri", "undoStop", "warning"),
     *("workspaceEdit", "multiDiffData", "confirmation", "command", "treeData", "extensions", "pullRequest"),
 )
 # An edit is shown inside a code block, of which only the fences are text.
@@ -30,7 +37,7 @@ _EMPTY_BLOCK = re.compile(r"^(`{3,})[\w+#-]*\n\s{0,8}\1$|\A`{3,}\Z", re.MULTILIN
 
 class VSCode(Source):
     name = "vscode"
-    version = 2
+    version = 3
     patterns = tuple(
         f"{folder}/*.{suffix}"
         for folder in ("workspaceStorage/*/chatSessions", "globalStorage/emptyWindowChatSessions")
@@ -48,6 +55,7 @@ class VSCode(Source):
 
     def read(self, path: Path, reading: Reading) -> Iterator[Session]:
         state = _replay(path, reading)
+        check_version(state.get("version"), 3, reading)
         requests = required_records(state.get("requests"), reading)
         workspace = sidecar(path.parent.parent / "workspace.json")
         folder = state.get("workingDirectory") or workspace.get("folder") or workspace.get("workspace")
@@ -108,19 +116,26 @@ def _messages(request: Record, reading: Reading) -> Iterator[Message]:
     # The rounds hold each call's real arguments and output; the response shows only where it came.
     calls = deque(_recorded_calls(record(dig(request, "result", "metadata")), at))
     recorded = bool(calls)
+    parts = required_records(request.get("response") or [], reading)
+    shown = [part for part in parts if part.get("kind") == "toolInvocationSerialized"]
+    if len(shown) == len(calls):
+        for part, call in zip(shown, calls, strict=True):
+            _mark_outcome(part, call)
+    edited = {path for asked, *_ in calls if asked.tool != "read_file" for path in asked.files}
     words: list[str] = []
-    for part in required_records(request.get("response") or [], reading):
+    for part in parts:
         if part.get("kind") == "toolInvocationSerialized":
             yield from _reply(words, at)
             words = []
             if calls or not recorded:
-                yield from calls.popleft() if calls else [_shown_call(part, at)]
-        elif part.get("kind") == "textEditGroup" and not recorded:
-            yield Tools().call("edit", {"path": local_path(part.get("uri"))}, at)
+                yield from with_replies(calls.popleft() if calls else _shown_call(part, at))
+        elif part.get("kind") in ("textEditGroup", "notebookEditGroup"):
+            if (path := local_path(part.get("uri"))) not in edited:
+                yield Tools().call("edit", {"path": path}, at)
         else:
             words.append(_words(part, reading))
     for call in calls:
-        yield from call
+        yield from with_replies(call)
     yield from _reply(words, at)
 
 
@@ -145,12 +160,29 @@ def _words(part: Record, reading: Reading) -> str:
     return ""
 
 
-def _shown_call(part: Record, at: float | None) -> Message:
+def _shown_call(part: Record, at: float | None) -> list[Message]:
     said = part.get("pastTenseMessage") or part.get("invocationMessage")
     text = label(dig(part, "toolSpecificData", "commandLine", "original"), said, dig(said, "value"))
-    call = Tools().call(part.get("toolId"), text, at)
+    tools, call_id = Tools(), part.get("toolCallId")
+    call = tools.call(part.get("toolId"), text, at, call_id)
     call.files = tuple(path for uri in record(dig(said, "uris")).values() if (path := local_path(uri)))
-    return call
+    messages = [
+        call,
+        tools.result(dig(part, "toolSpecificData", "terminalCommandOutput", "text"), at, call_id),
+    ]
+    _mark_outcome(part, messages)
+    return messages
+
+
+def _mark_outcome(part: Record, messages: list[Message]) -> None:
+    """Mark a call's result as failed if the response shows that it was refused, or went wrong."""
+    asked, result = messages
+    refused = part.get("isConfirmed") is False or dig(part, "isConfirmed", "type") in (_DENIED, _SKIPPED)
+    failed = result.failed or refused or dig(part, "resultDetails", "isError") is True
+    code = dig(part, "toolSpecificData", "terminalCommandState", "exitCode")
+    messages[1] = Tools().result(
+        result.text, asked.at, asked.call_id, asked.tool, failed=failed, exit_code=code
+    )
 
 
 def _recorded_calls(metadata: Record, at: float | None) -> Iterator[list[Message]]:
@@ -158,8 +190,14 @@ def _recorded_calls(metadata: Record, at: float | None) -> Iterator[list[Message
     for step in records(metadata.get("toolCallRounds")):
         for call in records(step.get("toolCalls")):
             name, output = call.get("name"), "".join(_rendered(outputs.get(string(call.get("id")))))
-            asked = tools.call(name, call.get("arguments"), at)
-            yield [asked, tools.result(output, at, name=name)] if output.strip() else [asked]
+            asked = tools.call(name, call.get("arguments"), at, call.get("id"))
+            failed = output.lstrip().startswith(_FAILURES) or (
+                name == "run_in_terminal" and bool(_EXITED.search(output))
+            )
+            yield [
+                asked,
+                tools.result(output if output.strip() else "", at, call.get("id"), name, failed=failed),
+            ]
 
 
 def _rendered(node: object, depth: int = 0) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Zed's own agent: a database in which each thread is one compressed document, without times."""
 
 import io
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,11 +21,13 @@ from session_recall.sources.io.tools import Tools
 
 _VERSION = "0.3.0"
 _EARLIER_VERSIONS = (None, "0.1.0", "0.2.0")
+_EXITED = re.compile(r'Command (?:".*?" failed with exit code|failed or was interrupted)', re.DOTALL)
 _IGNORED_BLOCKS = ("Thinking", "RedactedThinking", "Image")
 
 
 class Zed(SessionTable):
     name = "zed"
+    version = 2
     patterns = ("threads.db",)
     table = "threads"
     mark = ("threads", "data_type")
@@ -50,6 +53,7 @@ class Zed(SessionTable):
             *string(head["folder_paths"]).split("\n"),
             *(tree.get("worktree_path") for tree in worktrees),
         ]
+        git = record(worktrees[0].get("git_state")) if worktrees else {}
         read_turns = _turns if thread.get("version") == _VERSION else _earlier_turns
         session = Session(
             id=self.session_id(head),
@@ -58,6 +62,8 @@ class Zed(SessionTable):
             title=label(head["summary"]),
             project=label(*folders),
             model=label(dig(thread, "model", "model")),
+            branch=label(git.get("current_branch")),
+            repository=label(git.get("remote_url")),
             started_at=moment(head["created_at"]) or moment(head["updated_at"]),
         )
         if parent := label(head["parent_id"]):
@@ -143,7 +149,9 @@ def _call(use: Record, tools: Tools) -> Message:
 def _result(result: object, tools: Tools) -> Message:
     content = dig(result, "content")
     parts = [part if isinstance(part, str) else dig(part, "Text") for part in items(content) or [content]]
-    return tools.result(parts, None, dig(result, "tool_use_id"))
+    message = tools.result(parts, None, dig(result, "tool_use_id"), failed=dig(result, "is_error") is True)
+    message.failed |= message.tool == "terminal" and bool(_EXITED.match(message.text))
+    return message
 
 
 def _earlier_turns(turns: list[Any], reading: Reading) -> Iterator[Message]:

@@ -47,8 +47,8 @@ def block_messages(
             arguments = block.get("input", block.get("arguments"))
             messages.append(tools.call(block.get("name"), arguments, at, block.get("id")))
         elif kind in RESULT_BLOCKS:
-            result = tools.result(block.get("content"), at, block.get("tool_use_id"), block.get("name"))
-            result.failed = block.get("is_error") is True
+            call_id, failed = block.get("tool_use_id"), block.get("is_error") is True
+            result = tools.result(block.get("content"), at, call_id, block.get("name"), failed=failed)
             if result.text:
                 messages.append(result)
         elif text := clean(_part_text(block)):

@@ -39,6 +39,12 @@ def check_content(content: object, reading: Reading) -> None:
             reading.meet_unknown(f"block {label(kind)}")
 
 
+def check_version(version: object, newest: int, reading: Reading) -> None:
+    """Count a format's version unless it is absent, or no later than the newest that the reader knows."""
+    if version is not None and not (type(version) is int and version <= newest):
+        reading.meet_unknown(f"version {label(version)}")
+
+
 def required_text(value: object, reading: Reading) -> str:
     """Return a message's text, or count the message if it has none."""
     if isinstance(value, str):

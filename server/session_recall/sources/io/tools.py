@@ -12,6 +12,7 @@ from session_recall.sources.io.jsonfiles import embedded
 _PATH_KEYS = frozenset(
     {"file_path", "filePath", "filepath", "path", "file", "filename", "notebook_path", "absolute_path"}
     | {"target_file", "targetFile", "relativeWorkspacePath", "paths", "files", "file_paths", "filePaths"}
+    | {"target_notebook", "replacements"}
 )
 _OPAQUE_KEYS = frozenset(
     {"signature", "thinkingSignature", "thoughtSignature", "encrypted_content", "reasoningOpaque"}
@@ -20,7 +21,7 @@ _OPAQUE_KEYS = frozenset(
 _COMMAND_KEYS = ("command", "cmd", "argv", "args", "arguments")
 _MEDIA = ("image", "input_image", "image_url", "audio", "input_audio", "base64")
 # These take a folder to look in, not a file to read.
-_BROWSING_TOOL = re.compile(r"grep|glob|search|^list|^ls$|^find", re.IGNORECASE)
+_BROWSING_TOOL = re.compile(r"grep|glob|search(?!_(?:and_)?replace)|^list|^ls$|^find", re.IGNORECASE)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?(?=.{0,200}[A-Z])(?=.{0,200}[a-z])[A-Za-z0-9+/]{400}")
 _MAX_PENDING = 64
@@ -50,13 +51,20 @@ class Tools:
         name: object = None,
         *,
         failed: bool = False,
+        exit_code: object = None,
     ) -> Message:
-        """Return the output as a message. Text stays as it was printed, even if it is JSON."""
+        """Return the output as a message. Text stays as it was printed, even if it is JSON.
+
+        A failure that printed nothing is given words, since a message without any is dropped.
+        """
         # Without ids, a result answers the last call.
         called = self.pending.pop(string(call_id), None)
-        tool = label(name, called)
+        tool, text = label(name, called), render(output)
+        has_code = type(exit_code) is int and exit_code != 0
+        if (failed or has_code) and not text.strip():
+            text = f"Exit code {exit_code}" if has_code else "Failed"
         return Message(
-            "tool", render(output), at, "result", tool, call_id=string(call_id) or None, failed=failed
+            "tool", text, at, "result", tool, call_id=string(call_id) or None, failed=failed or has_code
         )
 
 
@@ -101,11 +109,17 @@ def _files(tool: str, arguments: object) -> tuple[str, ...]:
             continue
         for text in value if isinstance(value, list) else (value,):
             if isinstance(text, str) and "*** Begin Patch" in text:
-                found += map(str.strip, _PATCHED_FILE.findall(text))
+                found += patched_files(text)
     return tuple(dict.fromkeys(found)) if found else ()
+
+
+def patched_files(patch: str) -> list[str]:
+    """Return the paths that a patch in OpenAI's format changes."""
+    return [path.strip() for path in _PATCHED_FILE.findall(patch)]
 
 
 def _paths(value: object) -> Iterator[str]:
     for item in value if isinstance(value, list) else (value,):
-        if (path := local_path(item)) and "\n" not in path:
+        named = item.get("filePath", item) if isinstance(item, dict) else item
+        if (path := local_path(named)) and "\n" not in path:
             yield path
