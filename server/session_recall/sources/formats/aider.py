@@ -14,6 +14,7 @@ from session_recall.sources.io.log import Log, LogSource, StartOver
 from session_recall.sources.io.obstacles import Obstacles
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
+from session_recall.sources.io.tools import applied_edit
 
 Speaker = Literal["user", "assistant", "program"]
 
@@ -24,12 +25,14 @@ _REASONING = re.compile(r"<(thinking-content-[0-9a-f]+)>.*?(?:</\1>|\Z)", re.DOT
 _TOUCHED = re.compile(
     r"Applied edit to (?P<edit>.+)|Added (?!\d+ lines? of output)(?P<add>.+) to the chat\.?"
 )
+_COMMITTED = re.compile(r"Commit [0-9a-f]{7,64} ")
 # Aider ends each line of its own with a Markdown line break, which sets it apart from a reply's headings.
 _BREAK = "  "
 
 
 class Aider(LogSource):
     name = "aider"
+    version = 2
 
     def roots(self) -> Sequence[Path]:
         chosen = _chosen_file()
@@ -134,8 +137,15 @@ def _program_output(lines: list[str]) -> Iterator[Message]:
     output = []
     for line in lines:
         if touched := _TOUCHED.fullmatch(line):
-            yield Message("tool", line, None, "call", touched.lastgroup, (touched["edit"] or touched["add"],))
+            if touched["edit"]:
+                yield from applied_edit(touched["edit"], None, line)
+            else:
+                yield Message("tool", line, None, "call", "add", (touched["add"],))
         elif not line.startswith("Tokens: "):
             output.append(line)
     if text := "\n".join(output).strip():
-        yield Message("tool", text, None, "result", "aider")
+        if any(map(_COMMITTED.match, output)):
+            yield Message("tool", "git commit", None, "call", "commit")
+            yield Message("tool", text, None, "result", "commit")
+        else:
+            yield Message("tool", text, None, "result", "aider")

@@ -29,7 +29,7 @@ from session_recall.sources.io.jsonfiles import embedded, sidecar, stored_record
 from session_recall.sources.io.places import app_data, matching
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
-from session_recall.sources.io.tools import Tools
+from session_recall.sources.io.tools import Tools, applied_edit
 
 _USER, _ASSISTANT = 1, 2
 _NEWEST_CHECKED = 10
@@ -213,7 +213,7 @@ def _messages(bubble: Record, applied: dict[str, list[str]], reading: Reading) -
         yield from (message for message in _tool_messages(name, call, at) if message.text)
     else:
         for path in dict.fromkeys(applied.get(string(bubble.get("bubbleId")), ())):
-            yield Tools().call("edit", {"path": path}, at)
+            yield from applied_edit(path, at)
 
 
 def _tool_messages(name: str, call: Record, at: float | None) -> Iterator[Message]:

@@ -17,7 +17,7 @@ from session_recall.sources.io.jsonfiles import file_records, sidecar
 from session_recall.sources.io.places import VSCODE_BUILDS, editor_folders
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
-from session_recall.sources.io.tools import Tools
+from session_recall.sources.io.tools import Tools, applied_edit
 
 _STATE, _SET, _PUSH, _DELETE = range(4)
 _DENIED, _SKIPPED = 0, 5
@@ -130,8 +130,8 @@ def _messages(request: Record, reading: Reading) -> Iterator[Message]:
             if calls or not recorded:
                 yield from with_replies(calls.popleft() if calls else _shown_call(part, at))
         elif part.get("kind") in ("textEditGroup", "notebookEditGroup"):
-            if (path := local_path(part.get("uri"))) not in edited:
-                yield Tools().call("edit", {"path": path}, at)
+            if (path := local_path(part.get("uri"))) and path not in edited:
+                yield from applied_edit(path, at)
         else:
             words.append(_words(part, reading))
     for call in calls:

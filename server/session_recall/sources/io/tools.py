@@ -68,6 +68,14 @@ class Tools:
         )
 
 
+def applied_edit(path: str, at: float | None, text: str | None = None) -> list[Message]:
+    """Return the call and the result that stand for an edit that a program made without a tool."""
+    return [
+        Message("tool", text or f"path: {path}", at, "call", "edit", (path,)),
+        Message("tool", "Applied", at, "result", "edit"),
+    ]
+
+
 def render(value: object, depth: int = 0) -> str:
     """JSON as `key: value` lines, without quotes, escapes, empty fields or encoded media."""
     if isinstance(value, str):
