@@ -19,7 +19,10 @@ _failure_line = re.compile(
     r"|(?:=+ |Tests?: +)?[1-9]\d* fail(?:ed|ing)?\b|\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined))"
 )
 _not_run = re.compile(
-    r"<tool_use_error>|(?:the )?user (?:doesn't want|rejected|denied|cancelled)", re.IGNORECASE
+    r"<tool_use_error>|(?:message: )?(?:the )?user (?:doesn't want|rejected|denied|cancelled|chose to skip)"
+    r'|exec command rejected|(?:error: )?\[operation cancelled]|the tool call is rejected|tool "\w+" was not run'
+    r'|<user_cancellation>|\{"status":"denied"|permission to run tool denied|rejected: true',
+    re.IGNORECASE,
 )
 _complaint = re.compile(
     r"error|fail|fatal|panic|exception|cannot|undefined|denied|not found|no such|conflict|\.\w+:\d+:",

@@ -79,6 +79,10 @@ class Recorder:
             if not is_failure and (change := tools.plan_change(call.text, output)):
                 yield self._event("plan", index, change[1], change[0])
             return
+        if action == "commit":
+            for commit in dict.fromkeys(git.reported_commits(output)):
+                yield self._event("commit", index, commit.subject, commit.hash, result)
+            return
         if action == "command":
             line = tools.command_line(call.text)
             is_failure = is_failure or commands.has_ended_badly(line, output)

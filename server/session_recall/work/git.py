@@ -15,9 +15,10 @@ _switches = re.compile(_GIT + r"(?:checkout|switch|reset|pull)\b")
 _pushes = re.compile(_GIT + r"push\b")
 _elsewhere = re.compile(r"\bcd |\bgit +-C ")
 _made = re.compile(
-    r"^(?:\w+: )?\[(?P<branch>\S+|detached HEAD)(?: \([^)]+\))? (?P<hash>[0-9a-f]{4,64})\] (?P<subject>.*)",
+    r"^\t*(?:\w+: )?\[(?P<branch>\S+|detached HEAD)(?: \([^)]+\))? (?P<hash>[0-9a-f]{4,64})\] (?P<subject>.*)",
     re.MULTILINE,
 )
+_reported = re.compile(r"^Commit ([0-9a-f]{7,64}) (.*)", re.MULTILINE)
 _message = re.compile(
     r"<<-?\s*\W?\w+\W?[^\n]*\n\s*(.+)|(?:\s-\w*m|--message)[ =]*(?:\"(?!\$\()([^\"\n]+)|'([^'\n]+))"
 )
@@ -53,6 +54,11 @@ def commits(line: str, output: str, *, has_failed: bool) -> list[Commit]:
     subject = _first_group(_message.search(line, asked.end()))
     named = _full_hash.findall(output) if "rev-parse" in line else []
     return [Commit(named[-1] if named else None, subject)] if subject else []
+
+
+def reported_commits(output: str) -> list[Commit]:
+    """Return the commits that Aider says it made."""
+    return [Commit(name, subject.strip()) for name, subject in _reported.findall(output)]
 
 
 def hash_shown(subject: str, outputs: Iterable[str]) -> str | None:

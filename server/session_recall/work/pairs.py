@@ -36,7 +36,10 @@ def results(rows: Sequence[AnyRow], reach: int) -> dict[int, AnyRow]:
                 by_id[row.call_id] = index
         elif row.kind == "result":
             waiting = (n for n in together if n not in found and row.tool in (None, rows[n].tool))
-            call = by_id.pop(row.call_id, None) if row.call_id else next(waiting, None)
-            if call is not None and index - call <= reach:
+            call = by_id.get(row.call_id) if row.call_id else next(waiting, None)
+            if call is None or index - call > reach:
+                continue
+            # A command that outlasts its call may fail in a further result.
+            if call not in found or (row.failed and row.tool != found[call].tool):
                 found[call] = row
     return found

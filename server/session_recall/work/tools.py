@@ -1,37 +1,54 @@
 """What a tool call does, told from the tool's name and from its arguments as they are stored."""
 
+import json
 import re
 import shlex
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
-Action = Literal["command", "edit", "plan"]
+Action = Literal["command", "commit", "edit", "plan"]
 
 _ACTIONS: dict[Action, re.Pattern[str]] = {
-    "plan": re.compile(r".*todo(?!_?read).*|update_plan|task(create|update)"),
+    "plan": re.compile(r".*todo(?!_?read).*|update_plan|task(create|update|_tracker)|checklist"),
     "command": re.compile(
-        r"bash|(local_|power)?shell(_command|_call)?|exec(ute)?(_command|_bash)?|terminal"
-        r"|run_(shell_command|terminal_(cmd|command)\w*|in_terminal|commands?)"
+        r"(git_)?bash(_tool)?|(local_|power)?shell(_command|_call)?|exec(ute)?(_command|_cmd|_bash)?|terminal"
+        r"|command|(builtin_)?run_(shell_command|terminal_(cmd|command)\w*|in_terminal|commands?)"
     ),
-    "edit": re.compile(r".*(edit|write|patch|replace|insert|(create|delete|new)_?file).*|create|delete"),
+    # Aider commits by itself.
+    "commit": re.compile("commit"),
+    # VS Code follows each edit of a `copilot_` tool with a record of the edit itself.
+    "edit": re.compile(
+        r"(?!copilot_).*(edit|write|patch|replace|insert|(create|delete|new)_?file).*"
+        r"|create|delete(_path)?|apply_diff|applieddiff|filedeleted"
+    ),
 }
-_command = re.compile(r"^(?:command|cmd|commands|commandline): ", re.MULTILINE | re.IGNORECASE)
+_command = re.compile(r"^(?:(?:commands: )?command|cmd|commands|commandline): ", re.MULTILINE | re.IGNORECASE)
 # The arguments that may follow a command, which may itself have several lines.
 _further_argument = re.compile(
     r"\n(?:description|timeout\w*|workdir|cwd|dir_path|directory|run_in_background|\w*background|explanation"
-    r"|justification|yield_time_ms|max_output_tokens|requires_approval|\w+_permissions|dangerously\w+): "
+    r"|justification|yield_time_ms|max_output_tokens|requires_approval|\w+_permissions|dangerously\w+"
+    r"|[cC]wd|cd|working_?[dD]ir\w*|shell(?:Id)?|login|[pt]ty|prefix_rule|mode|initial_wait|goal|isBackground"
+    r"|is_input|reset|security_risk|summary|__tool_use_purpose|require_user_approval|block_until_ms|yieldMs"
+    r"|waitForCompletion|auto_background_after|notify_on_complete|WaitMsBeforeAsync|Blocking|SafeToAutoRun"
+    r"|tool(?:Action|Summary)): "
 )
+# Codex may call its tools from JavaScript.
+_in_script = re.compile(r"""tools\.exec_command\(\s*\{\s*"?cmd"?:\s*("(?:[^"\\\n]|\\.)*")""")
 _in_shell = re.compile(r"\S*\b(?:ba|z)?sh -l?c ")
-_only_views = re.compile(r"^command: (?:view|read)$", re.MULTILINE)
+_only_views = re.compile(r"^(?:command|action): (?:view|read)$", re.MULTILINE)
 
 _new_text = re.compile(
-    r"^(?:\w+: )?(?:new_?(?:string|str|text|source)|content|file_text): ", re.MULTILINE | re.IGNORECASE
+    r"^(?:\w+: )?(?:new_?(?:string|str|text|source)?|(?:code|replacement)?contents?|file_text|code(?:_edit)?): ",
+    re.MULTILINE | re.IGNORECASE,
+)
+_old_text = re.compile(
+    r"^(?:\w+: )?(?:old_?(?:string|str|text)?|targetcontent): ", re.MULTILINE | re.IGNORECASE
 )
 _added_line = re.compile(r"^\+(?!\+)(.*)", re.MULTILINE)
 
 _todo_field = re.compile(r"^(?:\w+: )?(content|step|description|title|status): (.*)", re.MULTILINE)
-_unchecked = re.compile(r"^\W*(?:todos: )?\[[ -]\] (.+)", re.MULTILINE)
+_unchecked = re.compile(r"^\W*(?:(?:todos|checklist): \W*)?\[[ -]\] (.+)", re.MULTILINE)
 _task_number = re.compile(r"#(\w+)")
 _CLOSED = ("completed", "cancelled", "deleted", "done")
 _WHOLE_LIST = "all"
@@ -46,6 +63,9 @@ def action_of(tool: str | None) -> Action | None:
 
 def command_line(call: str) -> str:
     """Return the command in a call's text, without the shell that only wraps it."""
+    if scripted := _in_script.findall(call):
+        with suppress(ValueError):
+            return "\n".join(map(json.loads, scripted))
     start = found.end() if (found := _command.search(call)) else 0
     further = _further_argument.search(call, start)
     line = call[start : further.start() if further else None]
@@ -65,7 +85,7 @@ def written(call: str) -> str:
     found = _new_text.search(call)
     if found is None:
         return "\n".join(_added_line.findall(call)) or call
-    before = set(call[: found.start()].replace("old_string: ", "").splitlines())
+    before = set(_old_text.sub("", call[: found.start()]).splitlines())
     return (
         "\n".join(line for line in call[found.end() :].splitlines() if line not in before)
         or "(lines removed)"
@@ -74,6 +94,8 @@ def written(call: str) -> str:
 
 def plan_change(call: str, result: str) -> tuple[str, str] | None:
     """Return which item of the to-do list a call changes, and what is then open of it."""
+    if only_views(call):
+        return None
     if task := _argument("taskId", call):
         return (task, "") if _argument("status", call) in _CLOSED else None
     if (subject := _argument("subject", call)) and (number := _task_number.search(result)):
