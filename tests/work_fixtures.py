@@ -159,13 +159,16 @@ def qwen_code(home, name):
 def cursor_store(home, bubbles, **composer):
     headers = [{"bubbleId": f"b{n}"} for n in range(len(bubbles))]
     rows = [(f"bubbleId:{ID}:b{n}", {"bubbleId": f"b{n}", **bubble}) for n, bubble in enumerate(bubbles)]
+    rows.append(
+        (f"messageRequestContext:{ID}:b0", {"gitStatusRaw": f"On branch {BRANCH}\nnothing to commit"})
+    )
     rows.append((f"composerData:{ID}", {"fullConversationHeadersOnly": headers, **composer}))
     return base.write_database(base.cursor(home, []), {"cursorDiskKV(key, value)": rows})
 
 
 @work("cursor")
 def cursor(home, name):
-    bubbles = [{"type": 1, "text": PROMPT, "gitStatusRaw": f"On branch {BRANCH}\nnothing to commit"}]
+    bubbles = [{"type": 1, "text": PROMPT}]
     for step in STEPS:
         tool, arguments = step.call("search_replace", "file_path", "run_terminal_cmd")
         result = {"output": step.output, "exitCodeV2": step.code} if step.command else {}
@@ -196,7 +199,8 @@ def cursor_cli(home, name):
             {"role": "assistant", "content": [{"type": "tool-call", **call, "args": arguments}]},
             {
                 "role": "tool",
-                "content": [{"type": "tool-result", **call, "result": output, "isError": step.missed}],
+                "content": [{"type": "tool-result", **call, "result": output}],
+                "providerOptions": {"cursor": {"highLevelToolCallResult": {"isError": step.missed}}},
             },
         ]
     blobs = {b"m%d" % n: turn for n, turn in enumerate(turns)}

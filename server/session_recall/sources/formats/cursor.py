@@ -3,6 +3,7 @@
 The file runs to many gigabytes and holds the login token, so only these keys are read, by index range.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +33,7 @@ from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools, applied_edit
 
 _USER, _ASSISTANT = 1, 2
+_ON_BRANCH = re.compile(r"\AOn branch (\S+)")
 _NEWEST_CHECKED = 10
 _INSTEAD_OF_TEXT = ("toolFormerData", "thinking", "capabilityType")
 
@@ -107,7 +109,7 @@ class _Store:
             project=_folder(composer) or self._listed.get(chat_id) or self._in_workspaces.get(chat_id),
             model=label(*models, dig(composer, "modelConfig", "modelName")),
             started_at=moment(composer.get("createdAt")),
-            branch=_branch(composer, bubbles),
+            branch=self._branch(chat_id, composer, bubbles),
             parent_id=parent,
             relation="subagent" if parent else None,
             stamp=stamp,
@@ -116,6 +118,15 @@ class _Store:
     def _value(self, key: str) -> object:
         rows = self.database.rows("SELECT value FROM cursorDiskKV WHERE key = ?", key)
         return rows[0][0] if rows else None
+
+    def _branch(self, chat_id: str, composer: Record, bubbles: list[Record]) -> str | None:
+        """Earlier builds name it only in the output of `git status` that they send with a prompt."""
+        if active := label(dig(composer, "activeBranch", "branchName")):
+            return active
+        prompt = next((bubble for bubble in reversed(bubbles) if bubble.get("type") == _USER), {})
+        context = self._value(f"messageRequestContext:{chat_id}:{label(prompt.get('bubbleId'))}")
+        status = string(stored_record(context, Reading().skip).get("gitStatusRaw"))
+        return label(*_ON_BRANCH.findall(status), composer.get("createdOnBranch"))
 
     def _bubbles(self, chat_id: str, composer: Record) -> list[Record]:
         """A bubble that no header lists was edited away, unless there are no headers at all."""
@@ -175,20 +186,6 @@ def _folder(composer: Record) -> str | None:
     return local_path(dig(composer, "workspaceIdentifier", "uri"))
 
 
-def _branch(composer: Record, bubbles: list[Record]) -> str | None:
-    active = dig(composer, "activeBranch", "branchName")
-    return label(active, *map(_branch_at, reversed(bubbles)), composer.get("createdOnBranch"))
-
-
-def _branch_at(bubble: Record) -> str | None:
-    status = string(bubble.get("gitStatusRaw"))
-    return (
-        label(status.partition("\n")[0].removeprefix("On branch "))
-        if status.startswith("On branch ")
-        else None
-    )
-
-
 def _applied_blocks(composer: Record) -> dict[str, list[str]]:
     """Return the files to which the user applied a block of code, by the bubble that showed it."""
     applied: dict[str, list[str]] = {}
@@ -208,7 +205,7 @@ def _messages(bubble: Record, applied: dict[str, list[str]], reading: Reading) -
     if not isinstance(bubble.get("text"), str) and bubble.keys().isdisjoint(_INSTEAD_OF_TEXT):
         reading.skip(NO_CONTENT)
     if text := string(bubble.get("text")).strip():
-        yield Message("user" if kind == _USER else "assistant", text, at, branch=_branch_at(bubble))
+        yield Message("user" if kind == _USER else "assistant", text, at)
     if name := label(call.get("name")):
         yield from (message for message in _tool_messages(name, call, at) if message.text)
     else:
@@ -224,10 +221,8 @@ def _tool_messages(name: str, call: Record, at: float | None) -> Iterator[Messag
     # Cursor wraps every output in JSON of its own.
     output = embedded(call.get("result") or call.get("error"))
     refused = call.get("userDecision") == "rejected" or dig(output, "rejected") is True
-    failed, code = (
-        refused or call.get("status") in ("error", "cancelled"),
-        dig(output, "exitCodeV2") or dig(output, "exitCode"),
-    )
+    failed = refused or call.get("status") in ("error", "cancelled")
+    code = dig(output, "exitCodeV2") or dig(output, "exitCode")
     yield tools.result(output, at, call_id, name, failed=failed, exit_code=code)
     if name == "ask_question":
         yield Message("user", text_of(list(_answers(parameters, output))), at)

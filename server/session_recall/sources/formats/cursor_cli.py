@@ -120,7 +120,8 @@ def _messages(blob: bytes, tools: Tools, reading: Reading) -> list[Message]:
     if role not in ("user", "assistant", "tool"):
         reading.meet_unknown(f"role {label(role)}")
         return []
-    blocks = [_as_block(part) for part in content] if isinstance(content, list) else content
+    failed = dig(turn, "providerOptions", "cursor", "highLevelToolCallResult", "isError") is True
+    blocks = [_as_block(part, failed) for part in content] if isinstance(content, list) else content
     check_content(blocks, reading)
     if dig(turn, "providerOptions", "cursor", "isSummary"):
         return [Message("user", text_of(blocks), kind="summary")]
@@ -129,7 +130,7 @@ def _messages(blob: bytes, tools: Tools, reading: Reading) -> list[Message]:
     return block_messages("assistant", blocks, None, tools)
 
 
-def _as_block(part: object) -> object:
+def _as_block(part: object, failed: bool) -> object:
     """Return a part of the Vercel AI SDK's under the names that `block_messages` knows."""
     fields = record(part)
     kind, name, call_id = string(fields.get("type")), fields.get("toolName"), fields.get("toolCallId")
@@ -137,7 +138,7 @@ def _as_block(part: object) -> object:
         return {"type": "tool_use", "name": name, "id": call_id, "input": fields.get("args")}
     if kind == "tool-result":
         output = fields.get("result")
-        failed = fields.get("isError") is True or (name == "Shell" and bool(_EXITED.match(string(output))))
+        failed = failed or (name == "Shell" and bool(_EXITED.match(string(output))))
         return {
             "type": "tool_result",
             "name": name,

@@ -28,7 +28,7 @@ _REMARK = re.compile(
 # How a result begins, and where each answer lies in it.
 _WORDINGS = (
     # OpenCode and Grok Build
-    ("User has answered your questions: ", r'"="(.*?)(?:", "|"\. You can now continue|" selected preview:)'),
+    ("User has answered your questions: ", r'"="(.*?)(?:", "|"\. You can now|" selected preview:|\Z)'),
     # Qwen Code
     ("User has provided the following answers:", r"^\*\*[^\n]*?\*\*: (.*?)(?=\n\*\*|\Z)"),
     # Continue
