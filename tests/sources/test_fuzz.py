@@ -14,6 +14,7 @@ from session_recall.errors import SourceError
 from session_recall.model.transcript import Session, Slot
 from session_recall.sources import SOURCES, Reading, recognise
 from source_fixtures import EXCHANGES, WRITERS, following, write_zip
+from work_fixtures import WORK
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "25"))
 ODD = [None, True, 0, -1, 2, 10**30, 1e308, float("nan"), "", " ", "\0", "\ud800", "../..", "x" * 5000]
@@ -85,9 +86,12 @@ def check(source, path, reading):
     return following(reading, quick=True)
 
 
-@pytest.mark.parametrize("name", WRITERS)
-def test_a_damaged_file_never_crashes_its_source(name, home):
-    path, source = WRITERS[name](home, EXCHANGES), SOURCES[name]
+@pytest.mark.parametrize(
+    ("name", "content"), [*((name, "talk") for name in WRITERS), *((name, "work") for name in WORK)]
+)
+def test_a_damaged_file_never_crashes_its_source(name, content, home):
+    path = WORK[name](home, name) if content == "work" else WRITERS[name](home, EXCHANGES)
+    source = SOURCES[name]
     originals = {file: file.read_bytes() for file in sorted(home.rglob("*")) if file.is_file()}
     for seed in range(ROUNDS):
         chance = random.Random(f"{name}{seed}")
