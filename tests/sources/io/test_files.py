@@ -69,7 +69,8 @@ def test_a_folder_yields_no_secrets_sidecars_or_copies(home):
     for name in wanted + others:
         write(home / name, "{}")
     (home / "deep/loop").symlink_to(home)
-    os.mkfifo(home / "pipe.jsonl")
+    if hasattr(os, "mkfifo"):
+        os.mkfifo(home / "pipe.jsonl")
     assert set(candidates(home)) == {home / name for name in wanted}
     assert [name for name in wanted + others if is_candidate(home / name)] == wanted
 

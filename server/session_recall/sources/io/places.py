@@ -41,8 +41,10 @@ def editor_folders(editors: tuple[str, ...]) -> list[Path]:
 
 def local_app_data() -> list[Path]:
     """Windows's second folder for applications, where there is one."""
-    value = os.environ.get("LOCALAPPDATA")
-    return [Path(value)] if value else []
+    if value := os.environ.get("LOCALAPPDATA"):
+        return [Path(value)]
+    # A client may start its servers without the variable.
+    return [Path.home() / "AppData/Local"] if sys.platform == "win32" else []
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:
