@@ -16,6 +16,9 @@ class Row(Protocol):
     @property
     def call_id(self) -> str | None: ...
 
+    @property
+    def failed(self) -> bool: ...
+
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 
