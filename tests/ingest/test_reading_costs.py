@@ -10,6 +10,7 @@ import pytest
 from archive_kit import Archive, Chat, Store
 from session_recall.ingest.sync import Sync
 from session_recall.sources.io import jsonfiles
+from session_recall.stores.sqlite.index.record import ROWS_BEFORE
 from session_recall.stores.sqlite.write.writer import Writer
 from source_fixtures import chatgpt_chat, claude_line, write, write_zip
 
@@ -36,7 +37,8 @@ def test_an_appended_line_costs_the_same_however_large_the_session_and_the_archi
             return count
 
     costs = []
-    for size in (10, 3_000):
+    # The smaller is just longer than the stretch whose events an append may change.
+    for size in (ROWS_BEFORE + 10, 3_000):
         archive, texts = Archive(tmp_path / f"data{size}"), [f"word{n} " * 50 for n in range(size)]
         chat = Chat(home, f"big{size}", *texts).title("Long")
         chat.fork(home, f"fork{size}", 4).say("aside")

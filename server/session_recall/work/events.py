@@ -64,11 +64,7 @@ class Recorder:
         call, result = self.entries[index], results.get(index)
         action, output = tools.action_of(call.tool), result.text if result else ""
         if action is None:
-            if (
-                opened := git.pull_request(f"{call.tool}\n{call.text}", output)
-                if "_request" in (call.tool or "")
-                else None
-            ):
+            if git.opens_request(call.tool or "") and (opened := git.pull_request(call.text, output)):
                 yield self._event("pull_request", index, opened[1], opened[0], result)
             return
         is_awaited = result is None and bool(results) and self._is_among_last_calls(index)
@@ -110,7 +106,7 @@ class Recorder:
             yield event._replace(branch=commit.branch or event.branch)
         if repository := git.repository_pushed_to(line, output):
             yield self._event("push", index, key=repository)
-        if opened := git.pull_request(line, output):
+        if git.opens_request(line) and (opened := git.pull_request(line, output)):
             yield self._event("pull_request", index, opened[1], opened[0], result)
 
     def _hash_shown_later(self, index: int, subject: str) -> str | None:

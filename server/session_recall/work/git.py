@@ -98,9 +98,13 @@ def repository_pushed_to(line: str, output: str) -> str | None:
     return repositories.named(found[1])
 
 
+def opens_request(command_or_tool: str) -> bool:
+    return _opens_request.search(command_or_tool) is not None
+
+
 def pull_request(call: str, output: str) -> tuple[str, str] | None:
     """Return the address and title of the pull request that a command or a tool opened."""
-    if not _opens_request.search(call) or "already exists" in output:
+    if "already exists" in output:
         return None
     address = _request_address.search(output)
     return (address[0], _first_group(_title.search(call))) if address else None
