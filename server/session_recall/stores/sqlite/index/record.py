@@ -3,8 +3,9 @@
 import posixpath
 import sqlite3
 from collections.abc import Sequence
+from typing import get_args
 
-from session_recall.model.events import StoredEvent
+from session_recall.model.events import EventKind, StoredEvent
 from session_recall.stores.sqlite.rows import Row, Standing
 from session_recall.work import turns
 from session_recall.work.events import REACH, Recorder
@@ -50,5 +51,7 @@ def _name_and_path(event: StoredEvent) -> tuple[str, str] | tuple[None, None]:
 
 
 def retract(db: sqlite3.Connection, session: int, position: int) -> None:
-    for table in ("events", "branches"):
-        db.execute(f"DELETE FROM {table} WHERE session = ? AND position >= ?", (session, position))
+    db.execute("DELETE FROM branches WHERE session = ? AND position >= ?", (session, position))
+    # Naming every kind lets SQLite seek to the position, instead of visiting all the session's events.
+    among = f" AND kind IN {get_args(EventKind)}" if position > 1 else ""
+    db.execute(f"DELETE FROM events WHERE session = ?{among} AND position >= ?", (session, position))
