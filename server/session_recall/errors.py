@@ -31,3 +31,11 @@ class IndexDamagedError(ArchiveError):
 
 class IndexOutdatedError(IndexDamagedError):
     """The index was built by an older release."""
+
+
+class HubError(RecallError):
+    """A hub cannot be reached, or refuses what was asked of it."""
+
+
+class OutOfStepError(HubError):
+    """A push goes on from messages that the hub does not hold."""

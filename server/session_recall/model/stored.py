@@ -53,6 +53,9 @@ class StoredSession:
     """What its first prompts say that it is about, where the preview does not."""
     parent_session_id: str | None
     """The parent's id in the archive; `parent_id` is the one that the source gave."""
+    owner: str | None = None
+    """On a hub, the user who pushed it."""
+    machine: str | None = None
 
     @property
     def label(self) -> str:
