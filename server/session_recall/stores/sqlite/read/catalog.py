@@ -11,7 +11,7 @@ from session_recall.stores.sqlite.read.reader import Snapshot
 
 _MOST_SORTED = 50
 _COLUMNS = (
-    ", ".join(f"s.{column.name}" for column in fields(StoredSession)[:-1])
+    ", ".join(f"s.{column.name}" for column in fields(StoredSession)[:-3])
     + ", (SELECT id FROM sessions WHERE key = s.parent)"
 )
 _IN_ORDER = "ORDER BY s.depth, s.started_at, s.key"
