@@ -20,6 +20,8 @@ _IN_ORDER = "ORDER BY s.depth, s.started_at, s.key"
 class Catalog:
     """The methods of `Archive` that read sessions."""
 
+    _columns = _COLUMNS
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
 
@@ -96,7 +98,7 @@ class Catalog:
         total = f"(SELECT sum(o.message_count - iif(o.depth, o.inherited, 0)) {same_conversation})"
         order = "ASC" if oldest else "DESC"
         found = await self._snapshot.rows(
-            f"SELECT {total}, {_COLUMNS} FROM {table} WHERE {where.sql} "
+            f"SELECT {total}, {self._columns} FROM {table} WHERE {where.sql} "
             f"ORDER BY s.last_active {order}, s.key {order} LIMIT {count} OFFSET {offset}",
             where.parameters,
         )
@@ -125,7 +127,7 @@ class Catalog:
         )
 
     async def _select(self, where: Condition, order: str = "") -> list[StoredSession]:
-        query = f"SELECT {_COLUMNS} FROM sessions s WHERE {where.sql} {order}"
+        query = f"SELECT {self._columns} FROM sessions s WHERE {where.sql} {order}"
         return [StoredSession(*row) for row in await self._snapshot.rows(query, where.parameters)]
 
     async def _many_pass(self, where: Condition) -> bool:
