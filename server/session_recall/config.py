@@ -41,6 +41,9 @@ _ENVIRONMENT = {
     "SESSION_RECALL_ALLOWED_HOSTS": ("allowed_hosts",),
     "SESSION_RECALL_SEMANTIC": ("semantic", "enabled"),
     "SESSION_RECALL_SEMANTIC_MODEL": ("semantic", "model"),
+    **{f"SESSION_RECALL_HUB_{name.upper()}": ("hub", name) for name in ("url", "token", "share", "machine")},
+    "SESSION_RECALL_OPENSEARCH": ("hub", "opensearch"),
+    "SESSION_RECALL_OPENSEARCH_CA": ("hub", "opensearch_ca"),
     **{
         f"SESSION_RECALL_{name.upper()}": (*_AUX_BLOCK, name)
         for name in (
@@ -71,6 +74,12 @@ def _lowered(value: object) -> object:
 def _provider(value: object) -> object:
     # A block copied from Hermes names these two; both leave the choice to `base_url`.
     return None if _lowered(value) in ("auto", "custom") else _lowered(value)
+
+
+def _hub_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url := url.strip()):
+        raise ValueError("should be an address such as https://hub.example.org, with no user or query")
+    return url.rstrip("/").removesuffix("/mcp")
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
@@ -122,11 +131,25 @@ class Auxiliary(_Settings):
     session_search: SummarySettings = SummarySettings()
 
 
+class HubSettings(_Settings):
+    """The hub that this machine pushes to and, for a hub, its store."""
+
+    url: Annotated[str, AfterValidator(_hub_address)] | None = None
+    token: SecretStr | None = None
+    share: Names = ()
+    machine: str | None = None
+    opensearch: SecretStr | None = None
+    """A secret, since the address may hold a password."""
+    opensearch_ca: str | None = None
+
+
 @dataclass(frozen=True)
 class _LeftToFile:
     """The guarded settings that no flag or variable gave, as they were loaded. It is no part of a Config's value."""
 
     values: dict[str, Any] = field(default_factory=dict, compare=False)
+    hub: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Likewise, those under `hub`."""
 
 
 class Config(_Settings):
@@ -143,6 +166,7 @@ class Config(_Settings):
     allowed_hosts: Names = ()
     semantic: SemanticSettings = SemanticSettings()
     auxiliary: Auxiliary = Auxiliary()
+    hub: HubSettings = HubSettings()
     _left_to_file: _LeftToFile = PrivateAttr(_LeftToFile())
 
     @classmethod
@@ -157,7 +181,8 @@ class Config(_Settings):
         except ValidationError as error:
             raise ConfigError(_explain(error, layers)) from None
         config._left_to_file = _LeftToFile(
-            {name: getattr(config, name) for name in GUARDED if name not in _merged(given)}
+            {name: getattr(config, name) for name in GUARDED if name not in _merged(given)},
+            {name: value for name, value in config.hub if _is_left(given, "hub", name)},
         )
         return config
 
@@ -165,6 +190,15 @@ class Config(_Settings):
 def left_to_file(config: Config) -> list[str]:
     """Return the guarded settings that `Config.load` left to config.yaml, and that nobody has changed."""
     return [name for name, loaded in config._left_to_file.values.items() if getattr(config, name) == loaded]
+
+
+def current_hub(config: Config) -> HubSettings:
+    """Return the hub's settings, with those that were left to config.yaml as it has them now."""
+    names = [name for name, loaded in config._left_to_file.hub.items() if getattr(config.hub, name) == loaded]
+    if not names:
+        return config.hub
+    written = on_file(config.home / "config.yaml").hub
+    return config.hub.model_copy(update={name: getattr(written, name) for name in names})
 
 
 def on_file(file: Path) -> Config:
@@ -256,6 +290,11 @@ def _at(settings: Any, path: tuple[str | int, ...]) -> Any:
     for name in path:
         settings = settings.get(name) if isinstance(settings, dict) else None
     return settings
+
+
+def _is_left(given: _Layers, block: str, name: str) -> bool:
+    values = _merged(given).get(block, {})
+    return isinstance(values, dict) and name not in values
 
 
 def _environment_layers() -> _Layers:
@@ -356,7 +395,12 @@ def _cause(problem: Any, path: tuple[str, ...]) -> str:
         return f"expected indented settings under it: {', '.join(inner)}"
     if path[-1:] == ("provider",):
         return "should be openai (any compatible server, with base_url), anthropic or hermes"
-    return str(problem["msg"]).replace("valid tuple", "list").replace("a valid string", "text; quote it")
+    return (
+        str(problem["msg"])
+        .removeprefix("Value error, ")
+        .replace("valid tuple", "list")
+        .replace("a valid string", "text; quote it")
+    )
 
 
 def _explain(error: ValidationError, layers: _Layers) -> str:

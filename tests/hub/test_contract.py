@@ -1,8 +1,8 @@
 """What every hub store does."""
 
 import pytest
-from hub_kit import DESKTOP, LAPTOP, ask, chat, key, listed, piece, send, texts
 
+from hub_kit import DESKTOP, LAPTOP, ask, chat, key, listed, piece, send, texts
 from session_recall.errors import OutOfStepError
 from session_recall.model.filters import Filters
 from session_recall.model.pushed import Batch, Holdings

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from session_recall.cli import reading, serving, syncing, terminal
+from session_recall.cli import hub, reading, serving, syncing, terminal
 from session_recall.cli.demo import demo
 from session_recall.cli.export import export
 from session_recall.cli.forget import forget
@@ -45,7 +45,7 @@ def _root(
     """Recall past conversations with any assistant. Try `session-recall demo` first."""
 
 
-def _register(command: Callable[..., None], *, takes_query: bool) -> None:
+def _register(command: Callable[..., None], *, takes_query: bool, group: typer.Typer = app) -> None:
     @wraps(command)
     def explaining_errors(**options: Any) -> None:
         try:
@@ -62,15 +62,20 @@ def _register(command: Callable[..., None], *, takes_query: bool) -> None:
             raise typer.Exit(1) from None
 
     # People search for flags, such as `--force`. These commands have no short options to clash with one.
-    app.command(context_settings={"ignore_unknown_options": takes_query})(explaining_errors)
+    group.command(context_settings={"ignore_unknown_options": takes_query})(explaining_errors)
 
 
 for _command in (
     *(demo, reading.search, reading.show, reading.browse, reading.timeline, reading.brief),
     *(install, hook, serving.serve, serving.web),
-    *(syncing.sync, syncing.add, syncing.status, export, forget, syncing.reindex),
+    *(syncing.sync, syncing.add, syncing.status, export, forget, syncing.reindex, hub.push),
 ):
     _register(_command, takes_query=_command in (demo, reading.search, reading.timeline))
+
+_hub = typer.Typer(help="Run a hub: one history for several machines and users.", no_args_is_help=True)
+app.add_typer(_hub, name="hub")
+for _hub_command in (hub.add_user, hub.remove_user, hub.serve, hub.move):
+    _register(_hub_command, takes_query=False, group=_hub)
 
 
 def run() -> None:

@@ -29,6 +29,9 @@ def install(
             "--remove", help="Take the entry, the skill and the hooks out; with --hooks, only those."
         ),
     ] = False,
+    hub: Annotated[
+        bool, typer.Option("--hub", help="Add or remove an entry for the hub in hub.url.")
+    ] = False,
     settings: Annotated[
         Path | None,
         typer.Option(help="Edit this file, such as a project's or a profile's.", dir_okay=False),
@@ -37,9 +40,10 @@ def install(
     """Add the server to an MCP client, and check that it answers."""
     from session_recall.install import dialogue
     from session_recall.install.clients import client_named
+    from session_recall.install.hub import check_hub, pointed_at_hub
 
     if client is None:
-        if print_only or remove or settings or hooks:
+        if print_only or remove or settings or hooks or hub:
             raise RequestError("Name a client. `session-recall install` lists them.")
         dialogue.list_clients()
         return
@@ -52,6 +56,12 @@ def install(
         )
     if settings:
         chosen = replace(chosen, settings=settings.expanduser().absolute(), hooks=None)
+    if hooks and hub:
+        raise RequestError("Hooks read this machine's archive: give --hooks and --hub in separate commands.")
+    if hub:
+        chosen = pointed_at_hub(replace(chosen, hooks=None), to_remove=remove)
+        if not (remove or print_only):
+            check_hub()
     if not (hooks or remove):
         chosen = replace(chosen, hooks=None)
     if remove and hooks:

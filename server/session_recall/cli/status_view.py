@@ -6,7 +6,7 @@ from session_recall.cli.archive import totals
 from session_recall.cli.terminal import counted, say
 
 if TYPE_CHECKING:
-    from session_recall.model.replies import Location, SourceStatus, Status
+    from session_recall.model.replies import HubStatus, Location, SourceStatus, Status
 
 _ABSENT_PLACES_LISTED = 3
 _HOW_TO_ADD = (
@@ -26,6 +26,7 @@ def show(status: "Status") -> None:
         "Settings": status.settings and " ".join(status.settings),
         "Meaning": status.semantic,
         "Summaries": status.summaries,
+        "Hub": status.hub and _hub(status.hub),
     }
     for name, fact in facts.items():
         if fact:
@@ -65,6 +66,14 @@ def show_empty(status: "Status") -> None:
     for location in status.added:
         _location(location)
     say(_HOW_TO_ADD)
+
+
+def _hub(hub: "HubStatus") -> str:
+    behind = f"{counted(hub.messages_behind, 'message')} and {counted(hub.sessions_behind, 'session')} behind"
+    last = f"last push {hub.last_push[:16].replace('T', ' ')}" if hub.last_push else "no push yet"
+    return (
+        f"{hub.url} is {behind if hub.sessions_behind else 'up to date'}; {last}. {hub.problem or ''}".strip()
+    )
 
 
 def _is_used(source: "SourceStatus") -> bool:

@@ -32,6 +32,14 @@ class HookFile:
 
 
 @dataclass(frozen=True)
+class Remote:
+    """An entry that names an address, and starts nothing."""
+
+    name: str
+    entry: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Client:
     title: str
     settings: Path
@@ -48,6 +56,8 @@ class Client:
     max_chars: int | None = None
     advice: str | None = None
     hooks: HookFile | None = None
+    remote: Remote | None = None
+    """The entry to edit, if it is not the local server's."""
 
     @property
     def is_present(self) -> bool:

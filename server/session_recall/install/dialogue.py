@@ -54,6 +54,11 @@ def add(client: Client, *, ask: bool) -> None:
             typer.echo(f"Already installed in {client.settings}")
         entry = installed_entry(client) or {}
 
+    if client.remote:
+        typer.echo(
+            f"The hub answers. Restart {client.title}; the entry holds your token, so keep the file private."
+        )
+        return
     # Before the proof, since they matter most when it fails.
     for note in filter(None, [*cautions(client, entry), client.advice, client.hooks and client.hooks.advice]):
         typer.echo(note)

@@ -37,8 +37,14 @@ COPIED_VARIABLES = (*_PATH_VARIABLES, *_PLAIN_VARIABLES, "SESSION_RECALL_PATHS")
 _BUDGET = "SESSION_RECALL_MAX_CHARS"
 
 
+def entry_name(client: Client) -> str:
+    return client.remote.name if client.remote else NAME
+
+
 def wanted_entry(client: Client, existing: dict[str, Any]) -> dict[str, Any]:
     """Bring an entry up to date, keeping the keys, variables and `serve` flags that the user added."""
+    if client.remote:
+        return {**existing, **client.remote.entry}
     if "url" in existing or "httpUrl" in existing:
         raise SettingsError(f"its {NAME} entry points at a URL; run with --remove first to replace that")
     own_env = existing.get("env") or {}

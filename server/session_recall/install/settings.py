@@ -11,25 +11,25 @@ from typing import Any
 
 from session_recall.install.change import Change, content_of
 from session_recall.install.clients import Client
-from session_recall.install.entry import NAME, wanted_entry
+from session_recall.install.entry import entry_name, wanted_entry
 from session_recall.install.errors import SettingsError
 from session_recall.install.syntax import Keys, Syntax, value_at
 
 
 def snippet(client: Client) -> str:
     """The entry as someone would paste it into an empty file."""
-    return client.syntax.put("", (client.section,), {NAME: wanted_entry(client, {})})
+    return client.syntax.put("", (client.section,), {entry_name(client): wanted_entry(client, {})})
 
 
 def installed_entry(client: Client) -> dict[str, Any] | None:
-    entry: dict[str, Any] | None = value_at(_load(client)[2], (client.section, NAME))
+    entry: dict[str, Any] | None = value_at(_load(client)[2], (client.section, entry_name(client)))
     return entry
 
 
 def with_entry(client: Client) -> Change | None:
     before, text, data = _load(client)
     old = data.get(client.section) or {}
-    servers = {**old, NAME: wanted_entry(client, old.get(NAME) or {})}
+    servers = {**old, entry_name(client): wanted_entry(client, old.get(entry_name(client)) or {})}
     if servers == old:
         return None
     keys = (client.section,)
@@ -40,10 +40,10 @@ def with_entry(client: Client) -> Change | None:
 def without_entry(client: Client) -> Change | None:
     before, text, data = _load(client)
     old = data.get(client.section) or {}
-    if NAME not in old:
+    if entry_name(client) not in old:
         return None
-    servers = {name: entry for name, entry in old.items() if name != NAME}
-    edit = partial(client.syntax.delete, keys=(client.section, NAME))
+    servers = {name: entry for name, entry in old.items() if name != entry_name(client)}
+    edit = partial(client.syntax.delete, keys=(client.section, entry_name(client)))
     return _change(client, before, text, edit, {**data, client.section: servers})
 
 
@@ -95,7 +95,7 @@ def read_table(path: Path, syntax: Syntax) -> tuple[bytes | None, str, dict[str,
 
 def _load(client: Client) -> tuple[bytes | None, str, dict[str, Any]]:
     content, text, data = read_table(client.settings, client.syntax)
-    for keys in ((client.section,), (client.section, NAME)):
+    for keys in ((client.section,), (client.section, entry_name(client))):
         if not isinstance(value_at(data, keys), dict | None):
             raise SettingsError(f"{'.'.join(keys)} in it is not a table")
     return content, text, data

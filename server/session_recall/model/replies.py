@@ -79,6 +79,8 @@ class Result(Part):
     source: str | None = None
     profile: str | None = None
     project: str | None = None
+    owner: str | None = None
+    machine: str | None = None
     model: str | None = None
     matched_role: Role
     match_message_id: int
@@ -138,6 +140,8 @@ class _SessionFacts(Part):
     source: str | None = None
     profile: str | None = None
     project: str | None = None
+    owner: str | None = None
+    machine: str | None = None
     model: str | None = None
     message_count: int
     episode: str | None = None
@@ -207,6 +211,8 @@ class _RecentFacts(Part):
     source: str | None = None
     profile: str | None = None
     project: str | None = None
+    owner: str | None = None
+    machine: str | None = None
     message_count: int
     preview: str | None = None
     parent_session_id: str | None = None
@@ -301,6 +307,25 @@ class HookStatus(Part):
     failed_at: str | None = None
 
 
+class PushReport(Part):
+    hub: str
+    messages_sent: int = 0
+    sessions_removed: int = 0
+    sessions: int = 0
+    """How many of this machine's the hub now holds."""
+    shared: int = 0
+    problems: list[str] = []
+
+
+class HubStatus(Part):
+    url: str
+    sessions_behind: int
+    """Those with a change, or a removal, that the hub has yet to acknowledge."""
+    messages_behind: int
+    last_push: str | None = None
+    problem: str | None = None
+
+
 class Status(Part):
     archive: str
     archive_bytes: int
@@ -319,6 +344,7 @@ class Status(Part):
     hooks: list[HookStatus] | None = None
     long_sessions: list[LongSession] | None = None
     advice: str | None = None
+    hub: HubStatus | None = None
 
 
 class Forgotten(Part):

@@ -1,12 +1,12 @@
 """What the page, the command line and the MCP server need beyond the public methods of `Recall`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from session_recall.errors import RequestError
-from session_recall.model.replies import Status
+from session_recall.model.replies import PushReport, Status
 from session_recall.model.stored import StoredMessage
 from session_recall.services import activity, listing, page, selection
 from session_recall.services.runtime import Runtime
@@ -25,6 +25,7 @@ class Overview:
     status: Status
     agents: list[tuple[str, int, int]]
     indexed: float | None
+    is_hub: bool = False
 
 
 def check_arguments(arguments: Arguments) -> None:
@@ -64,6 +65,9 @@ class Services:
         """Return whether the arguments ask for a fast search across conversations."""
         request, settings = parse_request(arguments), self._runtime.config.auxiliary.session_search
         return request.resolved_mode(settings.default_mode) == "fast" and not request.all_anchors
+
+    async def push(self, progress: Callable[[int, int], None] | None = None) -> PushReport:
+        return await self._runtime.pusher().push(progress)
 
     async def session_ids(self, prefix: str, count: int) -> list[str]:
         found = await self._runtime.read(lambda call: call.archive.with_prefix(prefix, call.limits, count))

@@ -25,6 +25,7 @@ from session_recall.tool.record.here import placed
 from session_recall.tool.request import Request
 
 if TYPE_CHECKING:
+    from session_recall.services.hub.push import Pusher
     from session_recall.summary import Summariser
 
 T = TypeVar("T")
@@ -41,6 +42,7 @@ class Runtime:
         self.settings = Settings(config)
         self._freshness = Freshness(config)
         self._patient_until = 0.0
+        self._pushing: asyncio.Task[None] | None = None
         has_meaning = not why_unavailable(config.semantic)
         self.embedder = QueryEmbedder(config.semantic.model) if has_meaning else None
         embedder = self.embedder
@@ -68,8 +70,18 @@ class Runtime:
         if not database.is_read_only(self.config.home):
             model = self.config.semantic.model if self.embedder else None
             self._freshness.member = Member(self.settings, model)
+            if self.config.hub.url:
+                self._pushing = asyncio.create_task(self.pusher().keep_pushing())
+
+    def pusher(self) -> "Pusher":
+        from session_recall.services.hub.push import Pusher
+
+        return Pusher(self.settings, self._reader)
 
     async def aclose(self) -> None:
+        if self._pushing:
+            self._pushing.cancel()
+            await asyncio.wait([self._pushing])
         if self._freshness.member:
             await self._freshness.member.aclose()
         if self._summariser:

@@ -1,5 +1,7 @@
 """Chooses whole sessions, to forget or to export."""
 
+from dataclasses import replace
+
 from session_recall.errors import RequestError
 from session_recall.model.filters import Filters
 from session_recall.model.stored import StoredSession
@@ -52,10 +54,14 @@ async def whole(stored: StoredSession, archive: Archive) -> Session | None:
     now = (await archive.sessions([stored.key])).get(stored.key)
     if now is None or now.id != stored.id:
         return None
+    return replace(header_of(stored), messages=await archive.transcript(stored.key))
+
+
+def header_of(stored: StoredSession) -> Session:
+    """Return the session without its messages."""
     return Session(
         id=stored.native_id,
         agent=stored.agent,
-        messages=await archive.transcript(stored.key),
         title=stored.title,
         source=stored.source,
         profile=stored.profile,

@@ -6,7 +6,7 @@ from pathlib import Path
 from session_recall.config import Selection
 from session_recall.embeddings.model import why_unavailable
 from session_recall.ingest.settings import Settings
-from session_recall.model.replies import HookStatus, Location, LongSession, SourceStatus, Status
+from session_recall.model.replies import HookStatus, HubStatus, Location, LongSession, SourceStatus, Status
 from session_recall.services.hooks import journal
 from session_recall.stores.sqlite.database import archive_path
 from session_recall.stores.sqlite.index import vectors
@@ -45,7 +45,7 @@ async def status(call: Call, snapshot: Snapshot) -> Status:
         source_deleted=gone,
         indexing=call.indexing,
         semantic=await _semantic(call, snapshot),
-        summaries=_summaries(call),
+        summaries=summaries(call),
         added=_locations(added),
         unrecognised=tallies[None].problems | _passed_over(added, None) or None,
         sources=_sources(call, tallies, places),
@@ -54,6 +54,7 @@ async def status(call: Call, snapshot: Snapshot) -> Status:
         hooks=list(map(_hook, journal.runs(call.config.home))) or None,
         long_sessions=long_sessions or None,
         advice=hint("long_sessions") if long_sessions else None,
+        hub=await _hub(call, snapshot),
     )
 
 
@@ -65,6 +66,15 @@ def _hook(run: journal.Run) -> HookStatus:
         last_failure=run.failure,
         failed_at=describe.iso(run.failed_at) if run.failed_at else None,
     )
+
+
+async def _hub(call: Call, snapshot: Snapshot) -> HubStatus | None:
+    # The backlog counts sessions that a limited server must not reveal.
+    if not call.config.hub.url or call.limits.only != Selection():
+        return None
+    from session_recall.services.hub.push import backlog
+
+    return await backlog(snapshot, call.config)
 
 
 def _locations(paths: list[str]) -> list[Location]:
@@ -120,7 +130,8 @@ async def _semantic(call: Call, snapshot: Snapshot) -> str:
     return f"{settings.model} covers {int(share * 100)}% of the messages{rest}"
 
 
-def _summaries(call: Call) -> str:
+def summaries(call: Call) -> str:
+    """Return how recaps are written."""
     settings = call.config.auxiliary.session_search
     if settings.model and (settings.base_url or settings.provider):
         return f"written by {settings.model}"

@@ -150,6 +150,8 @@ def described(session: StoredSession, message: StoredMessage, snippet: str) -> R
         source=describe.label(session.source),
         profile=describe.label(session.profile),
         project=describe.label(session.project),
+        owner=session.owner,
+        machine=session.machine,
         model=describe.label(session.model),
         matched_role=message.role,
         match_message_id=message.id,

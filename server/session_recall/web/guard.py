@@ -27,6 +27,11 @@ def guarded(app: ASGIApp, *, host: str, token: str | None, allowed_hosts: Sequen
     return _Guard(app, host, token, allowed_hosts)
 
 
+def closed_to_strangers(app: ASGIApp, *, host: str, allowed_hosts: Sequence[str]) -> ASGIApp:
+    """Like `guarded`, for an `app` that asks for tokens itself."""
+    return _Guard(app, host, None, allowed_hosts)
+
+
 def _is_loopback(name: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(name.strip("[]")).is_loopback

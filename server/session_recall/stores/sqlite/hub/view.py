@@ -77,7 +77,7 @@ class _ViewSessions(Sessions):
     def follow(self, change: Change, copies: list[Held]) -> None:
         """Make the session hold what these copies hold, and no more."""
         query = "SELECT session, header FROM pushed WHERE owner = ? AND key = ?"
-        session, before = self._db.execute(query, (change.owner, change.key)).fetchone() or (None, None)
+        session, before = self._db.execute(query, (change.owner, change.key)).fetchone() or (None, b"")
         if session and (not copies or _loses_a_label(before, copies[0].copy.header)):
             self._drop([session])
             session = None

@@ -1,0 +1,117 @@
+"""Works out what a hub lacks of this machine, and what it must give up."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+
+from session_recall.config import Config, Selection
+from session_recall.ingest.redact import RULES_VERSION, redact
+from session_recall.model.filters import Filters, selects
+from session_recall.model.pushed import Copy, Holdings, Piece, key_of
+from session_recall.model.stored import StoredSession
+from session_recall.model.transcript import EVERY_ROLE, Message, Session
+from session_recall.services import selection
+from session_recall.services.hub.tokens import without_tokens
+from session_recall.services.hub.wire import VERSION, scrubbed
+from session_recall.stores.base import Stretch
+from session_recall.stores.sqlite.read import outgoing
+from session_recall.stores.sqlite.read.archive import SqliteArchive
+from session_recall.stores.sqlite.read.reader import Snapshot
+
+# As in the archive, what identifies a session or was chosen by its program is not masked.
+_PLAIN_LABELS = ("id", "agent", "source", "profile", "model", "parent_id", "relation", "family")
+
+
+@dataclass(slots=True, frozen=True)
+class Local:
+    """A session that belongs on the hub."""
+
+    stored: StoredSession
+    shared: bool
+    stamp: str
+
+
+@dataclass(slots=True)
+class Plan:
+    settled: list[Local] = field(default_factory=list)
+    """Those that the hub holds as they are, or has forgotten."""
+    to_send: list[Local] = field(default_factory=list)
+    forget: list[str] = field(default_factory=list)
+    withdraw: list[str] = field(default_factory=list)
+    sharing: list[Piece] = field(default_factory=list)
+    """Changes of who may read a copy. They go before any text, which may take long."""
+
+
+def masked_header(session: Session) -> Session:
+    return scrubbed(replace(session, messages=[]), _mask, but=_PLAIN_LABELS)
+
+
+def masked(message: Message) -> Message:
+    return scrubbed(message, _mask, but=("role", "kind", "call_id"))
+
+
+def _mask(text: str) -> str:
+    return redact(without_tokens(text))
+
+
+def is_shared(config: Config, header: Session) -> bool:
+    return selects(Selection(projects=config.hub.share), header)
+
+
+async def local_sessions(snapshot: Snapshot, config: Config) -> list[Local]:
+    """Return the sessions that are not excluded, oldest first."""
+    marks, found = await outgoing.message_marks(snapshot), []
+    for stored in await SqliteArchive(snapshot).passing(Filters(exclude=config.exclude)):
+        header = selection.header_of(stored)
+        shared = is_shared(config, header)
+        # A hash of a secret would let it be guessed.
+        labels = header if config.redact else masked_header(header)
+        state = repr((VERSION, RULES_VERSION, labels, shared, marks[stored.key]))
+        found.append(Local(stored, shared, hashlib.sha256(state.encode()).hexdigest()[:24]))
+    return found
+
+
+async def plan(snapshot: Snapshot, config: Config, holdings: Holdings) -> Plan:
+    archive, planned = SqliteArchive(snapshot), Plan()
+    keys = {copy.stamp: copy.key for copy in holdings.copies}
+    unmatched, barred = {copy.key: copy for copy in holdings.copies}, set(holdings.forgotten)
+    for local in await local_sessions(snapshot, config):
+        key = keys.get(local.stamp) or await _key(archive, local.stored)
+        held = unmatched.pop(key, None)
+        if local.stamp in keys or key in barred:
+            planned.settled.append(local)
+            continue
+        planned.to_send.append(local)
+        if held and held.shared and not local.shared:
+            planned.sharing.append(_sharing(held, shared=False))
+    if unmatched:
+        await _plan_absent(snapshot, config, list(unmatched.values()), planned)
+    return planned
+
+
+async def _plan_absent(snapshot: Snapshot, config: Config, copies: list[Copy], planned: Plan) -> None:
+    """A copy goes only for a known reason. If the archive merely lost it, the hub's may be the last."""
+    archived = await SqliteArchive(snapshot).passing(Filters())
+    names = {(each.agent, each.profile, each.native_id) for each in archived}
+    for copy in copies:
+        header = copy.header
+        is_excluded_or_renamed = (header.agent, header.profile, header.id) in names
+        if not is_excluded_or_renamed and await outgoing.was_forgotten(snapshot, header):
+            planned.forget.append(copy.key)
+        elif (
+            is_excluded_or_renamed
+            or selects(config.exclude, header)
+            or not config.keep_deleted
+            or await outgoing.had_turns_undone(snapshot, header)
+        ):
+            planned.withdraw.append(copy.key)
+        elif copy.shared != is_shared(config, header):
+            planned.sharing.append(_sharing(copy, shared=not copy.shared))
+
+
+async def _key(archive: SqliteArchive, stored: StoredSession) -> str:
+    (first,) = await archive.read(Stretch(stored.key, 0, 2, EVERY_ROLE), 1)
+    return key_of(selection.header_of(stored), masked(Message(first.role, first.text)))
+
+
+def _sharing(copy: Copy, *, shared: bool) -> Piece:
+    return Piece(replace(copy, shared=shared, stamp=""), follows=copy.digest)
