@@ -1,5 +1,7 @@
 import pytest
 
+from hub_processes import hub, hub_variables, idle_hub  # noqa: F401
+
 
 @pytest.fixture(params=["sqlite"])
 async def store(request, tmp_path):

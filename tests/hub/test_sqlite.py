@@ -1,0 +1,74 @@
+"""The SQLite hub's files: what is left in them, and what happens when they are lost or behind."""
+
+import shutil
+from contextlib import aclosing
+
+import pytest
+
+from hub_kit import DESKTOP, LAPTOP, ask, chat, key, listed, piece, send, texts
+from session_recall.model.pushed import Batch
+from session_recall.services.hub.stores import copy_all
+from session_recall.stores.sqlite.hub.ledger import Ledger
+from session_recall.stores.sqlite.hub.store import SqliteHub
+
+SHOP = chat("s1", "Why does checkout stall?", "The pelican lock is held.")
+DEAL = chat("s2", "Plan the zeppelin merger", "It closes in May.", title="Zeppelin")
+
+
+@pytest.fixture
+async def sqlite(tmp_path):
+    async with aclosing(SqliteHub(tmp_path / "first")) as opened:
+        for name in ("ann", "bob"):
+            await opened.set_token(name, f"hash-of-{name}")
+        await send(opened, "ann", SHOP, DEAL, shared=True)
+        yield opened
+
+
+def files_with(folder, word):
+    return [file for file in folder.rglob("*") if file.is_file() and word in file.read_bytes().lower()]
+
+
+async def test_a_forgotten_session_leaves_no_trace_in_any_file(sqlite, tmp_path):
+    assert files_with(tmp_path / "first", b"zeppelin")
+    await sqlite.take("ann", Batch(LAPTOP, forget=[key(DEAL)]))
+    assert files_with(tmp_path / "first", b"zeppelin") == []
+
+
+async def test_a_kill_between_the_ledger_and_a_view_shows_nothing_that_was_taken_back(sqlite, tmp_path):
+    with Ledger.open(tmp_path / "first", to_write=True) as ledger:
+        ledger.take("ann", Batch(LAPTOP, pieces=[piece(DEAL, 2, shared=False)]))
+    assert list(await texts(sqlite, "bob")) == ["s1"]
+
+
+async def test_views_are_made_again_from_the_ledger(sqlite, tmp_path):
+    await sqlite.aclose()
+    shutil.rmtree(tmp_path / "first" / "views")
+    assert (await ask(sqlite, "bob", query="pelican")).count == 1
+
+
+async def test_views_follow_a_restored_ledger(sqlite, tmp_path):
+    ledger = tmp_path / "first" / "ledger.db"
+    backup = ledger.read_bytes()
+    await send(sqlite, "ann", chat("s3", "Later"))
+    ledger.write_bytes(backup)
+    async with aclosing(SqliteHub(tmp_path / "first")) as restarted:
+        await send(restarted, "ann", chat("s4", "Later still"))
+        assert sorted(await texts(restarted, "ann")) == ["s1", "s2", "s4"]
+
+
+async def test_the_title_of_a_copy_that_is_taken_back_goes_with_it(sqlite):
+    await send(sqlite, "ann", chat("s2", "Plan the zeppelin merger"), machine=DESKTOP, shared=True)
+    await send(sqlite, "ann", DEAL, start=2)
+    assert (await listed(sqlite, "bob"))["s2"].title is None
+
+
+async def test_a_move_takes_everything_and_can_be_repeated(sqlite, store):
+    await sqlite.set_token("cat", None)
+    await send(sqlite, "bob", chat("s3", "Private"), machine=DESKTOP)
+    assert await copy_all(sqlite, store, lambda done, total: None) == 3
+    await sqlite.take("ann", Batch(LAPTOP, forget=[key(DEAL)]))
+    assert await copy_all(sqlite, store, lambda done, total: None) == 2
+    assert await store.users() == await sqlite.users()
+    for user, machine in (("ann", LAPTOP), ("bob", DESKTOP)):
+        assert await store.holdings(user, machine.id) == await sqlite.holdings(user, machine.id)
+        assert await texts(store, user) == await texts(sqlite, user)
