@@ -19,6 +19,7 @@ PRIVATE = chat(
     title="Zeppelin in Quintember",
     project="/work/deals",
     profile="boardroom",
+    branch="quiet",
 )
 PRIVATE.messages.append(
     Message("tool", "cat terms.md", PRIVATE.messages[-1].at, "call", "Bash", ("terms.md",))
@@ -45,6 +46,8 @@ async def attempt(call):
 async def everything(running, user, message, era="auto"):
     """Return the answer to each way of asking about the private session, whose message has this id."""
     questions = [
+        *({"session_id": "deal-1", "view": view} for view in ("turns", "brief")),
+        *({"branch": "quiet"}, {"branch": "other"}, {"project": "."}),
         *({"query": query} for query in ("zeppelin", "zepelin", "zep*", "plan merger")),
         *({"session_id": name} for name in ("deal-1", "deal", "deal-1@ann")),
         *(
@@ -105,7 +108,7 @@ async def test_a_private_session_changes_no_answer_to_another_user(idle_hub, era
     assert beside_it == without_it
     assert not [asked for asked, answer in beside_it.items() if "uintember" in answer]
     telling = {asked[0] for asked, answer in hers.items() if "uintember" in answer}
-    assert telling >= {"fast", "guided", "summary", "browse", "resource", "topic", "/", "/export", "/text"}
+    assert telling >= {"fast", "guided", "summary", "browse", "timeline", "resource", "topic", "/", "/export", "/text"}
 
 
 async def test_users_who_ask_at_once_each_get_their_own(hub):
@@ -126,6 +129,10 @@ async def test_a_shared_project_is_read_until_it_is_taken_back(hub):
     assert (await to_thread(ann.push))["shared"] == 1
     (result,) = (await hub.search("bob", query="pelican"))["results"]
     assert (result["session_id"], result["owner"], result["machine"]) == ("shop-1", "ann", "laptop")
+    (event,) = (await hub.search("bob", mode="timeline"))["events"]
+    assert (event["owner"], event["machine"]) == ("ann", "laptop")
+    async with hub.client("ann") as client:
+        assert ids(await search(client, {"threadId": "shop-1"}, query="pelican OR merger", project=".")) == ["shop-1"]
     hers, his = [(await hub.search(user, session_id="shop-1"))["windows"][0] for user in ("ann", "bob")]
     assert hers["session_meta"]["resume"] and "resume" not in his["session_meta"]
     async with hub.http("bob") as http:

@@ -68,6 +68,8 @@ class Event(Part):
     request_id: int | None = None
     outcome: str | None = None
     resolution: str | None = None
+    owner: str | None = None
+    machine: str | None = None
 
 
 class Result(Part):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from session_recall.config import Config
@@ -18,6 +19,7 @@ from session_recall.stores.hub import HubStore
 from session_recall.stores.sqlite.read.reader import Snapshot
 from session_recall.summary import Summariser
 from session_recall.tool.call import Call
+from session_recall.tool.record.here import placed
 from session_recall.tool.request import Request, parse_request
 
 T = TypeVar("T")
@@ -44,8 +46,10 @@ class ViewerRuntime(Runtime):
         request: Request | None = None,
         caller: Caller | None = None,
     ) -> T:
-        def as_call(archive: Archive, index: Index) -> Awaitable[T]:
-            return work(Call(archive, index, request or Request(), self.config, caller))
+        async def as_call(archive: Archive, index: Index) -> T:
+            # No caller works in a folder of the hub's.
+            remote = replace(caller or Caller(), folder=None)
+            return await work(await placed(Call(archive, index, request or Request(), self.config, remote)))
 
         return await self._store.read(self._viewer, as_call)
 

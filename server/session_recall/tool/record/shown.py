@@ -31,6 +31,7 @@ async def shown(
     for event in events:
         session = sessions[event.session]
         more: dict[str, Any] = {"kind": "prompt" if event.kind == "task" else event.kind}
+        more["owner"], more["machine"] = session.owner, session.machine
         if answer := outcomes.get(event):
             more["outcome"] = shorten(answer.text, chars)
         if chain := requests.get(event):
