@@ -15,7 +15,7 @@ from session_recall.model.transcript import Message
 from session_recall.web.app import build_app
 
 PRIVATE = chat(
-    *("deal-1", "Plan the zeppelin merger", "The zeppelin merger closes in Quintember."),
+    *("deal-1", "Plan the zeppelin merger for Quintember", "It closes in Quintember."),
     title="Zeppelin in Quintember",
     project="/work/deals",
     profile="boardroom",
@@ -108,7 +108,18 @@ async def test_a_private_session_changes_no_answer_to_another_user(idle_hub, era
     assert beside_it == without_it
     assert not [asked for asked, answer in beside_it.items() if "uintember" in answer]
     telling = {asked[0] for asked, answer in hers.items() if "uintember" in answer}
-    assert telling >= {"fast", "guided", "summary", "browse", "timeline", "resource", "topic", "/", "/export", "/text"}
+    assert telling >= {
+        "fast",
+        "guided",
+        "summary",
+        "browse",
+        "timeline",
+        "resource",
+        "topic",
+        "/",
+        "/export",
+        "/text",
+    }
 
 
 async def test_users_who_ask_at_once_each_get_their_own(hub):
@@ -132,7 +143,8 @@ async def test_a_shared_project_is_read_until_it_is_taken_back(hub):
     (event,) = (await hub.search("bob", mode="timeline"))["events"]
     assert (event["owner"], event["machine"]) == ("ann", "laptop")
     async with hub.client("ann") as client:
-        assert ids(await search(client, {"threadId": "shop-1"}, query="pelican OR merger", project=".")) == ["shop-1"]
+        here = await search(client, {"threadId": "deal-1"}, mode="timeline", project=".")
+        assert "shop-1" not in json.dumps(here) and here["success"]
     hers, his = [(await hub.search(user, session_id="shop-1"))["windows"][0] for user in ("ann", "bob")]
     assert hers["session_meta"]["resume"] and "resume" not in his["session_meta"]
     async with hub.http("bob") as http:

@@ -30,6 +30,7 @@ def forget(
     as_json: options.Json = False,
 ) -> None:
     """Erase conversations from the archive, for good."""
+    from session_recall.config import Config
     from session_recall.services.adapters import check_selection
 
     def run(*, dry_run: bool) -> "Forgotten":
@@ -60,6 +61,8 @@ def forget(
     else:
         say(f"Erased {_size(found)}. Later syncs will not bring them back.")
         say("The assistant's own transcripts were not touched.")
+        if Config.load().hub.url:
+            say("The hub erases what this machine sent of them at the next push.")
 
 
 def _ids(found: "Forgotten") -> set[str]:
