@@ -44,7 +44,7 @@ def entry_name(client: Client) -> str:
 def wanted_entry(client: Client, existing: dict[str, Any]) -> dict[str, Any]:
     """Bring an entry up to date, keeping the keys, variables and `serve` flags that the user added."""
     if client.remote:
-        return {**existing, **client.remote.entry}
+        return {**client.defaults, **existing, **client.remote.entry}
     if "url" in existing or "httpUrl" in existing:
         raise SettingsError(f"its {NAME} entry points at a URL; run with --remove first to replace that")
     own_env = existing.get("env") or {}

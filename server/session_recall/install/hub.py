@@ -13,6 +13,7 @@ ENTRY = "session-recall-hub"
 # Any other client takes `url` and `headers`.
 _ADDRESS_KEYS = {"Gemini CLI": "httpUrl"}
 _HEADER_KEYS = {"Codex": "http_headers"}
+_WAITING_KEYS = ("required", "startup_timeout_sec")
 
 
 def pointed_at_hub(client: Client, *, to_remove: bool) -> Client:
@@ -20,7 +21,9 @@ def pointed_at_hub(client: Client, *, to_remove: bool) -> Client:
     if client.title == "Claude Desktop":
         raise InstallError("Claude Desktop's settings file takes no address; use the hub's page instead.")
     entry = {} if to_remove else _entry(client, Config.load().hub)
-    return replace(client, remote=Remote(ENTRY, entry), skills=None)
+    # A hub that is out of reach must not keep a client from starting.
+    defaults = {key: value for key, value in client.defaults.items() if key not in _WAITING_KEYS}
+    return replace(client, remote=Remote(ENTRY, entry), skills=None, defaults=defaults)
 
 
 def _entry(client: Client, settings: HubSettings) -> dict[str, Any]:
