@@ -65,7 +65,7 @@ def read_batch(body: bytes) -> Batch:
 
 def _checked(piece: Piece) -> Piece:
     copy, header = piece.copy, scrubbed(piece.copy.header, clean)
-    messages = [scrubbed(message, clean, but=("role", "kind")) for message in piece.messages]
+    messages = [scrubbed(message, _cleaned, but=("role", "kind")) for message in piece.messages]
     labels = (copy.stamp, *(getattr(header, name) for name in Session.__slots__))
     _require(piece.start >= 0 and 0 < copy.count < 2**31, "a count does not fit its messages")
     _require(bool(_is_hash(copy.digest)), "a digest is not 32 hexadecimal digits")
@@ -80,6 +80,11 @@ def _checked(piece: Piece) -> Piece:
         "a message is empty, undone or without a plausible time",
     )
     return Piece(replace(copy, header=header), messages, piece.follows)
+
+
+def _cleaned(text: str) -> str:
+    """Today's rules may leave nothing of what an older release stored, which must not hold up every push."""
+    return clean(text) or "…"
 
 
 def _require(holds: bool, otherwise: str) -> None:
