@@ -13,9 +13,10 @@ from session_recall import Config, Recall
 from session_recall.ingest import upkeep
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.formats import own_export
+from session_recall.stores.passages import keys
+from session_recall.stores.passages.outlines import OUTLINE_FIELDS
 from session_recall.stores.sqlite.database import archive_path
-from session_recall.stores.sqlite.index import keys
-from session_recall.stores.sqlite.index.layout import OUTLINE_FIELDS
+from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.repair.rebuild import rebuild
 from session_recall.stores.sqlite.write.writer import Writer
 from source_fixtures import (
@@ -262,7 +263,7 @@ def _contents(db):
         "unindexed": "SELECT * FROM unindexed",
         "totals": "SELECT * FROM meta WHERE name GLOB '*_rows' AND value",
     }
-    for table in keys.FTS_TABLES:
+    for table in FTS_TABLES:
         db.execute(
             f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_terms USING fts5vocab(main, {table}, instance)"
         )

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from histories import DAY, HOUR, call, continuing, day, delegated, opened, said, talk
-from session_recall.stores.sqlite.index import postings
+from session_recall.stores.passages import postings
 
 RARE = {"project": "/srv/Tiny App", "profile": "Работа", "agent": "claude-code", "source": "telegram"}
 

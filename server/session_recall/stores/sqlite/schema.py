@@ -1,6 +1,6 @@
 """The archive's tables. The user's data changes only by migration; the index is rebuilt instead."""
 
-from session_recall.stores.sqlite.index.keys import FTS_TABLES
+from session_recall.stores.sqlite.index.tables import FTS_TABLES
 
 APPLICATION_ID = 0x5352434C
 

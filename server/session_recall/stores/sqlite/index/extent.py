@@ -6,7 +6,8 @@ import numpy as np
 
 from session_recall.model.filters import Filters
 from session_recall.stores.base import Flags, Integers, Scope
-from session_recall.stores.sqlite.index import keys
+from session_recall.stores.passages import keys
+from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.read.filters import episodes_overlap, sessions_where
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 
@@ -76,5 +77,5 @@ async def _passing(snapshot: Snapshot, filters: Filters) -> Extent:
     names = tuple(tokens.split(",")) if tokens and where.clauses else ()
     if len(names) > _MOST_FILTER_TOKENS:
         return extent
-    indexed = sum(snapshot.meta.get(f"{table}_rows", 0) for table in keys.FTS_TABLES)
+    indexed = sum(snapshot.meta.get(f"{table}_rows", 0) for table in FTS_TABLES)
     return replace(extent, filter_tokens=names, share=passages / max(1, indexed))

@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from session_recall.errors import IndexDamagedError
 from session_recall.model.filters import Filters
-from session_recall.model.passage import VOICES
-from session_recall.stores.base import Counts, Flags, Lookup, Matches, Passages, Preference, Scope, Word
-from session_recall.stores.sqlite.index import keys, outlines, vectors
+from session_recall.stores.base import Counts, Lookup, Matches, Preference, Scope, Word
+from session_recall.stores.passages import keys
+from session_recall.stores.passages.matches import matches
+from session_recall.stores.passages.outlines import Outlines
+from session_recall.stores.passages.postings import union
+from session_recall.stores.passages.shortlist import promising
+from session_recall.stores.sqlite.index import outlines, vectors
 from session_recall.stores.sqlite.index.extent import Extent, extent_of
 from session_recall.stores.sqlite.index.nearest import Signs, cosines
-from session_recall.stores.sqlite.index.outlines import Outlines
-from session_recall.stores.sqlite.index.postings import PostingReader, union
-from session_recall.stores.sqlite.index.shortlist import promising
+from session_recall.stores.sqlite.index.postings import FtsReader
+from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.read.archive import IS_SHORT
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.text.english import stems
@@ -26,7 +28,7 @@ class SqliteIndex:
     def __init__(self, snapshot: Snapshot, signs: Signs | None, languages: Sequence[str]) -> None:
         self._snapshot, self._signs = snapshot, signs
         self.languages = languages
-        self.size = Counts(*(snapshot.meta.get(f"{table}_rows", 0) for table in keys.FTS_TABLES))
+        self.size = Counts(*(snapshot.meta.get(f"{table}_rows", 0) for table in FTS_TABLES))
         self.lists_every_word = not snapshot.meta.get("bulk_batches")
 
     @classmethod
@@ -75,7 +77,7 @@ class SqliteIndex:
         return (await extent_of(self._snapshot, Scope(filters))).sessions
 
     async def conversations(self, term: Lookup, scope: Scope) -> set[int]:
-        reader = PostingReader(self._snapshot, scope, await extent_of(self._snapshot, scope), self.size)
+        reader = FtsReader(self._snapshot, scope, await extent_of(self._snapshot, scope), self.size)
         (postings,) = await reader.whole([term])
         found = await self._snapshot.column(
             "SELECT s.conversation FROM json_each(?) j CROSS JOIN episodes e ON e.key = j.value "
@@ -95,7 +97,7 @@ class SqliteIndex:
     async def find(self, terms: Sequence[Lookup], scope: Scope, count: int, prefer: Preference) -> Matches:
         snapshot = self._snapshot
         extent = await extent_of(snapshot, scope)
-        reader = PostingReader(snapshot, scope, extent, self.size, newest=prefer.sort != "oldest")
+        reader = FtsReader(snapshot, scope, extent, self.size, newest=prefer.sort != "oldest")
         gathered = await reader.rarest_first(terms)
         ordered = promising(gathered, self.size, prefer)
         chosen = ordered[:count].tolist()
@@ -104,31 +106,11 @@ class SqliteIndex:
         if not chosen:
             await self._check_not_emptied()
         outline = await self._outlines(chosen, extent)
-        common = [postings for postings in gathered if not postings.is_whole]
-        inside = await reader.within([postings.term for postings in common], outline.episode_keys.tolist())
-        for postings, found in zip(common, inside, strict=True):
-            postings.found = found
-        holds = np.zeros((len(terms), len(outline.records)), dtype=bool)
-        in_title = np.zeros((len(terms), len(outline.episodes)), dtype=bool)
-        for number, postings in enumerate(gathered if chosen else ()):
-            passages, titles = outline.places(postings.found)
-            holds[number, passages] = in_title[number, titles] = True
-        is_shown = _in_scope(outline, scope) & (
-            (outline.records["voice"] != VOICES["tool"]) | holds.any(axis=0)
-        )
-        shown = _passages(outline, is_shown)
-        has_vectors = self._signs and self._signs.is_usable(snapshot)
-        return Matches(
-            episodes=outline.episodes,
-            passages=shown,
-            holds=holds[:, is_shown],
-            in_title=in_title,
-            counts=[postings.counts for postings in gathered],
-            cosines=await cosines(snapshot, shown, prefer.vector)
-            if has_vectors and prefer.vector is not None
-            else None,
-            has_more=len(ordered) > count,
-        )
+        await reader.complete(gathered, outline.episode_keys.tolist())
+        found = matches(outline, gathered, scope, has_more=len(ordered) > count)
+        if self._signs and self._signs.is_usable(snapshot) and prefer.vector is not None:
+            return replace(found, cosines=await cosines(snapshot, found.passages, prefer.vector))
+        return found
 
     async def embedded_share(self) -> float | None:
         snapshot = self._snapshot
@@ -170,33 +152,3 @@ class SqliteIndex:
             query = "SELECT rowid FROM prose_index WHERE prose_index MATCH ? LIMIT 1"
             if not await self._snapshot.rows(query, (f'"{word}"' if word else "§*",)):
                 raise IndexDamagedError("The search index has lost its contents.")
-
-
-def _in_scope(outline: Outlines, scope: Scope) -> Flags:
-    """An episode may straddle a date, so each passage's own time decides."""
-    at, filters = outline.records["at"], scope.filters
-    is_in = (at >= (filters.after or 0)) & (at < (filters.before or np.inf))
-    if scope.roles is not None:
-        is_in &= np.isin(outline.records["voice"], [VOICES[role] for role in scope.roles])
-    return np.asarray(is_in)
-
-
-def _passages(outline: Outlines, is_shown: Flags) -> Passages:
-    records, shown = outline.records, np.flatnonzero(is_shown)
-    firsts = np.flatnonzero(records["start"] == 0)
-    messages = firsts.searchsorted(shown, side="right") - 1
-    following = np.append(firsts[1:], len(records))[messages]
-    episode = np.repeat(np.arange(len(outline.sizes)), outline.sizes)
-    is_tool_next = records["voice"].take(following, mode="clip") == VOICES["tool"]
-    return Passages(
-        episode=episode[shown],
-        at=records["at"][shown],
-        **{
-            name: records[name][shown].astype(np.int64)
-            for name in ("message", "position", "start", "end", "voice", "genre")
-        },
-        number=shown,
-        piece=shown - firsts[messages],
-        message_chars=records["end"][following - 1].astype(np.int64),
-        leads_to_tool=is_tool_next & (np.append(episode, -1)[following] == episode[shown]),
-    )

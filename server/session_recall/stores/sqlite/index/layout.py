@@ -2,7 +2,6 @@
 
 import posixpath
 import sqlite3
-import struct
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -13,28 +12,16 @@ from session_recall.errors import IndexDamagedError
 from session_recall.model.passage import VOICES, Genre, tool_genre
 from session_recall.model.stored import EPISODE_GAP
 from session_recall.model.transcript import BACKGROUND_SOURCES
-from session_recall.stores.sqlite.index import keys, record
+from session_recall.stores.passages import keys
+from session_recall.stores.passages.outlines import FULL_EPISODE, RECORD
+from session_recall.stores.sqlite.index import record
 from session_recall.stores.sqlite.index.fulltext import Documents, FullText
+from session_recall.stores.sqlite.index.tables import PROSE_TABLE, TABLE_OF, filter_token
 from session_recall.stores.sqlite.rows import Row, Standing
 from session_recall.text import paths
 from session_recall.text.analysis import analyse
 from session_recall.text.dates import DAY
-from session_recall.text.passages import MOST_PASSAGES
 from session_recall.text.tokens import tokenise, tokenise_passages
-
-# An episode's outline is one such record for each passage, in order. Each field has its `struct` code.
-OUTLINE_FIELDS = {
-    "message": "q",
-    "position": "I",
-    "at": "d",
-    "start": "I",
-    "end": "I",
-    "voice": "B",
-    "genre": "B",
-}
-_RECORD = struct.Struct("<" + "".join(OUTLINE_FIELDS.values()))
-# Leaves a number for every passage of one more message, however long.
-_FULL_EPISODE = keys.NUMBER_MASK - 2 * MOST_PASSAGES
 
 
 class _Episode(msgspec.Struct):
@@ -51,7 +38,7 @@ class _Episode(msgspec.Struct):
     title: str | None = None
 
     def admits(self, at: float) -> bool:
-        return at - self.ended_at < EPISODE_GAP and self.passages < _FULL_EPISODE
+        return at - self.ended_at < EPISODE_GAP and self.passages < FULL_EPISODE
 
     def documents(self, first_number: int, voice: int, tokens: Sequence[bytes]) -> Documents:
         """Return the passages of one message as FTS5 gets them."""
@@ -90,8 +77,8 @@ def indexed_documents(db: sqlite3.Connection, episode_key: int) -> Iterator[tupl
 def _by_message(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str, Documents]]:
     episode = _Episode(*db.execute("SELECT * FROM episodes WHERE key = ?", (episode_key,)).fetchone())
     if episode.title:
-        yield keys.PROSE_TABLE, episode.title_documents(episode.title)
-    records = enumerate(_RECORD.iter_unpack(_outline(db, episode)), 1)
+        yield PROSE_TABLE, episode.title_documents(episode.title)
+    records = enumerate(RECORD.iter_unpack(_outline(db, episode)), 1)
     for message, group in groupby(records, lambda numbered: numbered[1][0]):
         found = db.execute("SELECT text FROM messages WHERE id = ?", (message,)).fetchone()
         if found is None:
@@ -99,12 +86,12 @@ def _by_message(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str,
         passages = [(number, *record[-3:]) for number, record in group]
         tokenised = tokenise_passages(found[0], [end for _, end, _, _ in passages])
         number, _, voice, genre = passages[0]
-        yield keys.TABLE_OF[Genre(genre)], episode.documents(number, voice, tokenised)
+        yield TABLE_OF[Genre(genre)], episode.documents(number, voice, tokenised)
 
 
 def _outline(db: sqlite3.Connection, episode: _Episode) -> bytes:
     found = db.execute("SELECT passages FROM outlines WHERE episode = ?", (episode.key,)).fetchone()
-    if found is None or len(found[0]) != episode.passages * _RECORD.size:
+    if found is None or len(found[0]) != episode.passages * RECORD.size:
         raise IndexDamagedError("The search index has lost some of its passages.")
     return bytes(found[0])
 
@@ -168,9 +155,9 @@ class Layout:
         if found is None or labels is None or (episode := _Episode(*found)).title == labels.title:
             return
         if episode.title:
-            self._fulltext.remove(keys.PROSE_TABLE, episode.title_documents(episode.title))
+            self._fulltext.remove(PROSE_TABLE, episode.title_documents(episode.title))
         if labels.title:
-            self._fulltext.add(keys.PROSE_TABLE, episode.title_documents(labels.title))
+            self._fulltext.add(PROSE_TABLE, episode.title_documents(labels.title))
         self._db.execute("UPDATE episodes SET title = ? WHERE key = ?", (labels.title, episode.key))
 
     def _add(self, episode: _Episode, outline: list[bytes], position: int, row: Row) -> None:
@@ -180,13 +167,11 @@ class Layout:
         else:
             genre = Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
             episode.turns += 1
-        self._fulltext.add(
-            keys.TABLE_OF[genre], episode.documents(episode.passages + 1, voice, analysis.tokens)
-        )
+        self._fulltext.add(TABLE_OF[genre], episode.documents(episode.passages + 1, voice, analysis.tokens))
         episode.passages += len(analysis.ends)
         start = 0
         for end in analysis.ends:
-            outline.append(_RECORD.pack(row.id, position, row.at, start, end, voice, genre))
+            outline.append(RECORD.pack(row.id, position, row.at, start, end, voice, genre))
             start = end
         if analysis.inflections:
             self._fulltext.add_inflections(analysis.inflections)
@@ -209,7 +194,7 @@ class Layout:
     def _new_episode(self, session: int, position: int, at: float, labels: _Labels) -> _Episode:
         episode = _Episode(self._new_key(at), session, position, position, at, at)
         episode.background = labels.source in BACKGROUND_SOURCES
-        episode.filter_token = keys.filter_token(labels.agent, labels.profile, labels.project)
+        episode.filter_token = filter_token(labels.agent, labels.profile, labels.project)
         return episode
 
     def _new_key(self, at: float) -> int:

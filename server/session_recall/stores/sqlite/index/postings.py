@@ -1,44 +1,22 @@
-"""Reads posting lists within a scope, doing bounded work however common the words are."""
+"""Reads posting lists from FTS5."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from session_recall.errors import IndexDamagedError
 from session_recall.model.passage import VOICES
 from session_recall.stores.base import Counts, Integers, Lookup, Scope
-from session_recall.stores.sqlite.index import keys, outlines
+from session_recall.stores.passages import keys
+from session_recall.stores.passages.outlines import Outlines
+from session_recall.stores.passages.postings import NOTHING, Asked, PostingReader, Postings
+from session_recall.stores.sqlite.index import outlines
 from session_recall.stores.sqlite.index.extent import Extent, among, numbers
+from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 
-# How many postings are read to choose episodes, rarest terms first. Commoner terms are looked up in those alone.
-_BUDGET, _BUDGET_PER_TERM = 17_000, 1_000
-# Past this many passages even rare words have long lists, and the budget grows by this power of the size.
-_LARGE_INDEX, _BUDGET_GROWTH = 500_000, 0.7
 # Up to this many episodes, seeking to each is cheaper than scanning past the others.
 FEW_EPISODES = 24
-_FEWEST_SAMPLED = 600
-_ENOUGH_EPISODES = 50
-# A word that more passages of files hold is part of the code, and says nothing of a conversation.
-_RARE_IN_FILES = 30
-# Of a term that only suggests passages, the newest so many have their text checked.
-_MOST_VERIFIED = 400
-_WORDS_A_PASSAGE = 40  # at least
-_NOTHING = numbers(None)
-
-
-def union(*lists: Integers) -> Integers:
-    """Return the distinct values of the lists, in order."""
-    merged: Integers = np.concatenate([_NOTHING, *lists])
-    if len(merged) < 2 or (merged[1:] > merged[:-1]).all():
-        return merged
-    merged.sort(kind="stable")
-    return merged.compress(np.append(True, merged[1:] != merged[:-1]))
-
-
-def _episode_count(found: Integers) -> int:
-    return int(np.count_nonzero(np.diff(found >> keys.EPISODE_SHIFT, prepend=-1)))
 
 
 def _expression(term: Lookup) -> str:
@@ -47,121 +25,27 @@ def _expression(term: Lookup) -> str:
     return " OR ".join([*whole, *(f'"{" ".join(form)}"*' for form in term.prefixes)])
 
 
-@dataclass(slots=True)
-class Postings:
-    term: Lookup
-    found: Integers
-    counts: Counts
-    is_whole: bool = True
-    """False for a term too common to read in full: `found` is then a sample, or empty."""
+def _expressions(asked: list[Asked]) -> list[tuple[str, list[int]]]:
+    return [(" AND ".join(f"({_expression(term)})" for term in terms), tables) for terms, tables in asked]
 
 
-class PostingReader:
+class FtsReader(PostingReader):
     def __init__(
         self, snapshot: Snapshot, scope: Scope, extent: Extent, size: Counts, *, newest: bool = True
     ) -> None:
-        self._snapshot, self._scope, self._extent, self._size = snapshot, scope, extent, size
-        self._newest = newest
-
-    async def whole(self, terms: Sequence[Lookup]) -> list[Postings]:
-        """Return every passage in scope that holds each term."""
-        plain = [term for term in terms if term.near is None]
-        lists = dict(
-            zip(plain, await self._fetch([(_expression(t), self._tables(t)) for t in plain]), strict=True)
+        super().__init__(
+            scope,
+            size,
+            extent.share,
+            is_narrow=extent.episodes is not None and len(extent.episodes) <= FEW_EPISODES,
+            is_current=not snapshot.meta.get("bulk_batches"),
         )
-        # A phrase may be rare in files although its words are not.
-        if self._scope.roles is None and (
-            unseen := [
-                t for t in plain if not t.is_counted and not any(map(len, lists[t])) and self._may_hold(t, 2)
-            ]
-        ):
-            lists.update(zip(unseen, await self._fetch([(_expression(t), [2]) for t in unseen]), strict=True))
-        gathered = []
-        for term in terms:
-            by_table = lists[term] if term.near is None else await self._near(term, term.near)
-            if term.locate and not term.is_required:
-                by_table = [found[-_MOST_VERIFIED:] for found in by_table]
-            if term.locate:
-                by_table = [await outlines.verified(self._snapshot, found, term.locate) for found in by_table]
-            counts = term.counts if term.is_counted else None
-            share = self._extent.share or 1
-            counts = counts or Counts(*(round(len(found) / share) for found in by_table))
-            gathered.append(Postings(term, union(*by_table), counts))
-        return gathered
+        self._snapshot, self._extent, self._newest = snapshot, extent, newest
 
     async def rarest_first(self, terms: Sequence[Lookup]) -> list[Postings]:
-        """Return the rare terms' postings in full, and of the others enough to choose some episodes."""
-        if self._is_narrow:
-            return await self.whole(terms)
-        growth = max(1, sum(self._size) / _LARGE_INDEX) ** _BUDGET_GROWTH
-        room, rare = max(_BUDGET, _BUDGET_PER_TERM * len(terms)) * growth, []
-        for term in sorted(terms, key=lambda term: self._cost(term) / term.weight):
-            if self._cost(term) <= room or term.locate:
-                rare.append(term)
-                room -= 0 if term.locate else self._cost(term)
-        read = dict(zip(rare, await self.whole(rare), strict=True))
-        gathered = [
-            read.get(term) or Postings(term, _NOTHING, term.counts or Counts(), False) for term in terms
-        ]
+        gathered = await super().rarest_first(terms)
         self._check(gathered)
-        await self._sample(gathered)
         return gathered
-
-    async def within(self, terms: Sequence[Lookup], episodes: Sequence[int]) -> list[Integers]:
-        asked = [(_expression(term), self._tables(term)) for term in terms]
-        return [union(*by_table) for by_table in await self._read(asked, list(map(keys.span, episodes)))]
-
-    def _may_hold(self, term: Lookup, table: int) -> bool:
-        is_current = not self._snapshot.meta.get("bulk_batches")
-        return bool((term.counts if term.counts and is_current else self._size)[table])
-
-    def _tables(self, term: Lookup) -> list[int]:
-        """Return the places in FTS_TABLES of the tables to read."""
-        roles, counts = self._scope.roles, term.counts
-        if roles is None:
-            is_rare = counts is None or counts.files <= _RARE_IN_FILES or not (counts.prose or counts.tools)
-            wanted = (True, True, is_rare)
-        else:
-            wanted = (roles != {"tool"}, "tool" in roles, "tool" in roles)
-        return [table for table, is_wanted in enumerate(wanted) if is_wanted and self._may_hold(term, table)]
-
-    def _cost(self, term: Lookup) -> float:
-        postings = sum(term.counts[table] for table in self._tables(term)) if term.counts else 0
-        # A phrase is usually far rarer than its words, and FTS5 skips along the rarest of them.
-        return postings * self._extent.share / (1 if term.is_counted else 2)
-
-    async def _near(self, term: Lookup, distance: int) -> list[Integers]:
-        """Return the passages that hold the first word, and have each of the others in or beside them."""
-        tables = self._tables(term)
-        first, *others = await self._fetch([(_expression(Lookup((form,))), tables) for form in term.forms])
-        reach = (1 + distance // _WORDS_A_PASSAGE + 1) << keys.NUMBER_SHIFT
-        for other in others:
-            first = [
-                mine[theirs.searchsorted(mine - reach) < theirs.searchsorted(mine + reach)]
-                for mine, theirs in zip(first, map(np.sort, other), strict=True)
-            ]
-        return first
-
-    async def _sample(self, gathered: list[Postings]) -> None:
-        """Where the rare terms name too few episodes, let the common ones name their most recent."""
-        common = sorted(
-            (p for p in gathered if not p.is_whole), key=lambda p: self._cost(p.term) / p.term.weight
-        )
-        common = [p for p in common if p.term.is_required] or common[:1]
-        rare = [p.found for p in gathered if p.is_whole]
-        if not common or any(_episode_count(found) >= _ENOUGH_EPISODES for found in rare):
-            return
-        together = " AND ".join(f"({_expression(postings.term)})" for postings in common)
-        expressions = dict.fromkeys([_expression(common[0].term), together])
-        asked = [(expression, self._tables(common[0].term)) for expression in expressions]
-        limit = _FEWEST_SAMPLED if any(map(len, rare)) else _BUDGET // 2
-        samples = [union(*by_table) for by_table in await self._fetch(asked, limit)]
-        if _episode_count(samples[0]) < _ENOUGH_EPISODES:
-            # The filters, or one huge session, used the sample up.
-            samples = [union(*by_table) for by_table in await self._fetch(asked)]
-        for postings in common:
-            postings.found = samples[-1]
-        common[0].found = union(*samples)
 
     def _check(self, gathered: list[Postings]) -> None:
         if self._extent.episodes is None and self._scope.roles is None:
@@ -169,26 +53,34 @@ class PostingReader:
                 if each.is_whole and each.term.is_counted and any(each.counts) and not len(each.found):
                     raise IndexDamagedError("The search index lacks a word that its vocabulary lists.")
 
-    @property
-    def _is_narrow(self) -> bool:
-        return self._extent.episodes is not None and len(self._extent.episodes) <= FEW_EPISODES
-
-    async def _fetch(
-        self, asked: list[tuple[str, list[int]]], limit: int | None = None
-    ) -> list[list[Integers]]:
-        extent = self._extent
+    async def _fetch(self, asked: list[Asked], limit: int | None = None) -> list[list[Integers]]:
+        extent, expressions = self._extent, _expressions(asked)
         if self._is_narrow and extent.episodes is not None:
-            return await self._read(asked, list(map(keys.span, extent.episodes.tolist())))
+            return await self._within(asked, extent.episodes.tolist())
         if tokens := " OR ".join(f'"{token}"' for token in extent.filter_tokens):
-            asked = [(f"({expression}) AND ({tokens})", tables) for expression, tables in asked]
-        return await self._read(asked, [extent.span], limit)
+            expressions = [(f"({each}) AND ({tokens})", tables) for each, tables in expressions]
+        return await self._read(expressions, [extent.span], limit)
+
+    async def _within(self, asked: list[Asked], episodes: Sequence[int]) -> list[list[Integers]]:
+        return await self._read(_expressions(asked), list(map(keys.span, episodes)))
+
+    async def _outlines(self, episodes: Sequence[int]) -> Outlines:
+        return await outlines.load(self._snapshot, episodes)
+
+    async def _titles(self, episodes: Sequence[int]) -> dict[int, str | None]:
+        query = "SELECT key, title FROM episodes WHERE key IN (SELECT value FROM json_each(?))"
+        return dict(await self._snapshot.rows(query, (as_json(episodes),)))
+
+    async def _texts(self, messages: Sequence[int]) -> Iterable[tuple[int, str]]:
+        query = "SELECT id, text FROM messages WHERE id IN (SELECT value FROM json_each(?))"
+        return await self._snapshot.rows(query, (as_json(messages),))
 
     async def _read(
         self, asked: list[tuple[str, list[int]]], spans: list[tuple[int, int]], limit: int | None = None
     ) -> list[list[Integers]]:
         """Return, for each FTS5 expression and each table, the keys that match within the spans."""
-        found = [[_NOTHING] * len(keys.FTS_TABLES) for _ in asked]
-        for number, table in enumerate(keys.FTS_TABLES):
+        found = [[NOTHING] * len(FTS_TABLES) for _ in asked]
+        for number, table in enumerate(FTS_TABLES):
             if not (wanted := [n for n, (_, tables) in enumerate(asked) if number in tables and spans]):
                 continue
             parameters = {"terms": as_json(asked[n][0] for n in wanted), "spans": as_json(spans)}

@@ -5,8 +5,8 @@ import time
 
 from session_recall.errors import ArchiveError
 from session_recall.stores.sqlite import database
-from session_recall.stores.sqlite.index.keys import FTS_TABLES
 from session_recall.stores.sqlite.index.layout import indexed_documents
+from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.write.writer import Writer
 
 _READERS_PATIENCE_SECONDS = 15

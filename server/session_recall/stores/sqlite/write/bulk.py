@@ -1,6 +1,6 @@
 """Index work that a large sync puts off, because doing it once is cheaper than doing it in every batch."""
 
-from session_recall.stores.sqlite.index.keys import COUNT_COLUMNS, FTS_TABLES
+from session_recall.stores.sqlite.index.tables import COUNT_COLUMNS, FTS_TABLES
 from session_recall.stores.sqlite.write.writer import Writer
 from session_recall.text.english import stems
 from session_recall.text.tokens import in_vocabulary

@@ -6,10 +6,7 @@ So a term's bare list of keys is enough to choose episodes, with no join. An epi
 and so is a stretch of days.
 """
 
-import zlib
 from functools import lru_cache
-
-from session_recall.model.passage import Genre
 
 VOICE_MASK = 0b11
 TITLE_VOICE = 3
@@ -19,18 +16,6 @@ NUMBER_SHIFT, NUMBER_MASK = 5, (1 << 14) - 1
 EPISODE_SHIFT = 19
 DAY_SHIFT = 14
 LAST_KEY = (1 << 62) - 1
-
-# Three full-text tables, so that a search reads only the kinds of text that it wants.
-PROSE_TABLE, TOOL_TABLE, FILE_TABLE = FTS_TABLES = ("prose_index", "tool_index", "file_index")
-COUNT_COLUMNS = dict(zip(FTS_TABLES, ("in_prose", "in_tools", "in_files"), strict=True))
-TABLE_OF = {
-    Genre.TURN: PROSE_TABLE,
-    Genre.SECONDHAND: PROSE_TABLE,
-    Genre.COMMAND: TOOL_TABLE,
-    Genre.OUTPUT: TOOL_TABLE,
-    Genre.FAILURE: TOOL_TABLE,
-    Genre.FILE: FILE_TABLE,
-}
 
 
 def pack(episode: int, number: int, flags: int) -> int:
@@ -53,9 +38,3 @@ def _depth(piece: int, pieces: int) -> int:
 
 def span(episode: int) -> tuple[int, int]:
     return episode << EPISODE_SHIFT, ((episode + 1) << EPISODE_SHIFT) - 1
-
-
-@lru_cache(maxsize=64)
-def filter_token(agent: str, profile: str | None, project: str | None) -> str:
-    """Return a token to index with each passage, so that FTS5 can skip other projects. No text yields a `§`."""
-    return f"§{zlib.crc32(repr((agent, profile, project)).encode()):x}"

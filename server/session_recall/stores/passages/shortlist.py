@@ -8,8 +8,8 @@ import numpy as np
 from session_recall.model.passage import VOICES
 from session_recall.model.stored import SHORT_CONVERSATION_TURNS
 from session_recall.stores.base import Counts, Flags, Floats, Integers, Preference
-from session_recall.stores.sqlite.index import keys
-from session_recall.stores.sqlite.index.postings import Postings
+from session_recall.stores.passages import keys
+from session_recall.stores.passages.postings import Postings
 from session_recall.text.dates import DAY
 
 # A rough stand-in for the ranking, in units of the whole query: what mentions anywhere in the episode add, what
@@ -23,7 +23,9 @@ _CLOSE = 0.3
 _FEW_TERMS = 3
 
 
-def promising(gathered: Sequence[Postings], size: Counts, prefer: Preference) -> Integers:
+def promising(
+    gathered: Sequence[Postings], size: Counts, prefer: Preference, day_shift: int = keys.DAY_SHIFT
+) -> Integers:
     """Return the keys of the episodes that hold any term, best first."""
     lengths = [len(postings.found) for postings in gathered]
     postings = np.concatenate([each.found for each in gathered])
@@ -53,7 +55,7 @@ def promising(gathered: Sequence[Postings], size: Counts, prefer: Preference) ->
     scores = np.maximum.reduceat(in_passage, starts) - _LENGTH_COST * np.log(sizes + 5)
     scores += _IN_EPISODE * np.einsum("t,te->e", shares, mentions / (mentions + 2))
     for start, end in prefer.periods:
-        day = episodes >> keys.DAY_SHIFT
+        day = episodes >> day_shift
         scores[(day >= start // DAY - 1) & (day <= end // DAY + 1)] += 1
 
     # As in the end, the user's own full matches come first, and of those the ones with a matching title.

@@ -1,0 +1,1 @@
+"""What every `Index` shares: passage keys, outlines, and how episodes are chosen from posting lists."""
