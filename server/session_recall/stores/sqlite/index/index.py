@@ -87,7 +87,7 @@ class SqliteIndex:
         return set(found)
 
     async def messages(self, term: Lookup, scope: Scope) -> set[int]:
-        reader = PostingReader(self._snapshot, scope, await extent_of(self._snapshot, scope), self.size)
+        reader = FtsReader(self._snapshot, scope, await extent_of(self._snapshot, scope), self.size)
         (postings,) = await reader.whole([term])
         if not len(postings.found):
             return set()

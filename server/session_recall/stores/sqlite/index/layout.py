@@ -68,6 +68,12 @@ def read_rows(db: sqlite3.Connection, session: int, first_position: int = 1) -> 
     return [Row(*columns) for columns in found]
 
 
+def genre_of(row: Row) -> Genre:
+    if row.role == "tool":
+        return tool_genre(row.kind, row.tool, row.text)
+    return Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
+
+
 def indexed_documents(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str, int, bytes]]:
     """Yield the table, key and tokens of everything that is indexed for the episode."""
     for table, documents in _by_message(db, episode_key):
@@ -162,10 +168,8 @@ class Layout:
 
     def _add(self, episode: _Episode, outline: list[bytes], position: int, row: Row) -> None:
         analysis, voice = row.analysis or analyse(row.role, row.text), VOICES[row.role]
-        if row.role == "tool":
-            genre = tool_genre(row.kind, row.tool, row.text)
-        else:
-            genre = Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
+        genre = genre_of(row)
+        if row.role != "tool":
             episode.turns += 1
         self._fulltext.add(TABLE_OF[genre], episode.documents(episode.passages + 1, voice, analysis.tokens))
         episode.passages += len(analysis.ends)

@@ -1,7 +1,7 @@
 """Joins sessions to their parents, in whatever order they arrive."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from session_recall.stores.sqlite.index.layout import Layout, read_rows
@@ -9,6 +9,23 @@ from session_recall.stores.sqlite.rows import Row
 from session_recall.stores.sqlite.write import standing
 
 _KIN = "kin.agent = me.agent AND kin.profile IS me.profile AND kin.key != me.key"
+
+
+def fork_parent(session: int, histories: Mapping[int, tuple[list[tuple[float, int]], str]]) -> int | None:
+    """Of forks with no pointer, the one that carried on first is the original.
+
+    A history is each message's time and fingerprint, and then the session's id.
+    """
+    mine = histories[session]
+
+    def shared(key: int) -> int:
+        return len(
+            list(takewhile(lambda two: two[0] == two[1], zip(mine[0], histories[key][0], strict=False)))
+        )
+
+    earlier = sorted((key for key in histories if histories[key] < mine), key=histories.__getitem__)
+    parent: int | None = max(earlier, key=shared, default=None)
+    return parent
 
 
 class Lineage:
@@ -88,7 +105,6 @@ class Lineage:
         return found[0] if found else None
 
     def _fork_parent(self, session: int) -> int | None:
-        """Of forks with no pointer, the one that carried on first is the original."""
         members = self._db.execute(
             "SELECT kin.key, kin.id FROM sessions me JOIN sessions kin ON kin.family = me.family "
             "AND kin.agent = me.agent AND kin.profile IS me.profile AND kin.opening = me.opening "
@@ -99,16 +115,7 @@ class Lineage:
             return None
         query = "SELECT at, fingerprint FROM messages WHERE session = ? ORDER BY position"
         histories = {key: (self._db.execute(query, (key,)).fetchall(), name) for key, name in members}
-        mine = histories[session]
-
-        def shared(key: int) -> int:
-            return len(
-                list(takewhile(lambda two: two[0] == two[1], zip(mine[0], histories[key][0], strict=False)))
-            )
-
-        earlier = sorted((key for key in histories if histories[key] < mine), key=histories.__getitem__)
-        parent: int | None = max(earlier, key=shared, default=None)
-        return parent
+        return fork_parent(session, histories)
 
     def _ancestors(self, parent: int | None) -> list[int]:
         chain: list[int] = []

@@ -1,0 +1,1 @@
+"""A hub's store on an OpenSearch cluster, which any number of hub processes can share."""

@@ -1,0 +1,1 @@
+"""`Archive` and `Index` over what one viewer may see."""

@@ -1,0 +1,1 @@
+"""Keeps what machines push, and derives from it what viewers read."""
