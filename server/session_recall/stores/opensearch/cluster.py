@@ -24,7 +24,7 @@ logging.getLogger("opensearch").setLevel(logging.ERROR)
 
 
 class Change(NamedTuple):
-    index: str
+    into: str
     id: str
     document: object
     routing: str | None = None
@@ -44,11 +44,10 @@ def name_for(*parts: object) -> str:
 
 
 class Cluster:
-    def __init__(self, addresses: str, ca_file: str | None, prefix: str) -> None:
+    def __init__(self, addresses: str, ca_file: str | None) -> None:
         nodes = [_node(address.strip()) for address in addresses.split(",")]
         login = next((node["http_auth"] for node in nodes if node["http_auth"]), None)
         self._where = ", ".join(f"{node['host']}:{node['port']}" for node in nodes)
-        self._prefix = f"{prefix}-{FORMAT}"
         self._is_prepared = False
         self.client = OpenSearch(
             [{**node, "http_auth": node["http_auth"] or login} for node in nodes],
@@ -59,7 +58,7 @@ class Cluster:
         )
 
     def index(self, *names: str) -> str:
-        return ",".join(f"{self._prefix}-{name}" for name in names)
+        return ",".join(f"session-recall-{FORMAT}-{name}" for name in names)
 
     @contextmanager
     def opened(self) -> Iterator[None]:

@@ -27,9 +27,9 @@ T = TypeVar("T")
 
 
 class OpenSearchHub:
-    def __init__(self, url: str, ca_file: str | None = None, prefix: str = "session-recall") -> None:
-        """`url` may hold a user and password, and name several nodes. `prefix` starts the indexes' names."""
-        self._cluster = Cluster(url, ca_file, prefix)
+    def __init__(self, url: str, ca_file: str | None = None) -> None:
+        """`url` may hold a user and password, and name several nodes."""
+        self._cluster = Cluster(url, ca_file)
         # A push may wait for a lease, and must not keep a search waiting meanwhile.
         self._readers, self._writers = (ThreadPoolExecutor(CONNECTIONS // 2) for _ in range(2))
 
@@ -122,7 +122,7 @@ class OpenSearchHub:
     async def _put(self, change: Change) -> None:
         def put() -> None:
             self._cluster.write([change])
-            self._cluster.refresh(change.index)
+            self._cluster.refresh(change.into)
 
         await self._writing(put)
 

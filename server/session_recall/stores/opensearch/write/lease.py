@@ -41,7 +41,7 @@ class Lease:
         self._seen: Json = {}
         self.account = Account()
         self._acquire()
-        self.revision: int = self._seen["_version"]
+        self.revision: int = self._seen["_seq_no"] + 1
         """Greater than that of any earlier holder, whose late writes therefore lose."""
 
     def save(self) -> None:
