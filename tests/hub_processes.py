@@ -100,12 +100,6 @@ class PushingMachine:
 
 
 @pytest.fixture
-def hub_variables():
-    """What chooses the hub's store."""
-    return {}
-
-
-@pytest.fixture
 def idle_hub(tmp_path, hub_variables):
     """A hub with the users ann and bob, for the test to start."""
     with ExitStack() as stack:

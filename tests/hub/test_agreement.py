@@ -5,6 +5,8 @@ import re
 from contextlib import aclosing
 from dataclasses import replace
 
+from session_recall.tool.timeline import timeline
+
 from histories import (
     DAY,
     HOUR,
@@ -32,6 +34,11 @@ PRIVATE = [
     talk("de", "Warum werden die Häuser nicht mit den Gärten gezeigt?", "这个缓存失效了", at=day(9), profile="work"),
 ]  # fmt: skip
 SHARED = [
+    talk("work", "Make the quota configurable, and commit it.", call("new_string: QUOTA = 5", "Edit", ["lib/quota.py"]),
+         output("Done.", "Edit"), call("pytest", "Bash"), output("Exit code 1\nFAILED test_quota", "Bash"),
+         call("git commit -m 'Add a quota'", "Bash"), output("[limits 9f8e7d6] Add a quota", "Bash"),
+         call("git push", "Bash"), output("To example.org:team/shop.git\n * [new branch] limits -> limits", "Bash"),
+         "The quota is configurable now.", at=day(8), project="/work/shop-2", branch="limits"),
     continuing("root", "next", compaction("Cache so far."), "Raise the quota.", "Raised.", at=day(1)),
     continuing("root", "branch", *OPENING, "Try a lease instead.", "Leased.", relation="branch"),
     delegated("root", "helper", "Audit quota", call("read", "Read", ["/work/shop/lib/quota.py"]), at=day(2)),
@@ -62,10 +69,18 @@ QUERIES = (
         "quota OR tulips",
         "NEAR(heron softly, 3)",
         "nothing",
+        "9f8e7d6",
     ),
 )
 FILTERS = (
-    *({}, {"project": "shop"}, {"source": "codex"}, {"profile": "work"}, {"sort": "oldest"}),
+    *(
+        {},
+        {"project": "shop"},
+        {"source": "codex"},
+        {"profile": "work"},
+        {"sort": "oldest"},
+        {"branch": "limits"},
+    ),
     *({"file": "cache.py"}, {"file": "/work/shop/src/cache.py"}, {"file": "lib/"}),
     *({"after": "2025-03-05"}, {"before": "2025-03-05"}),
 )
@@ -73,6 +88,8 @@ CALLS = [
     *((fast, {"query": query}) for query in QUERIES),
     *((fast, {"query": "cache quota heron", **each}) for each in (*FILTERS, {"role_filter": "user"})),
     *((browse, {"limit": 10, **each}) for each in FILTERS),
+    *((timeline, each) for each in (*FILTERS, {"query": "quota"}, {"file": "quota.py"}, {"query": "9f8e7d"})),
+    *((guided, {"session_id": "work", "view": view}) for view in ("turns", "brief")),
     (browse, {"limit": 2, "offset": 2}),
     *((guided, {"session_id": name}) for name in ("next", "branch", "fork-b", "long")),
 ]

@@ -14,7 +14,6 @@ class Labels(NamedTuple):
     profile: str | None
     source: str | None
     project: str | None
-    repository: str | None
 
     @classmethod
     def of(cls, header: Session) -> "Labels":
@@ -28,23 +27,14 @@ class Labels(NamedTuple):
         return msgspec.json.encode(self).decode()
 
     def passes(self, filters: Filters) -> bool:
-        """Return whether the filters on project, profile and source admit a session with these labels."""
+        """Return whether the settings, and the filters on profile and source, admit these labels."""
         session = Session("", **self._asdict())
         wanted = [
-            *(
-                Selection(projects=names)
-                for names in (filters.only.projects, _named(filters.project))
-                if names
-            ),
-            *(
-                Selection(profiles=names)
-                for names in (filters.only.profiles, _named(filters.profile))
-                if names
-            ),
-            *(Selection(sources=names) for names in (filters.only.sources, _named(filters.source)) if names),
+            Selection(projects=filters.only.projects),
+            Selection(profiles=filters.only.profiles),
+            Selection(sources=filters.only.sources),
+            Selection(profiles=(filters.profile,) if filters.profile else ()),
+            Selection(sources=(filters.source,) if filters.source else ()),
         ]
-        return all(selects(each, session) for each in wanted) and not selects(filters.exclude, session)
-
-
-def _named(name: str | None) -> tuple[str, ...]:
-    return (name,) if name else ()
+        is_wanted = all(selects(each, session) for each in wanted if each != Selection())
+        return is_wanted and not selects(filters.exclude, session)

@@ -12,7 +12,9 @@ Audience = Literal["owner", "everyone", "others"]
 FORMAT = 1
 # A day has room for 67 million episodes, where a single archive leaves 16,000.
 DAY_SHIFT = 26
-DERIVED = ("sessions", "episodes", "messages", "passages")
+DERIVED = ("sessions", "episodes", "messages", "passages", "events")
+# Every time zone's midnight falls between two such steps.
+QUARTER_HOUR = 900
 TABLE_OF = {
     Genre.TURN: 0,
     Genre.SECONDHAND: 0,
@@ -28,8 +30,8 @@ _NAME: Json = {"type": "keyword", "ignore_above": 8_000}
 _NUMBER: Json = {"type": "long"}
 _TIME: Json = {"type": "double"}
 _FLAG: Json = {"type": "boolean"}
-# Numbers that are only looked up, or only counted, need half of a number's structures.
 _ID: Json = {"type": "keyword"}
+# Read from each document that matches, but seldom searched for.
 _COLUMN: Json = {"type": "long", "index": False}
 _OF_SESSION = {
     "owner": _NAME,
@@ -49,7 +51,7 @@ _FIELDS: dict[str, Json] = {
     "sessions": {
         **_OF_SESSION,
         **dict.fromkeys(("id", "qualified_id", "native_id", "relation", "labels", "source"), _NAME),
-        **dict.fromkeys(("languages", "paths", "file_names"), _NAME),
+        **dict.fromkeys(("languages", "paths", "file_names", "branches", "checkouts"), _NAME),
         **dict.fromkeys(("conversation", "parent", "depth"), _NUMBER),
         **dict.fromkeys(("prose", "tools", "files", "turns"), _COLUMN),
         **dict.fromkeys(("started_at", "last_active"), _TIME),
@@ -61,6 +63,15 @@ _FIELDS: dict[str, Json] = {
         **dict.fromkeys(("role", "kind", "tool"), _NAME),
         "id": _NUMBER,
         "standing": _NUMBER,
+        "at": _TIME,
+    },
+    # Here `position` counts the session's events, and `place` is that of the event's message.
+    "events": {
+        **_OF_SESSION,
+        **dict.fromkeys(("labels", "kind", "key", "text_digest", "branch", "paths", "file_names"), _NAME),
+        "place": _NUMBER,
+        "messages": _NUMBER,
+        "quarter_hour": _COLUMN,
         "at": _TIME,
     },
     "passages": {

@@ -1,5 +1,6 @@
 """Small pieces of OpenSearch's query language."""
 
+import re
 from collections.abc import Iterable
 
 from session_recall.stores.opensearch.mappings import Json
@@ -20,6 +21,11 @@ def within(field: str, **bounds: float | None) -> Json:
 
 def starting(field: str, prefix: str) -> Json:
     return {"prefix": {field: prefix}}
+
+
+def without_wildcards(text: str) -> str:
+    """Return a wildcard pattern for just this text."""
+    return re.sub(r"[*?\\]", r"\\\g<0>", text)
 
 
 def all_of(*clauses: Json) -> Json:

@@ -10,6 +10,7 @@ from session_recall.stores.opensearch.mappings import Json
 from session_recall.stores.opensearch.queries import all_of, among, buckets, equal, sources, tally, within
 from session_recall.stores.opensearch.read.catalog import Catalog
 from session_recall.stores.opensearch.read.episodes import Episodes
+from session_recall.stores.opensearch.read.events import EventReader
 from session_recall.stores.sqlite.rows import Standing
 
 _FIELDS = ("id", "session", "position", "role", "kind", "tool", "at", "text", "call_id", "failed")
@@ -18,7 +19,7 @@ _MOST_TOOLS_NAMED = 8
 _MOST_OPEN_PROMPTS = 10
 
 
-class OpenSearchArchive(Catalog):
+class OpenSearchArchive(Catalog, EventReader):
     async def episodes(self, sessions: Iterable[int]) -> list[Episode]:
         return Episodes(self._view).of_sessions(sessions)
 

@@ -101,6 +101,11 @@ class Catalog:
             for facet, names in fields.items()
         }
 
+    async def branches(self, filters: Filters, count: int) -> list[str]:
+        passing = all_of(*self._narrowing.clauses(filters))
+        found = self._view.groups("sessions", passing, "branches", last={"max": {"field": "last_active"}})
+        return [each["value"] for each in sorted(found, key=lambda each: -each["last"])[:count]]
+
     def _latest(self, page: list[StoredSession], clauses: list[Json]) -> list[StoredSession]:
         """Return those of the sessions that are the latest of their conversation to pass."""
         query = all_of(*clauses, among("conversation", [each.conversation for each in page]))

@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 
-from session_recall.model.filters import Filters
+import msgspec
+
+from session_recall.model.filters import Filters, projects_named
 from session_recall.stores.opensearch.labels import Labels
 from session_recall.stores.opensearch.mappings import Json
-from session_recall.stores.opensearch.queries import all_of, among, any_of, equal, within
+from session_recall.stores.opensearch.queries import all_of, among, any_of, equal, within, without_wildcards
 from session_recall.stores.opensearch.read.view import View
 from session_recall.text import paths
 
@@ -32,10 +33,17 @@ class Narrowing:
         With `delegated_too`, a conversation has touched the files that its subagents have.
         """
         clauses = []
-        if replace(filters, file=None, after=None, before=None, conversation=None) != Filters():
-            clauses.append(
-                among("labels", (text for text, each in self.labels.items() if each.passes(filters)))
+        if filters.project or filters.profile or filters.source or filters.limits() != Filters():
+            projects = self._projects(filters) if filters.project else None
+            passing = (
+                text
+                for text, each in self.labels.items()
+                if each.passes(filters) and (projects is None or each.project in projects)
             )
+            clauses.append(among("labels", passing))
+        if filters.branch:
+            on_branch = self._view.values("sessions", equal("branches", filters.branch), "session")
+            clauses.append(among("session", on_branch))
         if filters.file:
             clauses.append(self.in_conversations(self._touching(filters.file, delegated_too)))
         if filters.conversation:
@@ -50,8 +58,15 @@ class Narrowing:
     def conversations_of(self, sessions: Iterable[int]) -> list[int]:
         return self._view.values("sessions", among("session", sessions), "conversation")
 
+    def _projects(self, filters: Filters) -> set[str]:
+        known = [(each.project, None) for each in self.labels.values() if each.project]
+        if filters.checkouts is not None:
+            checkouts = self._view.groups("sessions", all_of(), "checkouts")
+            known += [tuple(msgspec.json.decode(each["value"])) for each in checkouts]
+        return set(projects_named(filters, known))
+
     def _touching(self, file: str, delegated_too: bool) -> list[int]:
-        query = _touched(file)
+        query = touching(file)
         found = self._view.values("sessions", query, "conversation")
         if delegated_too:
             found += self.conversations_of(
@@ -67,11 +82,11 @@ def dated(field: str, filters: Filters) -> list[Json]:
     return [within(field, gte=filters.after, lt=filters.before)]
 
 
-def _touched(file: str) -> Json:
+def touching(file: str) -> Json:
     """Each indexed path has a slash put before it, so that a relative one starts at a whole name."""
     wanted = paths.comparable(file).removeprefix("~/")
     ending = wanted if paths.is_absolute(wanted) else f"/{wanted}"
-    literal = re.sub(r"[*?\\]", r"\\\g<0>", ending)
+    literal = without_wildcards(ending)
     if file.endswith(("/", "\\")):
         return {"wildcard": {"paths": f"*{literal}/*"}}
     # Either side may be relative: the request, or a call in a session whose folder is unknown.

@@ -12,7 +12,9 @@ from session_recall.stores.opensearch.read.filters import Narrowing, dated
 from session_recall.stores.opensearch.read.postings import ClusterReader
 from session_recall.stores.opensearch.read.view import View
 from session_recall.stores.opensearch.read.vocabulary import Vocabulary
+from session_recall.stores.passages import keys
 from session_recall.stores.passages.matches import matches
+from session_recall.stores.passages.postings import union
 from session_recall.stores.passages.shortlist import promising
 
 _MOST_LANGUAGES = 100
@@ -41,6 +43,11 @@ class OpenSearchIndex(Vocabulary):
     async def conversations(self, term: Lookup, scope: Scope) -> set[int]:
         reader = ClusterReader(self._view, scope, self._narrowed(scope), self.size)
         return set(self._narrowing.conversations_of(await reader.sessions(term)))
+
+    async def messages(self, term: Lookup, scope: Scope) -> set[int]:
+        (postings,) = await ClusterReader(self._view, scope, self._narrowed(scope), self.size).whole([term])
+        outline = Episodes(self._view).outlines(union(postings.found >> keys.EPISODE_SHIFT).tolist())
+        return set(outline.records["message"][outline.places(outlined(postings.found, outline))[0]].tolist())
 
     async def find(self, terms: Sequence[Lookup], scope: Scope, count: int, prefer: Preference) -> Matches:
         narrowed = self._narrowed(scope)

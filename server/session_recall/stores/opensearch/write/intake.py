@@ -23,6 +23,7 @@ class Intake:
         self._half_done = set(lease.account.unsettled)
         self._stale: dict[int, list[str]] = defaultdict(list)
         """By position, the renditions whose older documents from there on have to go."""
+        self._stale_events: dict[int, list[str]] = defaultdict(list)
         self._stale_recaps: set[int] = set()
 
     def apply(self, batch: Batch) -> None:
@@ -65,7 +66,7 @@ class Intake:
         cluster.write(
             chain.from_iterable(each.headings(lease.revision) for each in renditions), lease.revision
         )
-        cluster.refresh("ledgers", "episodes", "sessions")
+        cluster.refresh("ledgers", "events", "episodes", "sessions")
         lease.save()
         self._erase_stale()
         lease.account.unsettled = []
@@ -130,16 +131,21 @@ class Intake:
         if first_changed <= len(manifest.ids) or not is_intact:
             self._stale[first_changed].append(name)
             self._stale_recaps.update([ledger.number, *([before["conversation"]] if before else [])])
+        events = rendition.event_count if rendition else 0
+        if events < len(manifest.events) or not is_intact:
+            self._stale_events[events + 1].append(name)
+
+    def _older(self, stale: dict[int, list[str]]) -> Json:
+        parts = (all_of(among("rendition", names), within("position", gte=n)) for n, names in stale.items())
+        return all_of(any_of(*parts), within("revision", lt=self._lease.revision))
 
     def _erase_stale(self) -> None:
         cluster, known = self._cluster, self._ledgers.known
         if self._stale:
             cluster.erase(["recaps"], among("conversation", self._stale_recaps))
-            parts = (
-                all_of(among("rendition", names), within("position", gte=n))
-                for n, names in self._stale.items()
-            )
-            cluster.erase(DERIVED, all_of(any_of(*parts), within("revision", lt=self._lease.revision)))
+            cluster.erase([name for name in DERIVED if name != "events"], self._older(self._stale))
+        if self._stale_events:
+            cluster.erase(["events"], self._older(self._stale_events))
         if names := self._ledgers.lost_chunks | self._half_done:
             kept = [
                 c for name in names & known.keys() for held in known[name].held.values() for c in held.chunks

@@ -1,6 +1,5 @@
 """A rendition is a session as one audience reads it: its documents in the derived indexes."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,23 +7,28 @@ from functools import lru_cache
 
 import msgspec
 
+from session_recall.model.events import StoredEvent
 from session_recall.model.passage import VOICES
 from session_recall.model.stored import EPISODE_GAP, StoredSession
 from session_recall.model.transcript import BACKGROUND_SOURCES
 from session_recall.stores.opensearch.cluster import Change, name_for, routing_of
 from session_recall.stores.opensearch.labels import Labels
 from session_recall.stores.opensearch.mappings import DAY_SHIFT, TABLE_OF, Audience, Json
+from session_recall.stores.opensearch.write.events import event_fields, events_of, path_fields
 from session_recall.stores.opensearch.write.family import Member
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import FULL_EPISODE, RECORD
-from session_recall.stores.sqlite.index.layout import genre_of, touched_paths
+from session_recall.stores.sqlite.index.layout import genre_of
 from session_recall.stores.sqlite.rows import Row, Standing, fingerprint
 from session_recall.stores.sqlite.write.messages import last_active, preview
+from session_recall.text import paths
 from session_recall.text.analysis import analyse
 from session_recall.text.dates import DAY
 from session_recall.text.english import stem
 from session_recall.text.passages import passage_ends
 from session_recall.text.tokens import in_vocabulary, tokenise
+from session_recall.work import turns
+from session_recall.work.events import REACH
 
 _LAST_DAY = (1 << 17) - 1
 
@@ -42,6 +46,8 @@ class Manifest(msgspec.Struct, array_like=True):
     """The first position and key of each."""
     languages: dict[str, int] = {}
     """The position at which each is first used."""
+    events: list[int] = []
+    """A digest of each."""
 
 
 def manifest_of(session_document: Json | None) -> Manifest:
@@ -75,6 +81,8 @@ class Rendition:
         self._manifest = Manifest(name_for(audience, self._labels, member.header.title))
         self.first_changed = 1
         """Documents from this position on are written anew."""
+        self._events: list[StoredEvent] = []
+        self._changed_events: list[tuple[int, Json]] = []
 
     @property
     def most_new_numbers(self) -> int:
@@ -97,6 +105,19 @@ class Rendition:
         kept = {(position, key >> DAY_SHIFT): key for position, key in before.episodes}
         for episode in self._episodes:
             episode.key = kept.get((episode.first_position, episode.day), 0)
+        self._follow_events(before.events if is_intact and before.common == manifest.common else [])
+
+    @property
+    def event_count(self) -> int:
+        return len(self._events)
+
+    def _follow_events(self, before: list[int]) -> None:
+        self._events = events_of(self._member.number, self._member.header, self.rows)
+        for number, event in enumerate(self._events):
+            fields = event_fields(event, self._member.header.branch)
+            self._manifest.events.append(digest := fingerprint(fields))
+            if before[number : number + 1] != [digest]:
+                self._changed_events.append((number + 1, {**fields, "labels": self._labels}))
 
     def number_episodes(self, numbers: Iterator[int]) -> None:
         for episode in self._episodes:
@@ -113,7 +134,9 @@ class Rendition:
                 yield from self._passages(episode, revision)
 
     def headings(self, revision: int) -> Iterator[Change]:
-        """Yield the episodes that have changed, and the session. They follow `contents`."""
+        """Yield the events and episodes that have changed, and the session. They follow `contents`."""
+        for number, fields in self._changed_events:
+            yield self._change("events", revision, number, fields)
         unchanged = sum(episode.first_position < self.first_changed for episode in self._episodes)
         for episode in self._episodes[max(0, unchanged - 1) :]:
             yield self._change("episodes", revision, episode.first_position, self._episode_fields(episode))
@@ -196,7 +219,15 @@ class Rendition:
             for _, row, ends in episode.messages:
                 sizes[TABLE_OF[genre_of(row)]] += len(ends)
         own = [row for row in rows if row.standing != Standing.COPY]
-        paths = {path for row in own if row.files for path in touched_paths(row.files, header.project)}
+        files = {
+            paths.within(header.project, path).lower()
+            for row in own
+            if row.files
+            for path in row.files.split("\n")
+        }
+        # A push tells which repository it is, where nothing else does.
+        pushed = {each.key for each in self._events if each.kind == "push"}
+        repositories = ({header.repository} if header.repository else pushed) if header.project else set()
         depth = len(member.earlier) - 1
         return {
             **{name: getattr(stored, name) for name in _SEARCHED_FIELDS},
@@ -209,8 +240,9 @@ class Rendition:
             "turns": sum(episode.turns for episode in self._episodes),
             "spans": [{"gte": episode.started_at, "lte": episode.ended_at} for episode in self._episodes],
             "languages": list(self._manifest.languages),
-            "paths": [f"/{path}" for path in paths],
-            "file_names": list(set(map(posixpath.basename, paths))),
+            **path_fields(sorted(files)),
+            "branches": sorted(filter(None, {header.branch, *(each.branch for each in self._events)})),
+            "checkouts": [msgspec.json.encode((header.project, each)).decode() for each in repositories],
             "manifest": msgspec.json.encode(self._manifest).decode(),
         }
 
@@ -226,7 +258,9 @@ class Rendition:
             parent_session_id=member.parent.id if member.parent else None,
             conversation=member.earlier[-1].number,
             preview=preview(self.rows),
-            subject=None,
+            subject=turns.subject(
+                row.text for row in self.rows[:REACH] if row.role == "user" and row.kind == "turn"
+            ),
             started_at=min(times),
             last_active=last_active(times),
             message_count=len(times),
