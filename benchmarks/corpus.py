@@ -49,10 +49,10 @@ def other_wordings(data: Path) -> list[list[str]]:
     return wordings
 
 
-def write_pooled(data: Path, projects: Path, copies: int) -> None:
+def write_pooled(data: Path, projects: Path, copies: float) -> None:
     dice = random.Random(0)
     sessions = list(chat_sessions(data / "longmemeval").values())
-    for number in range(copies * len(sessions)):
+    for number in range(round(copies * len(sessions))):
         copy, source = number // len(sessions), sessions[number % len(sessions)]
         session, project = str(uuid.UUID(int=dice.getrandbits(128))), f"p{number // SESSIONS_PER_PROJECT}"
         start = datetime.fromisoformat(source["started_at"]).replace(tzinfo=UTC) - timedelta(days=90 * copy)

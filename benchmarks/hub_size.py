@@ -67,7 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with longmemeval/")
     parser.add_argument(
-        "--copies", type=int, nargs="+", default=[1, 10], help="the sizes, in copies of the set"
+        "--copies", type=float, nargs="+", default=[1, 10], help="the sizes; 1 is 191,000 messages"
     )
     parser.add_argument("--questions", type=int, default=100, help="how many searches are timed")
     add_cluster_arguments(parser, "1g")

@@ -5,7 +5,7 @@ import re
 from contextlib import aclosing
 from dataclasses import replace
 
-from session_recall.tool.timeline import timeline
+from session_recall.tool.record.timeline import timeline
 
 from histories import (
     DAY,
