@@ -25,6 +25,8 @@ from session_recall.stores.opensearch.read.filters import Narrowing, dated, touc
 from session_recall.stores.opensearch.read.view import View
 from session_recall.text.dates import local_time
 
+_MOST_IN_ONE_SEARCH = 1_000
+
 
 class EventReader:
     """The methods of `Archive` that read events."""
@@ -64,16 +66,15 @@ class EventReader:
         self, places: Sequence[Place], count: int = 1, *, backwards: bool = False
     ) -> list[list[StoredEvent]]:
         side, order = ("lt", "desc") if backwards else ("gt", "asc")
-        bodies = [
-            {
-                "query": all_of(
-                    equal("session", session), equal("kind", kind), within("place", **{side: position})
-                ),
-                "sort": [{"place": order}, "position"],
-                "size": count,
-                "_source": ["event"],
-            }
+        by_place = [{"place": order}, "position"]
+        queries = [
+            all_of(equal("session", session), equal("kind", kind), within("place", **{side: position}))
             for session, kind, position in places
+        ]
+        if count > _MOST_IN_ONE_SEARCH:
+            return [list(islice(self._events(query, by_place), count)) for query in queries]
+        bodies = [
+            {"query": query, "sort": by_place, "size": count, "_source": ["event"]} for query in queries
         ]
         responses = self._view.search_all("events", bodies)
         return [[StoredEvent(**each["event"]) for each in sources(response)] for response in responses]
