@@ -15,7 +15,7 @@ from typing import Any
 import httpx
 
 _NODE_SCRIPT = Path(__file__).parents[1] / "scripts" / "opensearch_node.sh"
-_START_SECONDS = 300
+_START_SECONDS = 600
 
 
 def add_cluster_arguments(parser: argparse.ArgumentParser, heap: str) -> None:
@@ -72,6 +72,9 @@ def cluster(options: argparse.Namespace, work: Path, size: int = 1) -> Iterator[
     work.chmod(0o755)  # Under root, nodes run as another user.
     ports = [free_port(and_above=100) for _ in range(size)]
     variables = {"PATH": os.environ["PATH"], "HEAP": options.heap}
+    if size > 1:
+        # Several optimising compilers would take the whole of a small machine.
+        variables["JVM_OPTION"] = "-XX:TieredStopAtLevel=1"
     with ExitStack() as stack:
         nodes = []
         for port in ports:

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs one small OpenSearch node on loopback, for tests and benchmarks. It has no TLS and no password.
 #   scripts/opensearch_node.sh CONDA_PREFIX FOLDER PORT [ALL THE CLUSTER'S PORTS...]
-# Nodes talk to each other 100 above their PORT. HEAP sets the heap (default 512m).
+# Nodes talk to each other 100 above their PORT. HEAP sets the heap (default 512m), and JVM_OPTION one more option.
 set -euo pipefail
 prefix=$1 folder=$2 port=$3
 shift 3
@@ -13,6 +13,7 @@ cat >"$folder/config/jvm.options" <<END
 -Xms${HEAP:-512m}
 -Xmx${HEAP:-512m}
 -XX:+UseSerialGC
+${JVM_OPTION:-}
 -Djava.io.tmpdir=$folder/tmp
 -javaagent:agent/opensearch-agent.jar
 END
