@@ -113,7 +113,7 @@ async def replies(store):
 
 
 def _without_ids(reply):
-    return json.loads(re.sub(r'(id":|id=)\d+', r"\g<1>0", reply.to_json()))
+    return json.loads(re.sub(r'(id":|id=|\[#)\d+', r"\g<1>0", reply.to_json()))
 
 
 async def test_both_stores_give_the_same_replies(tmp_path):
