@@ -60,6 +60,7 @@ async def everything(running, user, message, era="auto"):
     ]
     addresses = [{}, {"q": "zeppelin"}, {"q": "ze"}, {"q": f"#{message}"}, {"q": "deal-1"}]
     addresses += [{"session": "deal-1"}, {"m": message}, {"session": "deal-1", "m": message}]
+    addresses += [{"view": "timeline"}, {"session": "deal-1", "view": "turns"}]
     answers = {}
     async with running.client(user, era) as client, running.http(user) as http:
         (tool,) = (await client.list_tools()).tools

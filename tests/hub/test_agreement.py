@@ -5,8 +5,6 @@ import re
 from contextlib import aclosing
 from dataclasses import replace
 
-from session_recall.tool.record.timeline import timeline
-
 from histories import (
     DAY,
     HOUR,
@@ -26,6 +24,7 @@ from session_recall.stores.sqlite.hub.store import SqliteHub
 from session_recall.tool.browse import browse
 from session_recall.tool.fast import fast
 from session_recall.tool.guided import guided
+from session_recall.tool.record.timeline import timeline
 
 OPENING = ("Why is the cache evicting entries?", "The scheduleReconnect timer evicts them.")
 PRIVATE = [
