@@ -19,6 +19,7 @@ from session_recall.model.pushed import Batch
 pytest.importorskip("opensearchpy", reason="the [opensearch] extra is not installed")
 
 from session_recall.stores.opensearch.cluster import Cluster
+from session_recall.stores.opensearch.mappings import FORMAT
 from session_recall.stores.opensearch.store import OpenSearchHub
 from session_recall.stores.opensearch.write import lease
 
@@ -41,7 +42,7 @@ async def hub(address):
 @contextmanager
 def refusing_writes(address, index):
     def block(is_blocked):
-        url = f"{address}/session-recall-*-{index}/_settings"
+        url = f"{address}/session-recall-{FORMAT}-{index}/_settings"
         httpx.put(url, json={"blocks.write": is_blocked}, timeout=60).raise_for_status()
 
     block(True)
@@ -52,7 +53,7 @@ def refusing_writes(address, index):
 
 
 def everything_in(address):
-    return httpx.get(f"{address}/session-recall-*/_search?size=1000", timeout=60).text
+    return httpx.get(f"{address}/session-recall-{FORMAT}-*/_search?size=1000", timeout=60).text
 
 
 @pytest.mark.parametrize("index", ["ledgers", "passages", "sessions"])
