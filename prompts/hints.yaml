@@ -5,6 +5,7 @@ empty_archive: "No history is indexed. `session-recall status` shows where it lo
 nothing_passes: "No session passes these filters: widen or drop them."
 still_indexing: "Nothing found so far, but the history is still being indexed: try again shortly before concluding anything."
 session_not_indexed_yet: "No session has the id '{session}' so far, but the history is still being indexed: try again shortly."
+nothing_in_period: "Nothing in this period passes, though other times do: widen or drop the dates."
 more_values: "{count} more"
 known_values: "Known values are {values}."
 none: "Nothing in the history matches. Try other words once; if that fails too, say that no record was found."
@@ -54,14 +55,14 @@ past_message_end: "The offset is past the end of this message, which has {chars}
 # --- The work record
 not_a_summary: "This is not an LLM's summary, which needs a query or a session_id: it lists each conversation's outcome and commits. mode=timeline has every prompt."
 no_event: "No event passes. Only prompts, edits, commands, errors, commits and pull requests are events; mode=fast searches all that was said."
-no_edit: "No edit of this file is on record. mode=browse with file also lists the sessions that only read it."
+no_edit: "No edit of this file is on record. Check the spelling; mode=browse with file also lists the sessions that only read it."
 events_past_end: "Nothing is left at this offset: there are {total} events."
 more_events: "{shown} of {total} events; offset={offset} has the next."
 same_subject: "This hash was only seen in a log. The first result made a commit with the same subject, which may since have been rebased or amended."
 several_made: "Several commits or pull requests on record fit this name, and the first result made the oldest. mode=timeline with this query lists them all."
 one_view: "A view shows one conversation, so only the first anchor was used."
-commit_only_seen: "No conversation on record made this commit; these only mention it."
-nothing_to_view: "No conversation passes, so there is nothing to show; mode=browse lists recent ones."
+commit_only_seen: "No conversation on record made this commit or pull request; these only mention it."
+nothing_to_view: "There is no conversation to show. {why}"
 view_needs_guided: "`view` shows one conversation in guided mode: leave `mode` out, or leave `view` out."
 folder_unknown: "The project `.` is the caller's working folder, which this server cannot tell: give the project's name or path."
 
@@ -110,6 +111,7 @@ hook_new_branch: "No conversation has been on the branch {branch} yet."
 hook_others: "Other recent work:"
 hook_compacted: "What this conversation had settled before it was compacted:"
 hook_session: "Session {session}, {day}"
+hook_resolution: "Resolution: {text}"
 hook_message: "Message {message}, {role}: {text}"
 
 # --- Status

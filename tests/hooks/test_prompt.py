@@ -3,9 +3,11 @@ from dataclasses import replace
 
 import pytest
 
+from archive_kit import Archive
 from cli_kit import MAY_2025, archived, chat, cli, data_folder, write_history
 from hook_kit import context, failures, run_hook
 from session_recall.model.transcript import Message, Session
+from work_kit import Work
 
 QUESTION = "Why did we move the walrus gateway to port 7431?"
 ANSWER = "We moved the walrus gateway to port 7431 because the metrics exporter holds 7430."
@@ -49,6 +51,28 @@ def test_an_error_that_was_met_before_gets_the_answer_that_closed_it(archive):
     said = context("prompt", prompt=f"Please fix this:\nTraceback (most recent call last):\n{ERROR}")
     assert ERROR in said and FIX in said and "changelog" not in said
     assert context("prompt", prompt="OperationalError: the pelican ledger has no such column") is None
+
+
+@pytest.mark.parametrize(
+    ("printed", "pasted"),
+    [
+        ("pay/key.go:41:9: undefined: tusk", "the build says pay/key.go:77:2: undefined: tusk"),
+        ("E   KeyError: 'tusk'", "def test():\nE   KeyError: 'tusk'\n1 failed"),
+    ],
+)
+def test_a_commands_error_gets_its_resolution_though_its_lines_have_moved(home, printed, pasted):
+    work = (
+        Work(home, "s", project="/work/gateway")
+        .ask("Build it")
+        .run("make", f"Exit code 1\n{printed}", failed=True)
+    )
+    work.answer("The name was never declared.").edit("key.go").run("make", "ok").answer("Done.")
+    Archive().sync()
+    said = context("prompt", prompt=pasted)
+    assert printed in said and "Resolution: The name was never declared." in said and "Edited key.go" in said
+    assert context("prompt", prompt=pasted) is None
+    assert context("prompt", prompt=pasted, session_id="s") is None
+    assert context("prompt", prompt=pasted.replace("tusk", "horn"), session_id="other") is None
 
 
 @pytest.mark.parametrize(

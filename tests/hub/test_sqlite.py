@@ -1,7 +1,9 @@
 """The SQLite hub's files: what is left in them, and what happens when they are lost or behind."""
 
+import lzma
 import shutil
 from contextlib import aclosing
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,8 @@ from session_recall.services.hub.stores import copy_all
 from session_recall.stores.sqlite.hub.ledger import Ledger
 from session_recall.stores.sqlite.hub.store import SqliteHub
 
+# Ann has pushed SHOP, which she shares, and DEAL.
+LEDGER_FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "ledger-format-1.db.xz"
 SHOP = chat("s1", "Why does checkout stall?", "The pelican lock is held.")
 DEAL = chat("s2", "Plan the zeppelin merger", "It closes in May.", title="Zeppelin")
 
@@ -38,6 +42,17 @@ async def test_a_kill_between_the_ledger_and_a_view_shows_nothing_that_was_taken
     with Ledger.open(tmp_path / "first", to_write=True) as ledger:
         ledger.take("ann", Batch(LAPTOP, pieces=[piece(DEAL, 2, shared=False)]))
     assert list(await texts(sqlite, "bob")) == ["s1"]
+
+
+async def test_a_ledger_of_the_first_format_opens_whole(tmp_path):
+    (folder := tmp_path / "hub").mkdir()
+    (folder / "ledger.db").write_bytes(lzma.decompress(LEDGER_FORMAT_1.read_bytes()))
+    async with aclosing(SqliteHub(folder)) as opened:
+        assert await opened.user_with("hash-of-bob") == "bob"
+        assert await texts(opened, "ann") == {
+            each.id: [m.text for m in each.messages] for each in (SHOP, DEAL)
+        }
+        assert list(await texts(opened, "bob")) == ["s1"]
 
 
 async def test_views_are_made_again_from_the_ledger(sqlite, tmp_path):

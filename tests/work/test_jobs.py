@@ -81,6 +81,19 @@ def test_a_hash_that_was_only_seen_is_not_claimed(archive):
     assert not any(each.event for each in archive.search("PR 112").results)
 
 
+def test_a_pull_request_that_was_only_mentioned_is_said_to_be(home):
+    Work(home, "s").ask("Review PR 112 for me").answer("PR 112 looks right.")
+    (archive := Archive()).sync()
+    assert "only mention it" in archive.search("PR 112").retrieval.hint
+    assert "only mention it" in archive.search("PR 112", mode="timeline").hint
+
+
+def test_a_bare_command_is_a_prompt_only_if_it_set_off_work(home):
+    Work(home, "s").ask("/clear").ask("/review").answer("It looks right.").ask("/exit")
+    (archive := Archive()).sync()
+    assert [(event.text, event.outcome) for event in events(archive)] == [("/review", "It looks right.")]
+
+
 def test_a_files_edits_come_with_their_requests(archive):
     for name in ("pay.go", "SHOP/pay.go", "/w/shop/pay.go"):
         (edit,) = events(archive, file=name)
@@ -182,7 +195,9 @@ def test_a_branch_filters_sessions_and_events(archive):
     assert list(cards(archive, branch="main")) == ["viewer", "maker"]
     assert archive.found("key", branch="fix/retry") == ["maker"]
     assert [event.text for event in events(archive, branch="main", session_id="maker")] == [GOAL]
-    assert "branch: fix/retry" in archive.search(branch="fix/retyr").hint
+    for near in ("fix/retyr", "fix"):
+        assert "branch: fix/retry" in archive.search(branch=near).hint
+    assert "drop the dates" in archive.search(mode="timeline", branch="main", after="7d").hint
 
 
 def test_a_brief_hands_over_with_ids(archive):
@@ -207,6 +222,9 @@ def test_a_long_session_is_briefed_within_the_limit_and_read_in_turns_from_eithe
     brief = archive.search(session_id="long", view="brief")
     assert len(brief.to_json()) <= 4_000
     assert "abc0059" in brief.windows[0].brief
+    for view in ("brief", "turns"):
+        small = archive.search(session_id="long", view=view, max_chars=1_000)
+        assert (small.success, len(small.to_json()) <= 1_000) == (True, True)
     expected = [f"{word} {number}" for number in range(60) for word in ("Request", "Answer")]
     for sort in ("oldest", "newest"):
         pages, offset = [], 0
@@ -273,7 +291,7 @@ def test_a_repository_includes_its_worktrees_and_checkouts(home, tmp_path, monke
     for folder in (main / "api", linked / "web"):
         folder.mkdir()
     for name, folder in {"main": main, "linked": linked, "api": main / "api", "other": "/w/garden"}.items():
-        Work(home, name, project=str(folder).replace("\\", "/")).ask("Hello there")
+        Work(home, name, project=str(folder).replace("\\", "/")).ask("Hello there").edit("pay.py")
     Work(home, "laptop", project="/gone/s2").ask("Push").run(
         "git push", "To https://example.com/acme/shop.git\n ok"
     )
@@ -289,6 +307,7 @@ def test_a_repository_includes_its_worktrees_and_checkouts(home, tmp_path, monke
     for name in ("store", "coupons", "acme/shop", "s2"):
         assert set(cards(archive, project=name)) == whole
     assert set(cards(archive, project="store/api")) == {"api"}
+    assert {edit.session_id for edit in events(archive, file=str(main / "pay.py"))} == {"main", "linked"}
     monkeypatch.chdir(linked / "web")
     assert set(cards(archive, project=".")) == whole
     assert [each.session_id for each in archive.forget(project="coupons", dry_run=True).sessions] == [

@@ -144,6 +144,7 @@ def browse(
 
 
 def timeline(
+    context: Context,
     words: Annotated[
         list[str] | None, Argument(metavar="QUERY", help="Only the events that have these words.")
     ] = None,
@@ -165,6 +166,7 @@ def timeline(
     as_json: options.Json = False,
 ) -> None:
     """List what was done: prompts, commits, edits and errors."""
+    _notice_mistyped_options(words or (), context)
     arguments = {
         "mode": "timeline",
         "query": " ".join(words or ()),

@@ -9,6 +9,7 @@ from typing import Any
 from session_recall.cli import terminal
 from session_recall.cli.terminal import Span, counted, say
 from session_recall.model.replies import (
+    UNANSWERED,
     AuxUsage,
     BrowseReply,
     Card,
@@ -132,10 +133,13 @@ def show_timeline(reply: TimelineReply, followups: Followups) -> None:
 
 
 def show_card(card: Card, indent: int = 0) -> None:
-    facts = {"Branch": card.branch, "Last request": card.last_request, "Outcome": card.outcome}
+    outcome = "Earlier outcome" if UNANSWERED in (card.unfinished or ()) else "Outcome"
+    facts = {"Branch": card.branch, "Last request": card.last_request, outcome: card.outcome}
     for name in ("files_changed", "commits", "pull_requests", "unfinished"):
-        more = [f"and {count} more"] if (count := (card.left_out or {}).get(name)) else []
-        facts[name.replace("_", " ").capitalize()] = "; ".join([*(getattr(card, name) or ()), *more])
+        items = list(getattr(card, name) or ())
+        if count := (card.left_out or {}).get(name):
+            items.append(f"and {count} more" if items else str(count))
+        facts[name.replace("_", " ").capitalize()] = "; ".join(items)
     _labelled(facts, indent)
 
 

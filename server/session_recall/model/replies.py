@@ -41,6 +41,10 @@ class Quotation(Part):
     text: str
 
 
+UNANSWERED = "The last request has no closing answer"
+"""In a card's `unfinished`. Its `outcome` is then that of an earlier request."""
+
+
 class Card(Part):
     """What a conversation did, and how it ended."""
 

@@ -85,8 +85,11 @@ async def nothing_passes(call: Call) -> str:
     known = await call.archive.facets(call.limits)
     if not known["source"]:
         return hint("empty_archive")
+    undated = replace(call.filters, after=None, before=None)
+    if undated != call.filters and await call.index.session_count(undated):
+        return hint("nothing_in_period")
     if call.request.branch:
-        known["branch"] = await call.archive.branches(replace(call.filters, branch=None), _BRANCHES_COMPARED)
+        known["branch"] = await call.archive.branches(replace(undated, branch=None), _BRANCHES_COMPARED)
     named = [
         f"{name}: {_nearest(asked, values, as_folders=name != 'branch') or 'none'}"
         for name, values in known.items()
@@ -103,7 +106,9 @@ def _nearest(asked: str, values: list[str], *, as_folders: bool) -> str:
             [PureWindowsPath(value).name or value for value in values],
         )
     names = list(dict.fromkeys(values))
-    near = get_close_matches(asked[:_VALUE_CHARS], names)
+    near = [name for name in names if asked.lower() in name.lower()] + get_close_matches(
+        asked[:_VALUE_CHARS], names
+    )
     listed = list(dict.fromkeys(near + names))[:_VALUES_LISTED]
     rest = [hint("more_values", count=len(names) - len(listed))] if len(names) > len(listed) else []
     return ", ".join([*(shorten(name, _VALUE_CHARS) for name in listed), *rest])

@@ -40,6 +40,12 @@ def session_meta(session: StoredSession) -> SessionMeta:
     )
 
 
+def pared_meta(meta: SessionMeta, chars: int) -> SessionMeta:
+    """Return only the fields that it must have, with a title of at most `chars`."""
+    required = {"when", "last_active", "agent", "message_count"}
+    return SessionMeta(title=shorten(meta.title, chars), **meta.model_dump(include=required))
+
+
 def recent(session: StoredSession, message_count: int) -> Recent:
     return Recent(
         session_id=session.id,

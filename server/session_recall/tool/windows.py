@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from session_recall.model.replies import GuidedReply, SessionMeta, Turn, Window
+from session_recall.model.replies import GuidedReply, Turn, Window
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.shortening import shorten
@@ -84,9 +84,7 @@ class _Draft:
         for window in reply.windows:
             window.warning = window.warning and shorten(window.warning, 3 * chars)
             if meta := window.session_meta:
-                required = {"when", "last_active", "agent", "message_count"}
-                title = shorten(meta.title, chars)
-                window.session_meta = SessionMeta(title=title, **meta.model_dump(include=required))
+                window.session_meta = describe.pared_meta(meta, chars)
         return reply
 
     def _notes(self, excerpts: list[Excerpt], windows: list[Window]) -> list[str]:

@@ -48,10 +48,14 @@ class Recorder:
                 yield from self._of_call(index, results)
             elif entry.kind != "turn":
                 continue
-            elif entry.role == "user":
+            elif entry.role == "user" and (turns.is_request(entry.text) or self._is_followed_by_work(index)):
                 yield self._event("task" if self.is_background else "prompt", index)
             elif entry.role == "assistant" and self._closes(index):
                 yield self._event("answer", index)
+
+    def _is_followed_by_work(self, index: int) -> bool:
+        """Tells `/review`, which the assistant acts on, from `/clear`."""
+        return any(each.role != "user" for each in self.entries[index + 1 : index + 2])
 
     def _closes(self, index: int) -> bool:
         following = (

@@ -19,7 +19,7 @@ _heading = re.compile(r"(?:[^\n]{1,80}:\s+)?#{1,2} +(?:plan: *)?(.+)", re.IGNORE
 
 
 def is_request(prompt: str) -> bool:
-    """A bare command, such as `/clear`, asks the assistant nothing."""
+    """A bare command, such as `/clear`, does not say what is asked."""
     return not _bare_command(prompt)
 
 

@@ -86,7 +86,7 @@ def _in_full(record: cards.Record, size: int) -> list[str]:
     lines, most = [_heading(record)], max(1, size // _CHARS_AN_ITEM)
     for name, event, chars in (
         ("Last request", record.last_request, size // 2),
-        ("Outcome", record.outcome, size),
+        (record.outcome_heading, record.outcome, size),
     ):
         if event:
             lines.append(f"{name}: {shorten(event.text, chars)} [#{event.message}]")
@@ -105,6 +105,7 @@ def _in_full(record: cards.Record, size: int) -> list[str]:
 
 
 def _in_a_line(record: cards.Record) -> str:
-    last = record.outcome or record.last_request
+    last = record.last_request if record.is_unanswered else record.outcome
     assert last
-    return f"- {_heading(record)} | {shorten(last.text, _LINE_CHARS)} [#{last.message}]"
+    state = "Unanswered: " if record.is_unanswered else ""
+    return f"- {_heading(record)} | {state}{shorten(last.text, _LINE_CHARS)} [#{last.message}]"

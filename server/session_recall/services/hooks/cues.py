@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 # A longer prompt is a task, whatever it asks along the way.
 _LONGEST_QUESTION = 400
-_SCANNED_CHARS, _LONGEST_ERROR, _FEWEST_ERROR_WORDS = 20_000, 300, 5
+_SCANNED_CHARS, _LONGEST_ERROR, _SHORTEST_ERROR = 20_000, 300, 15
 
 _sentence_end = re.compile(r"(?<=[.!?])\s+|(?<=[。？！])|\n")
 _invokes_memory = re.compile(
@@ -30,6 +30,7 @@ _reports_error = re.compile(
     r"|\b(?:command not found|permission denied|no such file or directory|connection refused)\b",
     re.IGNORECASE,
 )
+_compiler_line = re.compile(r"(?<!\S)\S{1,200}\.[a-z]\w{0,5}(?::\d+){2}: \S.*")
 
 
 class Cue(NamedTuple):
@@ -60,11 +61,13 @@ def _question(prompt: str) -> str | None:
 
 
 def _error(prompt: str) -> str | None:
-    """Return the last line that reports an error, from the word that says so if the user's own come first."""
+    """Return a compiler's first complaint, or else the last line that reports an error, without the user's words."""
+    if found := _compiler_line.search(prompt):
+        return found[0][:_LONGEST_ERROR].strip()
     for line in reversed(prompt.splitlines()):
         if found := _reports_error.search(line):
             start = line.rfind(" ", 0, found.start() + 1) + 1 if found[0].endswith(": ") else 0
             error = line[start : start + _LONGEST_ERROR].strip()
-            if len(re.findall(r"[^\W\d_]{2,}", error)) >= _FEWEST_ERROR_WORDS:
+            if len(error) >= _SHORTEST_ERROR:
                 return error
     return None

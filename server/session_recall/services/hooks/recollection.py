@@ -1,15 +1,17 @@
 """What the prompt hook says: the passages that answer a question, or what became of an error."""
 
+import re
 from typing import NamedTuple
 
 from session_recall.errors import RequestError
-from session_recall.model.events import END
+from session_recall.model.events import END, EventFilters
 from session_recall.model.filters import Filters
 from session_recall.model.stored import StoredMessage
 from session_recall.search.plan import plan
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.search.strength import judge
+from session_recall.search.strict import messages_matching
 from session_recall.services.hooks.cues import Cue
 from session_recall.services.hooks.journal import Span
 from session_recall.stores.base import Scope, Stretch
@@ -18,17 +20,21 @@ from session_recall.text.wording import hint
 from session_recall.tool import describe
 from session_recall.tool.call import Call
 from session_recall.tool.quoting import quotations
+from session_recall.tool.record import causes
 
 # With fewer words of its own, a question fits too many conversations for any to be the one that is meant.
 _FEWEST_TERMS = 3
 _MOST_PASSAGES = 6
 _ERROR_CHARS = 300
+_RESOLUTION_CHARS = 450
+_ERRORS_TRIED = 10
 _BUDGET_STEP = 25
 
 
 class Excerpt(NamedTuple):
     message: StoredMessage
     text: str
+    resolution: str | None = None
 
     @property
     def span(self) -> Span:
@@ -38,22 +44,24 @@ class Excerpt(NamedTuple):
 
 async def recollection(call: Call, cue: Cue, told: list[Span]) -> tuple[str, list[Span]] | None:
     """Return the framed text and the spans that it quotes, unless nothing is sure or its best was told."""
-    excerpts = await _about_error(call, cue.error) if cue.error else []
+    excerpts = (await _resolved(call, cue.error) or await _about_error(call, cue.error)) if cue.error else []
     if not excerpts and cue.question:
         excerpts = await _answers(call, cue.question)
     new = [each for each in excerpts if not any(map(each.span.overlaps, told))]
-    if not new or new[0] != excerpts[0]:
+    if not new or new[0] != excerpts[0] or len(_rendered(new)) > frame.MOST_CHARS:
         return None
     return _rendered(new), [each.span for each in new]
 
 
 def _rendered(excerpts: list[Excerpt]) -> str:
     lines, session = [hint("hook_recalled")], None
-    for message, text in excerpts:
+    for message, text, resolution in excerpts:
         if message.session_id != session:
             session = message.session_id
             lines.append(hint("hook_session", session=session, day=describe.iso(message.at)[:10]))
         lines.append(hint("hook_message", message=message.id, role=message.role, text=text))
+        if resolution:
+            lines.append(hint("hook_resolution", text=resolution))
     return frame.framed(lines)
 
 
@@ -70,6 +78,34 @@ async def _answers(call: Call, question: str) -> list[Excerpt]:
         if len(_rendered(excerpts)) <= frame.MOST_CHARS:
             return excerpts
         budget -= _BUDGET_STEP
+
+
+async def _resolved(call: Call, error: str) -> list[Excerpt]:
+    """Return the last time that a command printed this very line and later passed, with what was done between."""
+    try:
+        holding = await messages_matching(
+            call.index, error.replace('"', " "), Scope(call.filters, frozenset(["tool"]))
+        )
+    except RequestError:
+        return []
+    wanted, own = EventFilters(("error",), call.filters, messages=holding), await _own_sessions(call)
+    events = [
+        each
+        for each in await call.archive.events(wanted, _ERRORS_TRIED, newest=True)
+        if each.session not in own
+    ]
+    outputs = await call.archive.messages(event.message for event in events)
+    for event in events:
+        output = outputs[event.message]
+        line = next((line for line in output.text.splitlines() if _wording(error) in _wording(line)), None)
+        if line and (resolution := await causes.resolution(call.archive, event, _RESOLUTION_CHARS)):
+            return [Excerpt(output, line.strip()[:_ERROR_CHARS], resolution)]
+    return []
+
+
+def _wording(line: str) -> str:
+    """Return what stays the same when an error comes again."""
+    return " ".join(re.sub(r"\d+", "0", line).split())
 
 
 async def _about_error(call: Call, error: str) -> list[Excerpt]:

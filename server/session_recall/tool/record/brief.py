@@ -24,6 +24,8 @@ _reason = re.compile(
 _ruling = re.compile(
     r"\b(?:no|not|don['’]t|never|always|instead|should|must|only|prefer|keep|use|let['’]s)\b", re.IGNORECASE
 )
+_question = re.compile(r"[?？]\s*$|^(?:\w+,? )?(?:can you|what|why|how)\b", re.IGNORECASE)
+_english = re.compile(r"\b(?:the|it|is|are|we|you|that|this|and|to)\b", re.IGNORECASE)
 _REASON_CHARS = range(40, 400)
 
 
@@ -46,10 +48,12 @@ class Brief:
         place = {each.message: number for number, each in enumerate(said)}
         weighed = []
         for prompt in asked:
-            if prompt not in (first, record.last_request) and turns.stands_alone(prompt.text):
-                # A ruling outweighs a reason, and a question decides least.
-                weight = (3 if _ruling.search(prompt.text) else 1) - 2 * prompt.text.endswith("?")
-                weighed.append((weight, place[prompt.message], "user", (prompt.text, prompt.message)))
+            if prompt in (first, record.last_request) or not turns.stands_alone(prompt.text):
+                continue
+            is_ruling = _ruling.search(prompt.text) and not _question.search(prompt.text)
+            # A ruling outweighs a reason. In another language, any statement may be one.
+            if is_ruling or not (_english.search(prompt.text) or _question.search(prompt.text)):
+                weighed.append((3, place[prompt.message], "user", (prompt.text, prompt.message)))
         for message in whole.values():
             sentences = _sentence_end.split(_code_block.sub("", message.text))
             reasons = [each for each in sentences if len(each) in _REASON_CHARS and _reason.search(each)]
@@ -95,11 +99,8 @@ class Brief:
             lines.append(f"Files changed: {', '.join(files[:most])}{_more(len(files) - most, ', ')}")
         lines += _listed("Commits", commits[::-1], size, 50 + size)
         lines += _listed("Pull requests", opened, size, 90 + size)
-        asking = _one("Last request", last_request, 40 + 4 * size)
-        if record.is_unanswered:
-            lines += _one("Outcome before the last request", self.outcome, 60 + 10 * size) + asking
-        else:
-            lines += asking + _one("Outcome", self.outcome, 60 + 10 * size)
+        lines += _one("Last request", last_request, 40 + 4 * size)
+        lines += _one(record.outcome_heading, self.outcome, 60 + 10 * size)
         lines += _listed("Open", record.unfinished(), 1 + size // 2, 130)
         return "\n".join(lines)
 

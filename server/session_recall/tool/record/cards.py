@@ -8,13 +8,13 @@ from typing import NamedTuple
 import msgspec
 
 from session_recall.model.events import END, EventKind, Place, StoredEvent
-from session_recall.model.replies import Card
+from session_recall.model.replies import UNANSWERED, Card
 from session_recall.model.stored import StoredSession
 from session_recall.text import paths
 from session_recall.text.shortening import shorten
 from session_recall.tool.call import Call
 from session_recall.tool.record import causes
-from session_recall.work import commands, turns
+from session_recall.work import commands
 
 _LISTED: tuple[EventKind, ...] = ("edit", "commit", "pull_request", "plan")
 _ENDING: tuple[EventKind, ...] = ("prompt", "answer", "error")
@@ -69,6 +69,10 @@ class Record:
         asked = self.last_request
         return asked is not None and not (self.outcome and _moment(self.outcome) > _moment(asked))
 
+    @property
+    def outcome_heading(self) -> str:
+        return "Earlier outcome" if self.is_unanswered else "Outcome"
+
     def path(self, edit: StoredEvent) -> str:
         return paths.from_folder(self.session.project, edit.key or "")
 
@@ -76,7 +80,7 @@ class Record:
         """Return what was left open, each with a message's id."""
         found = []
         if self.last_request and self.is_unanswered:
-            found.append(("The last request has no closing answer", self.last_request.message))
+            found.append((UNANSWERED, self.last_request.message))
         if self.failing:
             found.append((f"Still failing: {shorten(self.failing.text, _ITEM_CHARS)}", self.failing.message))
         for event in {event.key: event for event in self.events["plan"]}.values():
@@ -110,7 +114,7 @@ async def records(call: Call, sessions: Sequence[StoredSession]) -> list[Record]
     for (event,) in filter(None, await archive.nearest_events(places, backwards=True)):
         record = record_of[event.session]
         if event.kind == "prompt":
-            record.last_request = await _last_request(call, event) or record.last_request
+            record.last_request = event
         elif event.kind == "answer":
             record.outcome = event
         else:
@@ -180,15 +184,6 @@ def _commit(event: StoredEvent, subject_chars: int) -> str:
 
 def _moment(event: StoredEvent) -> tuple[float, int]:
     return event.at, event.position
-
-
-async def _last_request(call: Call, prompt: StoredEvent) -> StoredEvent | None:
-    """A closing `/exit` is not what the user last asked for."""
-    if turns.is_request(prompt.text):
-        return prompt
-    place = Place(prompt.session, "prompt", prompt.position)
-    (earlier,) = await call.archive.nearest_events([place], causes.PROMPTS_BACK, backwards=True)
-    return next((each for each in earlier if turns.is_request(each.text)), None)
 
 
 async def _still_fails(call: Call, error: StoredEvent, last_request: StoredEvent | None) -> bool:

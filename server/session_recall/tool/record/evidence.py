@@ -52,6 +52,11 @@ async def conversations(call: Call, count: int, most_passages: int) -> tuple[Fou
     return found, event or await _error_met(call, found)
 
 
+def names_a_pull_request(call: Call) -> bool:
+    """A bare `#12` may be an issue."""
+    return not call.request.query.startswith("#") and any(each.key_ending for each in _named(call))
+
+
 def _named(call: Call) -> list[EventFilters]:
     text, filters = call.request.query.lower(), call.filters
     if len(text.split()) > _MOST_WORDS or " NOT " in call.request.query:
@@ -68,6 +73,8 @@ def _named(call: Call) -> list[EventFilters]:
 async def _put_maker_first(call: Call, found: Found) -> Event | None:
     named = await made(call)
     events = named or await _with_subject_seen(call, found)
+    if not events and found.retrieval.strength == "strong" and names_a_pull_request(call):
+        found.retrieval.hint = hint("commit_only_seen")
     if not events or (hit := await _hit(call, found, events[0])) is None:
         return None
     found.hits = [

@@ -1,12 +1,16 @@
 """Timeline: what was done, in order of time, with true totals."""
 
 from dataclasses import replace
+from pathlib import Path
 
+from session_recall.model.caller import Caller
 from session_recall.model.events import EventFilters, EventKind, Tally
 from session_recall.model.replies import Event, TimelineReply
+from session_recall.model.stored import StoredSession
 from session_recall.model.transcript import BACKGROUND_SOURCES, EVERY_ROLE
 from session_recall.search.strict import messages_matching
 from session_recall.stores.base import Scope
+from session_recall.text import paths, repositories
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool import budget, retrieve
@@ -19,6 +23,7 @@ from session_recall.tool.record.shown import shown
 _DEFAULT_LIMIT, _MOST_EVENTS = 20, 200
 _TEXT_CHARS, _SHORTEST_TEXT = 200, 60
 _DAYS_LISTED = 31
+_MOST_EDITS_OF_A_FILE = 10_000
 _MILESTONES: tuple[EventKind, ...] = ("prompt", "commit", "pull_request")
 
 
@@ -37,6 +42,8 @@ async def timeline(call: Call) -> TimelineReply:
         indexing=call.indexing,
         events=await shown(call, stored, _TEXT_CHARS, highlighter),
     )
+    if stored and "prompt" in wanted.kinds and evidence.names_a_pull_request(call):
+        reply.hint = hint("commit_only_seen")
     chars = call.budget(budget.LIST_CHARS)
     if total > 1 and not asked.offset and chars >= budget.FAST_CHARS:
         reply.by_kind, reply.by_day = _overview(tally)
@@ -58,6 +65,8 @@ async def events_asked_for(call: Call) -> EventFilters:
         conversation = (await locate(call, anchors[0])).session.conversation
         members = await call.archive.participants([conversation], call.limits)
         wanted = replace(wanted, sessions=[each.session for each in members])
+    if asked.file and (across := await _in_every_checkout(call, wanted)):
+        wanted = across
     if not asked.query:
         return wanted
     made = [] if asked.file else await evidence.made(call)
@@ -65,7 +74,43 @@ async def events_asked_for(call: Call) -> EventFilters:
         return replace(wanted, kinds=("commit", "pull_request"), messages={event.message for event in made})
     scope = Scope(replace(filters, file=None), frozenset(EVERY_ROLE))
     matching = [await messages_matching(call.index, text, scope) for text in (asked.query, *asked.also)]
-    return replace(wanted, messages=set().union(*matching))
+    messages = set[int]().union(*matching)
+    return replace(
+        wanted, messages=messages if wanted.messages is None else messages.intersection(wanted.messages)
+    )
+
+
+async def _in_every_checkout(call: Call, wanted: EventFilters) -> EventFilters | None:
+    """Return filters for the same file in each checkout, if its path is of one on the caller's machine."""
+    file = Path(call.request.file or "")
+    is_local = (call.caller or Caller()).folder is not None and file.is_absolute() and not file.is_dir()
+    if not is_local or not (checkout := repositories.checkout_of(file.parent)):
+        return None
+    inside = file.relative_to(checkout.root).as_posix()
+    same_repository = replace(
+        call.limits,
+        project=str(checkout.root),
+        checkouts=(str(checkout.main), checkout.repository),
+        file=inside,
+    )
+    edits = await call.archive.events(EventFilters(("edit",), same_repository), _MOST_EDITS_OF_A_FILE)
+    sessions = await call.archive.sessions({edit.session for edit in edits})
+    elsewhere = [
+        edit
+        for edit in edits
+        if paths.comparable(edit.key or "") == _path_in(sessions[edit.session], checkout.repository, inside)
+    ]
+    here = await call.archive.events(
+        EventFilters(("edit",), replace(call.limits, file=str(file))), _MOST_EDITS_OF_A_FILE
+    )
+    messages = {edit.message for edit in (*elsewhere, *here)}
+    return replace(wanted, filters=replace(wanted.filters, file=inside), messages=messages)
+
+
+def _path_in(session: StoredSession, repository: str, inside: str) -> str:
+    """Return where a file of the repository lies in the session's checkout, of which its folder may be a part."""
+    subfolder = (session.repository or repository).removeprefix(repository)
+    return paths.comparable(f"{paths.comparable(session.project or '').removesuffix(subfolder)}/{inside}")
 
 
 def _overview(tally: Tally) -> tuple[dict[str, int], dict[str, int] | None]:

@@ -1,11 +1,13 @@
 """Two ways to take in a whole conversation: its turns alone, or a hand-off."""
 
+from session_recall.errors import RequestError
 from session_recall.model.caller import Caller
 from session_recall.model.events import END, Place, StoredEvent
 from session_recall.model.replies import GuidedReply, Turn, Window
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, describe, retrieve
+from session_recall.tool.advice import nothing_passes
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
 from session_recall.tool.record import cards
@@ -16,6 +18,7 @@ _MOST_TURNS_A_PAGE = 200
 # Below this a turn says too little, and a further page reads better.
 _SHORTEST_CUT = 300
 _CARD_CHARS = 1_500
+_FEWEST_CHARS_FOR_DETAILS, _PARED_TITLE_CHARS = 2_000, 40
 
 
 async def view(call: Call) -> GuidedReply:
@@ -33,10 +36,12 @@ async def view(call: Call) -> GuidedReply:
     elif recent := await call.archive.recent(call.filters, 1, 0, hide=(call.caller or Caller()).session_id):
         session = recent[0][0]
     else:
-        raise refusal("nothing_to_view")
+        raise RequestError(hint("nothing_to_view", why=await nothing_passes(call)))
     (record,) = await cards.records(call, [session])
     meta = describe.session_meta(session)
     meta.branch = describe.label(record.branch)
+    if call.budget(_BRIEF_CHARS) < _FEWEST_CHARS_FOR_DETAILS:
+        meta = describe.pared_meta(meta, _PARED_TITLE_CHARS)
     window = Window(success=True, session_id=session.id, session_meta=meta)
     if len(anchors) > 1:
         window.warning = hint("one_view")
@@ -45,13 +50,20 @@ async def view(call: Call) -> GuidedReply:
         return await _turns(call, reply, window, record, said)
     brief = await Brief.of(call, record, said)
 
-    def handing_over(size: int) -> GuidedReply:
-        return reply.model_copy(update={"windows": [window.model_copy(update={"brief": brief.text(size)})]})
+    def with_text(text: str, truncated: str | None = None) -> GuidedReply:
+        return reply.model_copy(
+            update={"windows": [window.model_copy(update={"brief": text})], "truncated": truncated}
+        )
 
-    chars = call.budget(_BRIEF_CHARS)
-    if fitting := budget.largest_fitting(handing_over, 1, Brief.FULLEST, chars):
-        return fitting
-    raise refusal("budget_too_small", budget=chars)
+    chars, barest = call.budget(_BRIEF_CHARS), brief.text(1)
+    fitting = budget.largest_fitting(lambda size: with_text(brief.text(size)), 1, Brief.FULLEST, chars)
+    # Its end says what is open, which matters most.
+    fitting = fitting or budget.largest_fitting(
+        lambda kept: with_text(f"…{barest[-kept:]}", hint("details_cut")), 1, len(barest), chars
+    )
+    if fitting is None:
+        raise refusal("budget_too_small", budget=chars)
+    return fitting
 
 
 async def exchanges(call: Call, session: StoredSession) -> list[StoredEvent]:
