@@ -145,6 +145,8 @@ class Catalog:
             replace(
                 each,
                 id=known_as(each.id, each.owner),
+                # A command that another user wrote is not to be offered for running.
+                resume=each.resume if each.owner == self._view.viewer else None,
                 parent_session_id=each.parent_session_id and known_as(each.parent_session_id, each.owner),
             )
             for each in sessions
