@@ -1,8 +1,7 @@
 """The commands that answer from the archive. Each is a call of `session_search`."""
 
-from collections.abc import Sequence
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
 
@@ -41,7 +40,7 @@ def search(
     session_id: Annotated[
         str | None, Option("--session", "--session-id", metavar="ID", help="Look inside this session.")
     ] = None,
-    around: options.Around = None,
+    around_message_id: options.Around = None,
     anchors: Annotated[
         list[str] | None,
         Option("--anchor", "--anchors", metavar="SESSION:ID", help="A message to read around. Repeatable."),
@@ -54,35 +53,13 @@ def search(
     as_json: options.Json = False,
 ) -> None:
     """Search past conversations."""
-    _notice_mistyped_options(words or (), context)
-    arguments = {
-        "query": " ".join(words or ()),
-        "also": also,
-        "mode": mode,
-        "limit": limit,
-        "sort": sort,
-        "role_filter": role_filter,
-        "after": after,
-        "before": before,
-        "project": project,
-        "profile": profile,
-        "source": source,
-        "file": file,
-        "branch": branch,
-        "session_id": session_id,
-        "around_message_id": around,
-        "anchors": _anchors(anchors),
-        "window": window,
-        "view": view,
-        "offset": offset,
-        "max_chars": max_chars,
-    }
-    _answer(arguments, no_sync, as_json)
+    _answer(context, query=_query(context), anchors=_anchors(anchors))
 
 
 def show(
+    context: Context,
     session_id: Annotated[str, Argument(metavar="SESSION", help="A session id, or a unique start of one.")],
-    around: options.Around = None,
+    around_message_id: options.Around = None,
     window: options.Window = None,
     view: options.View = None,
     sort: Annotated[
@@ -96,21 +73,11 @@ def show(
 ) -> None:
     """Read a whole session, or the messages around one."""
     options.refuse_blank(SESSION=session_id)
-    arguments = {
-        "mode": "guided",
-        "session_id": session_id,
-        "around_message_id": around,
-        "window": window,
-        "view": view,
-        "sort": sort,
-        "role_filter": role_filter,
-        "offset": offset,
-        "max_chars": max_chars,
-    }
-    _answer(arguments, no_sync, as_json)
+    _answer(context, mode="guided")
 
 
 def browse(
+    context: Context,
     limit: options.Limit = None,
     sort: Annotated[str | None, Option(metavar="ORDER", help="newest or oldest.")] = None,
     after: options.After = None,
@@ -126,21 +93,7 @@ def browse(
     as_json: options.Json = False,
 ) -> None:
     """List recent conversations."""
-    arguments = {
-        "mode": "browse",
-        "limit": limit,
-        "sort": sort,
-        "after": after,
-        "before": before,
-        "project": project,
-        "profile": profile,
-        "source": source,
-        "file": file,
-        "branch": branch,
-        "offset": offset,
-        "max_chars": max_chars,
-    }
-    _answer(arguments, no_sync, as_json)
+    _answer(context, mode="browse")
 
 
 def timeline(
@@ -166,27 +119,11 @@ def timeline(
     as_json: options.Json = False,
 ) -> None:
     """List what was done: prompts, commits, edits and errors."""
-    _notice_mistyped_options(words or (), context)
-    arguments = {
-        "mode": "timeline",
-        "query": " ".join(words or ()),
-        "limit": limit,
-        "sort": sort,
-        "after": after,
-        "before": before,
-        "project": project,
-        "profile": profile,
-        "source": source,
-        "file": file,
-        "branch": branch,
-        "session_id": session_id,
-        "offset": offset,
-        "max_chars": max_chars,
-    }
-    _answer(arguments, no_sync, as_json)
+    _answer(context, mode="timeline", query=_query(context))
 
 
 def brief(
+    context: Context,
     session_id: Annotated[
         str | None, Argument(metavar="SESSION", help="Default: the latest conversation of the project.")
     ] = None,
@@ -200,20 +137,18 @@ def brief(
 ) -> None:
     """Print a hand-off, for another agent to carry on from."""
     options.refuse_blank(SESSION=session_id, project=project)
-    arguments = {
-        "view": "brief",
-        "session_id": session_id,
-        "project": project or (None if session_id else "."),
-        "branch": branch,
-        "max_chars": max_chars,
-    }
-    _answer(arguments, no_sync, as_json)
+    _answer(context, view="brief", project=project or (None if session_id else "."))
 
 
-def _answer(arguments: dict[str, Any], no_sync: bool, as_json: bool) -> None:
+def _answer(context: Context, **more: object) -> None:
+    """Call the tool with the command's options, which are named as its arguments are, and with these."""
     from session_recall.cli import answers
     from session_recall.config import Config
     from session_recall.services.adapters import check_arguments
+
+    arguments = {**context.params, **more}
+    arguments.pop("words", None)
+    no_sync, as_json = arguments.pop("no_sync"), arguments.pop("as_json")
 
     async def ask(recall: "Recall") -> None:
         if not no_sync:
@@ -238,8 +173,11 @@ def _anchors(given: list[str] | None) -> object:
     return [{"session_id": session or None, "around_message_id": message} for session, _, message in pairs]
 
 
-def _notice_mistyped_options(words: Sequence[str], context: Context) -> None:
+def _query(context: Context) -> str:
+    """Return the words as one query, and point out any that looks like a mistyped option."""
+    words = context.params["words"] or ()
     known = [name for parameter in context.command.params for name in parameter.opts]
     for word in words:
         if word.startswith("--") and word not in known and (near := get_close_matches(word, known, 1, 0.82)):
             terminal.note(f"Searching for {word} as a word. If you meant the option, it is {near[0]}.")
+    return " ".join(words)
