@@ -124,7 +124,7 @@ def test_the_work_record_reads_plainly(history):
     assert cli("brief", "7c1e").out.startswith("# Fix duplicate charges from retried webhooks\n")
     turns = cli("show", "7c1e", "--view", "turns").out
     assert "Should we put a Redis lock" in turns and "I'll compare" not in turns
-    assert "No conversation passes" in cli("brief", "--project", "absent").err
+    assert "project: shop-api" in cli("brief", "--project", "absent").err
 
 
 def test_show_reads_on_into_a_continuation(history):
