@@ -7,10 +7,15 @@ import pytest
 
 from agents.programs import ClaudeCode, Codex
 from hub_kit import chat
-from hub_processes import hub, hub_variables, idle_hub  # noqa: F401
+from hub_processes import hub, idle_hub  # noqa: F401
 
 PROGRAMS = os.environ.get("AGENT_PROGRAMS")
 pytestmark = pytest.mark.skipif(not PROGRAMS, reason="the real agents are not provided: run .ci/agents")
+
+
+@pytest.fixture
+def hub_variables():
+    return {}
 
 
 class ClaudeCodeOnHub(ClaudeCode):
