@@ -77,5 +77,3 @@ class Tally(NamedTuple):
 
     by_kind: dict[EventKind, int]
     sessions: int
-    by_day: dict[str, int]
-    """By local date, in ISO form."""

@@ -46,7 +46,7 @@ class Chart:
 class Timeline:
     events: list[Event] = field(default_factory=list)
     sessions: dict[str, StoredSession] = field(default_factory=dict)
-    tally: Tally = field(default_factory=lambda: Tally({}, 0, {}))
+    tally: Tally = field(default_factory=lambda: Tally({}, 0))
     chart: Chart | None = None
     branches: list[str] = field(default_factory=list)
     highlighter: Highlighter | None = None
@@ -80,9 +80,9 @@ async def timeline(call: Call) -> Timeline:
 
 async def _chart(call: Call, wanted: EventFilters) -> Chart | None:
     filters = wanted.filters
-    ever = await call.archive.tally(replace(wanted, filters=replace(filters, after=None, before=None)))
+    ever = await call.archive.days(replace(wanted, filters=replace(filters, after=None, before=None)))
     return chart(
-        {date.fromisoformat(day): count for day, count in ever.by_day.items()},
+        {date.fromisoformat(day): count for day, count in ever.items()},
         None if filters.after is None else local_time(filters.after).date(),
         None if filters.before is None else local_time(filters.before - 1).date(),
     )

@@ -114,6 +114,9 @@ class Archive(Protocol):
     async def tally(self, wanted: EventFilters) -> Tally:
         """Count all the events that pass."""
 
+    async def days(self, wanted: EventFilters) -> dict[str, int]:
+        """Count the events that pass by their local date, in ISO form."""
+
     async def latest_events(self, sessions: Collection[int], kinds: Sequence[EventKind]) -> list[StoredEvent]:
         """Return these sessions' events in order of time: of those that share a kind and a key, only the last."""
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from session_recall.model.caller import Caller
-from session_recall.model.events import EventFilters, EventKind, Tally
+from session_recall.model.events import EventFilters, EventKind
 from session_recall.model.replies import Event, TimelineReply
 from session_recall.model.stored import StoredSession
 from session_recall.model.transcript import BACKGROUND_SOURCES, EVERY_ROLE
@@ -22,7 +22,7 @@ from session_recall.tool.record.shown import shown
 
 _DEFAULT_LIMIT, _MOST_EVENTS = 20, 200
 _TEXT_CHARS, _SHORTEST_TEXT = 200, 60
-_DAYS_LISTED = 31
+_DAYS_LISTED, _MOST_UNDATED_EVENTS = 31, 500
 _MOST_EDITS_OF_A_FILE = 10_000
 _MILESTONES: tuple[EventKind, ...] = ("prompt", "commit", "pull_request")
 
@@ -46,7 +46,8 @@ async def timeline(call: Call) -> TimelineReply:
         reply.hint = hint("commit_only_seen")
     chars = call.budget(budget.LIST_CHARS)
     if total > 1 and not asked.offset and chars >= budget.FAST_CHARS:
-        reply.by_kind, reply.by_day = _overview(tally)
+        reply.by_kind = {"prompt" if kind == "task" else kind: count for kind, count in tally.by_kind.items()}
+        reply.by_day = await _by_day(call, wanted, total)
     return _fitted(reply, asked.offset, chars)
 
 
@@ -113,10 +114,12 @@ def _path_in(session: StoredSession, repository: str, inside: str) -> str:
     return paths.comparable(f"{paths.comparable(session.project or '').removesuffix(subfolder)}/{inside}")
 
 
-def _overview(tally: Tally) -> tuple[dict[str, int], dict[str, int] | None]:
-    """The days are listed only if all of them can be."""
-    by_kind = {"prompt" if kind == "task" else str(kind): count for kind, count in tally.by_kind.items()}
-    return by_kind, dict(sorted(tally.by_day.items())) if len(tally.by_day) <= _DAYS_LISTED else None
+async def _by_day(call: Call, wanted: EventFilters, total: int) -> dict[str, int] | None:
+    """The days are listed only if all of them can be, which those of a whole long history never can."""
+    if total > _MOST_UNDATED_EVENTS and call.request.after is None:
+        return None
+    days = await call.archive.days(wanted)
+    return dict(sorted(days.items())) if len(days) <= _DAYS_LISTED else None
 
 
 async def _advice(call: Call, total: int) -> str:

@@ -43,16 +43,20 @@ class EventReader:
         )
 
     async def tally(self, wanted: EventFilters) -> Tally:
-        query, by_day = self._passing(wanted), Counter[str]()
+        query = self._passing(wanted)
         kinds = buckets(
             self._view.search("events", {**tally("kind", max(1, len(wanted.kinds))), "query": query})
         )
+        sessions = self._view.values("events", query, "session")
+        return Tally({each["key"]: each["doc_count"] for each in kinds}, len(sessions))
+
+    async def days(self, wanted: EventFilters) -> dict[str, int]:
+        query, by_day = self._passing(wanted), Counter[str]()
         for each in self._view.groups(
             "events", query, "quarter_hour", count={"value_count": {"field": "at"}}
         ):
             by_day[local_time(each["value"] * QUARTER_HOUR).date().isoformat()] += each["count"]
-        sessions = self._view.values("events", query, "session")
-        return Tally({each["key"]: each["doc_count"] for each in kinds}, len(sessions), dict(by_day))
+        return dict(by_day)
 
     async def latest_events(self, sessions: Collection[int], kinds: Sequence[EventKind]) -> list[StoredEvent]:
         query = all_of(among("session", sessions), among("kind", kinds))

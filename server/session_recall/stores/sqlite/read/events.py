@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from session_recall.model.events import (
     MESSAGE_CHARS,
@@ -48,12 +49,17 @@ class EventReader:
         return list(map(StoredEvent._make, found))
 
     async def tally(self, wanted: EventFilters) -> Tally:
-        if wanted.messages is not None or wanted.sessions is not None:
-            return await self._tally(wanted)
-        if wanted not in self._snapshot.memos:
-            self._snapshot.memos[wanted] = await self._tally(wanted)
-        tally: Tally = self._snapshot.memos[wanted]
-        return tally
+        of_each_kind = "".join(f", count(*) FILTER (WHERE v.kind = {kind!r})" for kind in wanted.kinds)
+        ((sessions, *counts),) = await self._counted(wanted, f"count(DISTINCT v.session){of_each_kind}")
+        return Tally(
+            {kind: count for kind, count in zip(wanted.kinds, counts, strict=True) if count}, sessions
+        )
+
+    async def days(self, wanted: EventFilters) -> dict[str, int]:
+        step, by_day = f"CAST(v.at / {_QUARTER_HOUR} AS INTEGER)", Counter[str]()
+        for quarter, count in await self._counted(wanted, f"{step}, count(*)", "GROUP BY 1"):
+            by_day[local_time(quarter * _QUARTER_HOUR).date().isoformat()] += count
+        return dict(by_day)
 
     async def latest_events(self, sessions: Collection[int], kinds: Sequence[EventKind]) -> list[StoredEvent]:
         found = await self._snapshot.rows(
@@ -97,19 +103,15 @@ class EventReader:
             for conversation, session, is_subagent, *_ in found
         ]
 
-    async def _tally(self, wanted: EventFilters) -> Tally:
-        table, where = await self._passing(wanted)
-        found = await self._snapshot.rows(
-            f"SELECT v.kind, CAST(v.at / {_QUARTER_HOUR} AS INTEGER), count(*), group_concat(DISTINCT v.session) "
-            f"FROM {table} WHERE {where.sql} GROUP BY 2, 1",
-            where.parameters,
-        )
-        by_kind, by_day, sessions = Counter[EventKind](), Counter[str](), set()
-        for kind, step, count, listing in found:
-            by_kind[kind] += count
-            by_day[local_time(step * _QUARTER_HOUR).date().isoformat()] += count
-            sessions.update(listing.split(","))
-        return Tally(dict(by_kind), len(sessions), dict(by_day))
+    async def _counted(self, wanted: EventFilters, columns: str, grouping: str = "") -> list[Any]:
+        """Counting visits every event that passes, so a broad count is kept until the archive changes."""
+        is_broad = wanted.messages is None and wanted.sessions is None
+        memos, key = (self._snapshot.memos, (wanted, columns)) if is_broad else ({}, None)
+        if key not in memos:
+            table, where = await self._passing(wanted)
+            query = f"SELECT {columns} FROM {table} WHERE {where.sql} {grouping}"
+            memos[key] = await self._snapshot.rows(query, where.parameters)
+        return list(memos[key])
 
     async def _passing(self, wanted: EventFilters) -> tuple[str, Condition]:
         """Return what to select from, as `v`, and the condition."""
