@@ -14,7 +14,7 @@ def run_hook(*words, sent):
     return done.stdout.decode()
 
 
-def context(hook, *flags, session_id="live", cwd="/work/gateway", **fields):
+def context(hook, *flags, session_id="live", cwd="/code/gateway", **fields):
     """Return the text that Claude Code would be given, with time enough for a busy machine."""
     printed = run_hook(
         hook, "--deadline", 100, *flags, sent={"session_id": session_id, "cwd": str(cwd), **fields}

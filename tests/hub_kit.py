@@ -17,7 +17,7 @@ START = 1_750_000_000.0
 def chat(name, *texts, **header):
     """Return a session in which the user and the assistant take turns, a minute apart."""
     messages = [Message(("user", "assistant")[n % 2], text, START + 60 * n) for n, text in enumerate(texts)]
-    return Session(name, "claude-code", messages, **{"project": "/work/shop", **header})
+    return Session(name, "claude-code", messages, **{"project": "/code/shop", **header})
 
 
 def key(session):

@@ -87,7 +87,7 @@ def test_it_keeps_to_the_settings(gateway, setting, event):
 def test_long_conversations_fit(tmp_path, event):
     texts = [f"We must keep rule {n}, because it matters. " * 100 for n in range(40)]
     archived(
-        tmp_path, *(chat(f"long-{n}", f"Task {n}", *texts[1:], project="/work/gateway") for n in range(5))
+        tmp_path, *(chat(f"long-{n}", f"Task {n}", *texts[1:], project="/code/gateway") for n in range(5))
     )
     assert 1_000 < len(context("session-start", **event)) <= 1_500
 

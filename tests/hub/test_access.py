@@ -17,7 +17,7 @@ from session_recall.web.app import build_app
 PRIVATE = chat(
     *("deal-1", "Plan the zeppelin merger for Quintember", "It closes in Quintember."),
     title="Zeppelin in Quintember",
-    project="/work/deals",
+    project="/code/deals",
     profile="boardroom",
     branch="quiet",
 )

@@ -29,7 +29,7 @@ from session_recall.tool.record.timeline import timeline
 OPENING = ("Why is the cache evicting entries?", "The scheduleReconnect timer evicts them.")
 PRIVATE = [
     talk("root", *OPENING, call("pytest -k cache", files=["src/cache.py"]), output("Error: E_STALE"), "Fixed.",
-         title="Cache eviction", project="/work/shop"),
+         title="Cache eviction", project="/code/shop"),
     talk("de", "Warum werden die Häuser nicht mit den Gärten gezeigt?", "这个缓存失效了", at=day(9), profile="work"),
 ]  # fmt: skip
 SHARED = [
@@ -37,15 +37,15 @@ SHARED = [
          output("Done.", "Edit"), call("pytest", "Bash"), output("Exit code 1\nFAILED test_quota", "Bash"),
          call("git commit -m 'Add a quota'", "Bash"), output("[limits 9f8e7d6] Add a quota", "Bash"),
          call("git push", "Bash"), output("To example.org:team/shop.git\n * [new branch] limits -> limits", "Bash"),
-         "The quota is configurable now.", at=day(8), project="/work/shop-2", branch="limits"),
+         "The quota is configurable now.", at=day(8), project="/code/shop-2", branch="limits"),
     continuing("root", "next", compaction("Cache so far."), "Raise the quota.", "Raised.", at=day(1)),
     continuing("root", "branch", *OPENING, "Try a lease instead.", "Leased.", relation="branch"),
-    delegated("root", "helper", "Audit quota", call("read", "Read", ["/work/shop/lib/quota.py"]), at=day(2)),
+    delegated("root", "helper", "Audit quota", call("read", "Read", ["/code/shop/lib/quota.py"]), at=day(2)),
     talk("fork-a", "Plan the garden", "Roses.", "More roses", family="f", at=day(3)),
     talk("fork-b", "Plan the garden", "Roses.", said("user", "Tulips", day(3) + HOUR), family="f", at=day(3)),
     talk("echo", "What of the quota?", call("quota", "session_search"), "The quota was raised.", at=day(4)),
     talk("long", *filler(20), said("user", "Commit a1b2c3d4e5 uses C++ and x->y.", day(5) + 2 * DAY),
-         "Padding words. " * 80 + "The heron landed softly.", at=day(5), agent="codex", project="/work/blog"),
+         "Padding words. " * 80 + "The heron landed softly.", at=day(5), agent="codex", project="/code/blog"),
 ]  # fmt: skip
 QUERIES = (
     *(
@@ -80,7 +80,7 @@ FILTERS = (
         {"sort": "oldest"},
         {"branch": "limits"},
     ),
-    *({"file": "cache.py"}, {"file": "/work/shop/src/cache.py"}, {"file": "lib/"}),
+    *({"file": "cache.py"}, {"file": "/code/shop/src/cache.py"}, {"file": "lib/"}),
     *({"after": "2025-03-05"}, {"before": "2025-03-05"}),
 )
 CALLS = [

@@ -12,7 +12,7 @@ from session_recall.tool.guided import guided
 
 SAID = ["Why does checkout stall?", "The pelican lock is held.", "Release it.", "Released in cart.py."]
 SHORT, LONG = chat("s1", *SAID[:2]), chat("s1", *SAID)
-SECRET = chat("s2", "Plan the zeppelin merger", "The zeppelin merger closes in May.", project="/work/deals")
+SECRET = chat("s2", "Plan the zeppelin merger", "The zeppelin merger closes in May.", project="/code/deals")
 
 
 async def test_a_token_names_its_user_until_it_is_revoked(store):

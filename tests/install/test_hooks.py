@@ -49,13 +49,13 @@ def install(*words):
     ],
 )
 def test_the_written_hook_recalls_without_the_shells_variables(tmp_path, home, name, path, events, timeout):
-    archived(tmp_path, chat("ports", "Go.", "We moved the walrus gateway to 7431.", project="/work/gateway"))
+    archived(tmp_path, chat("ports", "Go.", "We moved the walrus gateway to 7431.", project="/code/gateway"))
     install(name, "--hooks")
     hooks = json.loads((home / path).read_text())["hooks"]
     assert list(hooks) == events
     [[hook]] = [group["hooks"] for group in hooks[events[1]]]
     assert hook["timeout"] == timeout
-    event = {"session_id": "live", "cwd": "/work/gateway", "prompt": "Where did we move the walrus gateway?"}
+    event = {"session_id": "live", "cwd": "/code/gateway", "prompt": "Where did we move the walrus gateway?"}
     printed = subprocess.check_output(
         hook["command"] + " --deadline 100",
         shell=True,
