@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-_BRIEF_COMMANDS = ("search", "show", "browse", "hook")
+_SHORT_LIVED_COMMANDS = ("search", "show", "browse", "timeline", "brief", "hook")
 # More objects than all the imports make, so that none of their time goes to looking for garbage.
 _OBJECTS_BEFORE_COLLECTING = 500_000
 
@@ -14,7 +14,7 @@ def main() -> None:
     # NumPy would start a thread for every core, and each spins for a while. Our arrays are too small to gain.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     command = sys.argv[1] if sys.argv[1:] else None
-    if command in _BRIEF_COMMANDS:
+    if command in _SHORT_LIVED_COMMANDS:
         # Looking for pydantic's plugins reads the metadata of every installed package.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
         gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)

@@ -21,7 +21,8 @@ EventKind = Literal[
 
 # A position after every message of a session.
 END = 1 << 40
-# How much of its message a store gives as the text of an event that has none of its own.
+# These events have no text of their own, so a store gives this much of their message's.
+QUOTING_KINDS: tuple[EventKind, ...] = ("prompt", "task", "answer")
 MESSAGE_CHARS = 600
 
 
@@ -39,6 +40,11 @@ class StoredEvent(NamedTuple):
     """The tool call, where `message` is its result."""
     branch: str | None = None
     """Only where it is known of this very event; otherwise the session's holds."""
+
+    @property
+    def caption(self) -> str:
+        """Of a commit or a pull request: its hash or address, then its subject."""
+        return " ".join(filter(None, (self.key, self.text)))
 
 
 @dataclass(slots=True, frozen=True)

@@ -2,7 +2,8 @@
 
 import re
 from calendar import isleap
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -10,6 +11,8 @@ from datetime import datetime, timedelta
 from session_recall.text.wording import refusal
 
 DAY = 86_400
+# Every time zone's midnight falls between two such steps.
+QUARTER_HOUR = 900
 _UNIT_SECONDS = {"hour": 3_600, "day": DAY, "week": 7 * DAY, "month": 30.4 * DAY, "year": 365.25 * DAY}
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -142,6 +145,14 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
 
 def local_time(at: float) -> datetime:
     return datetime.fromtimestamp(at).astimezone()
+
+
+def by_local_day(counts: Iterable[tuple[int, int]]) -> dict[str, int]:
+    """Add up counts for quarter hours since the epoch by their local date, in ISO form."""
+    days = Counter[str]()
+    for quarter, count in counts:
+        days[local_time(quarter * QUARTER_HOUR).date().isoformat()] += count
+    return dict(days)
 
 
 def date_group(at: float, now: datetime | None = None) -> str:

@@ -21,6 +21,11 @@ class Checkout(NamedTuple):
     part: str
     """The repository's name, then the path from `root` to the folder that was asked about."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What the filter `project` may know it by, its own folder first."""
+        return str(self.root), str(self.main), self.repository
+
 
 def named(address: str) -> str:
     """Return `host/owner/name`, the same for every form of a remote's address, and without its credentials."""

@@ -31,6 +31,11 @@ class Entry(Protocol):
     branch: str | None
 
 
+def subject_of(entries: Sequence[Entry]) -> str | None:
+    """Return what a session that starts with these entries is about, unless its preview says so."""
+    return turns.subject(each.text for each in entries[:REACH] if each.role == "user" and each.kind == "turn")
+
+
 @dataclass(slots=True)
 class Recorder:
     session: int

@@ -99,8 +99,7 @@ def _in_full(record: cards.Record, size: int) -> list[str]:
         ("Pull request", record.events["pull_request"]),
     ):
         for event in kind[-1:]:
-            text = " ".join(filter(None, (event.key, event.text)))
-            lines.append(f"{name}: {shorten(text, _LINE_CHARS)} [#{event.message}]")
+            lines.append(f"{name}: {shorten(event.caption, _LINE_CHARS)} [#{event.message}]")
     return lines + [f"Unfinished: {text} [#{message}]" for text, message in record.unfinished()[:most]]
 
 

@@ -13,8 +13,6 @@ FORMAT = 1
 # A day has room for 67 million episodes, where a single archive leaves 16,000.
 DAY_SHIFT = 26
 DERIVED = ("sessions", "episodes", "messages", "passages", "events")
-# Every time zone's midnight falls between two such steps.
-QUARTER_HOUR = 900
 TABLE_OF = {
     Genre.TURN: 0,
     Genre.SECONDHAND: 0,

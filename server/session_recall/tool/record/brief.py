@@ -86,10 +86,8 @@ class Brief:
             else None
         )
         decisions = sorted(self.decisions[: size // 6])
-        commits = [
-            (" ".join(filter(None, (each.key, each.text))), each.message) for each in record.events["commit"]
-        ]
-        opened = [(f"{each.key} {each.text}", each.message) for each in record.events["pull_request"]]
+        commits = [(each.caption, each.message) for each in record.events["commit"]]
+        opened = [(each.caption, each.message) for each in record.events["pull_request"]]
         lines += _one("Goal", self.goal, 60 + 6 * size)
         lines += _listed(
             "Decisions", [(f"{who}: {text}", at) for _, who, (text, at) in decisions], size, 120 + size

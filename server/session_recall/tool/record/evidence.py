@@ -75,13 +75,15 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
     events = named or await _with_subject_seen(call, found)
     if not events and found.retrieval.strength == "strong" and names_a_pull_request(call):
         found.retrieval.hint = hint("commit_only_seen")
-    if not events or (hit := await _hit(call, found, events[0])) is None:
+    if not events:
+        return None
+    found.sessions |= await call.archive.sessions([events[0].session])
+    if (hit := await _hit(call, found, events[0])) is None:
         return None
     found.hits = [
         hit,
         *(each for each in found.hits if each.episode.conversation != hit.episode.conversation),
     ]
-    found.sessions |= await call.archive.sessions([hit.episode.session])
     doubt = "same_subject" if not named else "several_made" if len({each.key for each in named}) > 1 else None
     update = {"strength": "weak" if doubt else "strong", "hint": doubt and hint(doubt)}
     found.retrieval = found.retrieval.model_copy(update={**update, "missing_terms": None, "corrected": None})
@@ -122,7 +124,7 @@ async def _hit(call: Call, found: Found, event: StoredEvent) -> Hit | None:
     episode = next(
         (each for each in episodes if each.first_position <= event.position <= each.last_position), None
     )
-    (chain,) = await causes.requests(call, [event], await archive.sessions([event.session]))
+    (chain,) = await causes.requests(call, [event], found.sessions)
     ids = [event.message, *(prompt.message for prompt in chain if prompt.session == event.session)]
     messages = await archive.messages(ids)
     turns = [turn for _, turn in await archive.neighbours([event.message])]

@@ -23,5 +23,4 @@ async def placed(call: Call) -> Call:
     else:
         raise refusal("folder_unknown")
     checkout = repositories.checkout_of(Path(folder)) if caller.folder else None
-    names = (str(checkout.root), str(checkout.main), checkout.repository) if checkout else (folder,)
-    return replace(call, here=names)
+    return replace(call, here=checkout.names if checkout else (folder,))

@@ -89,10 +89,7 @@ async def _in_every_checkout(call: Call, wanted: EventFilters) -> EventFilters |
         return None
     inside = file.relative_to(checkout.root).as_posix()
     same_repository = replace(
-        call.limits,
-        project=str(checkout.root),
-        checkouts=(str(checkout.main), checkout.repository),
-        file=inside,
+        call.limits, project=checkout.names[0], checkouts=checkout.names[1:], file=inside
     )
     edits = await call.archive.events(EventFilters(("edit",), same_repository), _MOST_EDITS_OF_A_FILE)
     sessions = await call.archive.sessions({edit.session for edit in edits})
@@ -160,6 +157,7 @@ def _cut(event: Event, chars: int) -> Event:
     if event.resolution:
         said, citation, rest = event.resolution.partition(" [#")
         update["resolution"] = shorten(said, 2 * chars) + citation + rest
-    return event.model_copy(
-        update={**update, "text": shorten(event.text, max(chars, len(event.text.split(" ")[0][:200]) + 1))}
-    )
+    # A hash or an address is of no use unless it is whole.
+    first_word = event.text.partition(" ")[0][:_TEXT_CHARS]
+    update["text"] = shorten(event.text, max(chars, len(first_word) + 1))
+    return event.model_copy(update=update)

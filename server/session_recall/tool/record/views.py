@@ -2,7 +2,7 @@
 
 from session_recall.errors import RequestError
 from session_recall.model.caller import Caller
-from session_recall.model.events import END, Place, StoredEvent
+from session_recall.model.events import END, QUOTING_KINDS, Place, StoredEvent
 from session_recall.model.replies import GuidedReply, Turn, Window
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.text.wording import hint, refusal
@@ -69,7 +69,7 @@ async def view(call: Call) -> GuidedReply:
 async def exchanges(call: Call, session: StoredSession) -> list[StoredEvent]:
     """Return the prompts and closing answers of the session's conversation, in reading order."""
     members = [each.key for each in await call.archive.conversation(session.conversation, call.limits)]
-    places = [Place(member, kind, 0) for member in members for kind in ("prompt", "task", "answer")]
+    places = [Place(member, kind, 0) for member in members for kind in QUOTING_KINDS]
     events = [event for each in await call.archive.nearest_events(places, END) for event in each]
     return sorted(events, key=lambda event: (members.index(event.session), event.position))
 

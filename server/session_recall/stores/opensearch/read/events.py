@@ -1,6 +1,5 @@
 """Reading the work record."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -8,7 +7,7 @@ from itertools import islice
 from session_recall.model.events import EventFilters, EventKind, Participant, Place, StoredEvent, Tally
 from session_recall.model.filters import Filters
 from session_recall.stores.opensearch.cluster import name_for
-from session_recall.stores.opensearch.mappings import QUARTER_HOUR, Json
+from session_recall.stores.opensearch.mappings import Json
 from session_recall.stores.opensearch.queries import (
     all_of,
     among,
@@ -23,7 +22,7 @@ from session_recall.stores.opensearch.queries import (
 )
 from session_recall.stores.opensearch.read.filters import Narrowing, dated, touching
 from session_recall.stores.opensearch.read.view import View
-from session_recall.text.dates import local_time
+from session_recall.text.dates import by_local_day
 
 _MOST_IN_ONE_SEARCH = 1_000
 
@@ -51,12 +50,9 @@ class EventReader:
         return Tally({each["key"]: each["doc_count"] for each in kinds}, len(sessions))
 
     async def days(self, wanted: EventFilters) -> dict[str, int]:
-        query, by_day = self._passing(wanted), Counter[str]()
-        for each in self._view.groups(
-            "events", query, "quarter_hour", count={"value_count": {"field": "at"}}
-        ):
-            by_day[local_time(each["value"] * QUARTER_HOUR).date().isoformat()] += each["count"]
-        return dict(by_day)
+        count = {"value_count": {"field": "at"}}
+        quarters = self._view.groups("events", self._passing(wanted), "quarter_hour", count=count)
+        return by_local_day((each["value"], each["count"]) for each in quarters)
 
     async def latest_events(self, sessions: Collection[int], kinds: Sequence[EventKind]) -> list[StoredEvent]:
         query = all_of(among("session", sessions), among("kind", kinds))

@@ -3,14 +3,13 @@
 import posixpath
 from collections.abc import Sequence
 
-from session_recall.model.events import MESSAGE_CHARS, StoredEvent
+from session_recall.model.events import MESSAGE_CHARS, QUOTING_KINDS, StoredEvent
 from session_recall.model.transcript import BACKGROUND_SOURCES, Session
 from session_recall.stores.opensearch.cluster import name_for
-from session_recall.stores.opensearch.mappings import QUARTER_HOUR, Json
+from session_recall.stores.opensearch.mappings import Json
 from session_recall.stores.sqlite.rows import Row, Standing
+from session_recall.text.dates import QUARTER_HOUR
 from session_recall.work.events import Recorder
-
-_QUOTING_KINDS = ("prompt", "task", "answer")
 
 
 def events_of(session: int, header: Session, rows: Sequence[Row]) -> list[StoredEvent]:
@@ -18,7 +17,7 @@ def events_of(session: int, header: Session, rows: Sequence[Row]) -> list[Stored
     found = Recorder(session, header.project, header.source in BACKGROUND_SOURCES, rows, 1).events()
     texts = {row.id: row.text for row in rows}
     return [
-        event._replace(text=texts[event.message][:MESSAGE_CHARS]) if event.kind in _QUOTING_KINDS else event
+        event._replace(text=texts[event.message][:MESSAGE_CHARS]) if event.kind in QUOTING_KINDS else event
         for event in found
         if rows[event.position - 1].standing != Standing.COPY
     ]

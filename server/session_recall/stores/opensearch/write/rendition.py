@@ -27,8 +27,7 @@ from session_recall.text.dates import DAY
 from session_recall.text.english import stem
 from session_recall.text.passages import passage_ends
 from session_recall.text.tokens import in_vocabulary, tokenise
-from session_recall.work import turns
-from session_recall.work.events import REACH
+from session_recall.work.events import subject_of
 
 _LAST_DAY = (1 << 17) - 1
 
@@ -258,9 +257,7 @@ class Rendition:
             parent_session_id=member.parent.id if member.parent else None,
             conversation=member.earlier[-1].number,
             preview=preview(self.rows),
-            subject=turns.subject(
-                row.text for row in self.rows[:REACH] if row.role == "user" and row.kind == "turn"
-            ),
+            subject=subject_of(self.rows),
             started_at=min(times),
             last_active=last_active(times),
             message_count=len(times),

@@ -7,8 +7,7 @@ from typing import get_args
 
 from session_recall.model.events import EventKind, StoredEvent
 from session_recall.stores.sqlite.rows import Row, Standing
-from session_recall.work import turns
-from session_recall.work.events import REACH, Recorder
+from session_recall.work.events import REACH, Recorder, subject_of
 
 # New messages can change the events within reach before them, and those rest on what is within their reach.
 ROWS_BEFORE = 2 * REACH
@@ -38,7 +37,7 @@ def extend(
         "INSERT OR IGNORE INTO branches VALUES (?, ?, ?)", ((session, *each) for each in branches.items())
     )
     if first_position == 1:
-        subject = turns.subject(row.text for row in rows[:REACH] if row.role == "user" and row.kind == "turn")
+        subject = subject_of(rows)
         db.execute(
             "UPDATE sessions SET subject = ? WHERE key = ? AND subject IS NOT ?", (subject, session, subject)
         )

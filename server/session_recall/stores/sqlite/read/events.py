@@ -1,12 +1,12 @@
 """Reading the work record."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from session_recall.model.events import (
     MESSAGE_CHARS,
+    QUOTING_KINDS,
     EventFilters,
     EventKind,
     Participant,
@@ -17,16 +17,14 @@ from session_recall.model.events import (
 from session_recall.model.filters import Filters
 from session_recall.stores.sqlite.read.filters import Condition, names_file, sessions_where
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
-from session_recall.text.dates import local_time
+from session_recall.text.dates import QUARTER_HOUR, by_local_day
 
 _TEXT = (
-    "iif(v.kind IN ('prompt', 'task', 'answer'), "
+    f"iif(v.kind IN {QUOTING_KINDS}, "
     f"(SELECT substr(text, 1, {MESSAGE_CHARS}) FROM messages WHERE id = v.message), v.text)"
 )
 _COLUMNS = f"v.session, v.kind, {{}}, v.at, v.message, {_TEXT}, v.key, v.call, v.branch"
 _EVENT = _COLUMNS.format("v.position")
-# Every time zone's midnight falls between two such steps.
-_QUARTER_HOUR = 900
 
 
 class EventReader:
@@ -56,10 +54,8 @@ class EventReader:
         )
 
     async def days(self, wanted: EventFilters) -> dict[str, int]:
-        step, by_day = f"CAST(v.at / {_QUARTER_HOUR} AS INTEGER)", Counter[str]()
-        for quarter, count in await self._counted(wanted, f"{step}, count(*)", "GROUP BY 1"):
-            by_day[local_time(quarter * _QUARTER_HOUR).date().isoformat()] += count
-        return dict(by_day)
+        columns = f"CAST(v.at / {QUARTER_HOUR} AS INTEGER), count(*)"
+        return by_local_day(await self._counted(wanted, columns, "GROUP BY 1"))
 
     async def latest_events(self, sessions: Collection[int], kinds: Sequence[EventKind]) -> list[StoredEvent]:
         found = await self._snapshot.rows(
