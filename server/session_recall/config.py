@@ -8,7 +8,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -22,6 +21,7 @@ from pydantic import (
 
 from session_recall.errors import ConfigError
 from session_recall.home import default_home
+from session_recall.yaml_file import CarefulLoader, read_yaml
 
 MAX_REPLY_CHARS = 130_000
 MIN_REPLY_CHARS = 1_000
@@ -52,8 +52,6 @@ _ENVIRONMENT = {
         )
     },
 }
-
-_NO_VALUE = "a name between braces has no value. Put a space after each colon, and a list in [brackets]"
 
 _variable = re.compile(r"\$\{(\w+)\}|^\$(\w+)$")
 _log = logging.getLogger(__name__)
@@ -213,29 +211,8 @@ def on_file(file: Path) -> Config:
 _Layers = list[tuple[str, dict[str, Any]]]
 
 
-class _Careful(yaml.SafeLoader):
-    """Refuses valid YAML that loses a setting: a name given twice, and `{a:b}` or `{a: b, c}`."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for name, value in node.value:
-            if node.flow_style and _lacks_colon(value):
-                raise yaml.MarkedYAMLError(None, None, _NO_VALUE, name.start_mark)
-            if (text := str(name.value)) in seen:
-                raise yaml.MarkedYAMLError(
-                    None, None, f"`{text}` is set twice; join the two", name.start_mark
-                )
-            seen.add(text)
-        return super().construct_mapping(node, deep)
-
-
-def _lacks_colon(value: yaml.Node) -> bool:
-    mark = value.start_mark
-    return mark.index == value.end_mark.index and not (mark.buffer or "").endswith(":", 0, mark.pointer)
-
-
 def _own_settings(file: Path) -> dict[str, Any]:
-    settings = _read_yaml(file, _Careful)
+    settings = read_yaml(file, CarefulLoader)
     if not settings and (misnamed := file.with_suffix(".yml")).exists():
         _log.warning("%s is not read: rename it to %s.", misnamed, file.name)
     if "home" in settings:
@@ -249,37 +226,6 @@ def _own_settings(file: Path) -> dict[str, Any]:
             for path in paths
         ]
     return settings
-
-
-def _read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> dict[str, Any]:
-    try:
-        settings = yaml.load(file.read_bytes(), loader)
-    except FileNotFoundError:
-        return {}
-    except OSError as error:
-        raise ConfigError(f"{file}: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
-        # The error's own text quotes the line, which may hold a key.
-        # A missing colon is noticed only on the next line.
-        mark = error.context_mark if "expected ':'" in (error.problem or "") else error.problem_mark
-        line = f", line {mark.line + 1}" if mark else ""
-        raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}{_likely_fix(error)}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise ConfigError(f"{file}: not valid UTF-8 YAML: {error}") from None
-    if not isinstance(settings, dict | None):
-        raise ConfigError(f"{file}: expected settings of the form `name: value`")
-    return settings or {}
-
-
-def _likely_fix(error: yaml.MarkedYAMLError) -> str:
-    problem = error.problem or ""
-    if "escape" in problem:
-        return ". Put a Windows path in single quotes"
-    if "got '{'" in problem:
-        return ". Between braces, put ${VARIABLE} in quotes"
-    if "mapping values" in problem or "expected ':'" in problem or r"'\t'" in problem:
-        return ". Use plain spaces, not tabs or no-break spaces, to indent and after each colon"
-    return ""
 
 
 def _nested(path: tuple[str, ...], value: Any) -> dict[str, Any]:
@@ -331,7 +277,7 @@ def _with_hermes(layers: _Layers) -> _Layers:
     file = _hermes_settings_file()
     borrows_endpoint = _lowered(_at(_merged(layers), (*_AUX_BLOCK, "provider"))) == "hermes"
     try:
-        hermes = _read_yaml(file)
+        hermes = read_yaml(file)
         shared = _nested(_AUX_BLOCK, {name: _at(hermes, (*_AUX_BLOCK, name)) for name in _SHARED_WITH_HERMES})
         Config.model_validate(_merged([("", shared)]))
     except (ConfigError, ValidationError) as error:
