@@ -12,7 +12,7 @@ from pathlib import Path
 from session_recall.errors import SourceError
 from session_recall.ingest.clean import clean
 from session_recall.ingest.redact import redact
-from session_recall.model.transcript import Message, Session, Slot
+from session_recall.model.transcript import Message, Session, Slot, is_plausible_time
 from session_recall.sources import SOURCES, recognise
 from session_recall.sources.base import Reading, Source
 from session_recall.sources.registry import edition, version_of
@@ -25,7 +25,6 @@ from session_recall.text.frame import without_recalled
 _ROW_OVERHEAD = 200
 _LABEL_CHARS = 2_000
 _NAME_CHARS = 100
-_YEAR_2200 = 7_258_118_400
 # A conversation without an id may turn out to be another than it seemed, so a short file is read whole.
 _AMBIGUOUS_BYTES = 32_000
 # File times advance in steps of up to this long.
@@ -162,20 +161,18 @@ def _describe(error: Exception, path: str) -> str:
     return f"could not be read ({type(error).__name__}); please report this"
 
 
-def _is_plausible(at: float | None) -> bool:
-    return at is not None and 0 < at < _YEAR_2200
-
-
 def _arrival(session: Session, file_time: float, redacting: bool) -> Arrival:
     scrub = _masked if redacting else clean
-    start = next(filter(_is_plausible, (*(each.at for each in session.messages), session.started_at)), None)
-    at = start or (file_time if _is_plausible(file_time) else 1.0)
+    start = next(
+        filter(is_plausible_time, (*(each.at for each in session.messages), session.started_at)), None
+    )
+    at = start or (file_time if is_plausible_time(file_time) else 1.0)
     arrival = Arrival(_header(session, scrub), [], dated=bool(start), unnamed=isinstance(session.id, Slot))
     arrival.timed = bool(start) and all(message.at for message in session.messages)
     if session.project and arrival.header.project != (project := _label(session.project)):
         arrival.unmasked_project = project
     for message in session.messages:
-        at = message.at if message.at and _is_plausible(message.at) else at
+        at = message.at if message.at and is_plausible_time(message.at) else at
         if text := clean(without_recalled(message.text)):
             (arrival.undone if message.undone else arrival.rows).append(_row(message, text, at, redacting))
     return arrival

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+_YEAR_2200 = 7_258_118_400
+
 Role = Literal["user", "assistant", "tool"]
 
 Kind = Literal[
@@ -89,3 +91,8 @@ class Session:
     """The git branch: the last one that is known."""
     repository: str | None = None
     """The address of the git remote, in any form. Ingest keeps it as `text.repositories.named` gives it."""
+
+
+def is_plausible_time(at: float | None) -> bool:
+    """Return whether a message could have been written at this Unix time."""
+    return at is not None and 0 < at < _YEAR_2200

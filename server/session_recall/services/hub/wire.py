@@ -10,7 +10,7 @@ import msgspec
 from session_recall.errors import RequestError
 from session_recall.ingest.clean import clean
 from session_recall.model.pushed import Batch, Piece
-from session_recall.model.transcript import Message, Session
+from session_recall.model.transcript import Message, Session, is_plausible_time
 
 T = TypeVar("T", Message, Session)
 
@@ -23,7 +23,6 @@ MOST_CHANGES = 2_000
 """In one batch: of messages, of pieces, and of keys."""
 
 _MOST_LABEL_CHARS = 4_000
-_YEAR_2200 = 7_258_118_400
 _is_hash = re.compile("[0-9a-f]{32}").fullmatch
 
 
@@ -76,7 +75,7 @@ def _checked(piece: Piece) -> Piece:
         f"a label is over {_MOST_LABEL_CHARS:,} characters",
     )
     _require(
-        all(each.text and 0 < (each.at or 0) < _YEAR_2200 and not each.undone for each in messages),
+        all(each.text and is_plausible_time(each.at) and not each.undone for each in messages),
         "a message is empty, undone or without a plausible time",
     )
     return Piece(replace(copy, header=header), messages, piece.follows)
