@@ -63,6 +63,10 @@ def main() -> None:
                 seconds, printed = cpu_seconds([*program, *words], variables, json.dumps(event))
                 times[name].append(seconds)
                 sizes[name] = len(printed)
+    if not sizes["hook session-start"]:
+        raise SystemExit(
+            f"No transcript has {options.folder} as its working folder, so there is no briefing to time."
+        )
     baseline = median(next(iter(times.values()))[1:])
     for name, seconds in times.items():
         typical = median(seconds[1:])
