@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import typer
@@ -11,6 +12,7 @@ from session_recall.install.change import Change
 from session_recall.install.clients import Client, all_clients
 from session_recall.install.entry import NAME, cautions, wanted_entry
 from session_recall.install.errors import InstallError, SettingsError
+from session_recall.install.hub import has_hub_entry
 from session_recall.install.settings import installed_entry, snippet, with_entry, without_entry
 from session_recall.install.skill import prune_skill_folder, with_skill, without_skill
 
@@ -58,6 +60,10 @@ def add(client: Client, *, ask: bool) -> None:
         typer.echo(
             f"The hub answers. Restart {client.title}; the entry holds your token, so keep the file private."
         )
+        if installed_entry(replace(client, remote=None)) is None:
+            typer.echo(
+                "The local server does the pushing, and is not in this file. Without --hub, this command adds it."
+            )
         return
     # Before the proof, since they matter most when it fails.
     for note in filter(None, [*cautions(client, entry), client.advice, client.hooks and client.hooks.advice]):
@@ -84,6 +90,8 @@ def remove(client: Client, *, ask: bool, only_show: bool) -> None:
             _apply(_without_hooks(client), [])
             prune_skill_folder(client)
             typer.echo(f"Removed from {client.title}. The archive is untouched.")
+        if not client.remote and has_hub_entry(client):
+            typer.echo("The hub's entry, which holds your token, stays. With --hub, this command removes it.")
 
 
 def remove_hooks(client: Client, *, ask: bool, only_show: bool) -> None:
@@ -122,7 +130,7 @@ def _state(client: Client) -> str:
     except SettingsError:
         return "unreadable"
     if entry is None:
-        return "not installed"
+        return "hub only" if has_hub_entry(client) else "not installed"
     command = Path(str(entry.get("command", "")))
     return "command gone" if command.is_absolute() and not command.exists() else "installed"
 

@@ -7,6 +7,7 @@ from typing import Any
 from session_recall.config import Config, HubSettings
 from session_recall.install.clients import Client, Remote
 from session_recall.install.errors import InstallError
+from session_recall.install.settings import installed_entry
 
 ENTRY = "session-recall-hub"
 
@@ -24,6 +25,10 @@ def pointed_at_hub(client: Client, *, to_remove: bool) -> Client:
     # A hub that is out of reach must not keep a client from starting.
     defaults = {key: value for key, value in client.defaults.items() if key not in _WAITING_KEYS}
     return replace(client, remote=Remote(ENTRY, entry), skills=None, defaults=defaults)
+
+
+def has_hub_entry(client: Client) -> bool:
+    return installed_entry(replace(client, remote=Remote(ENTRY, {}))) is not None
 
 
 def _entry(client: Client, settings: HubSettings) -> dict[str, Any]:
