@@ -52,6 +52,7 @@ async def test_a_session_on_two_machines_is_one_and_forgetting_it_on_either_hold
     for machine in (laptop, desktop):
         await to_thread(machine.push)
     assert await hub.sizes("ann") == {"s1": 4, "s2": 2}
+    assert "other machines' copies" in (await to_thread(laptop.run, "forget", "s1", "--dry-run")).out
     await to_thread(laptop.run, "forget", "s1", "--yes")
     assert await backlog(laptop) == (1, 0)
     assert (await to_thread(laptop.push))["sessions_removed"] == 1
@@ -75,9 +76,42 @@ async def test_what_a_machine_merely_lost_stays_and_can_still_be_taken_back(hub)
     laptop.configure()
     await to_thread(laptop.push)
     assert (await hub.sizes("ann"), await hub.sizes("bob")) == ({"s1": 2}, {})
+    assert "`exclude`" in (await to_thread(laptop.run, "forget", "--project", "shop", "--yes")).out
     laptop.configure(keep_deleted=False)
     await to_thread(laptop.push)
     assert await hub.sizes("ann") == {}
+
+
+async def test_status_counts_what_was_taken_back_until_the_hub_knows(hub):
+    async def still_shared():
+        return (await to_thread(laptop.run, "status", "--json")).json["hub"].get("still_shared")
+
+    laptop, sharing = hub.machine("ann").write(SHORT, DIARY), {"share": ["shop"]}
+    for taking_back in ({}, {"hub": sharing, "exclude": {"projects": ["shop"]}}):
+        laptop.configure(hub=sharing)
+        await to_thread(laptop.push)
+        assert await still_shared() is None
+        laptop.configure(**taking_back)
+        assert (await still_shared(), await hub.sizes("bob")) == (1, {"s1": 2})
+        assert "others can read 1 session" in (await to_thread(laptop.run, "status")).out
+        await to_thread(laptop.push)
+        assert (await still_shared(), await hub.sizes("bob")) == (None, {})
+
+
+async def test_a_shared_project_that_fits_no_session_is_named(hub):
+    laptop = hub.machine("ann", hub={"share": ["shop", "shopp"]}).write(SHORT)
+    assert (await to_thread(laptop.push))["idle_shares"] == ["shopp"]
+    assert "hub.share names shopp" in (await to_thread(laptop.run, "push")).err
+
+
+async def test_a_push_with_a_wrong_token_leaves_the_usual_status_alone(hub):
+    laptop = hub.machine("ann").write(SHORT)
+    await to_thread(laptop.push)
+    laptop.configure(hub={"token": "wrong"})
+    await to_thread(laptop.run, "push")
+    assert "refuses the token" in (await to_thread(laptop.run, "status")).out
+    laptop.configure()
+    assert await backlog(laptop) == (0, 0)
 
 
 async def test_secrets_are_masked_before_they_leave_even_if_the_archive_keeps_them(hub):
@@ -223,5 +257,7 @@ def test_install_points_a_client_at_the_hub(hub, monkeypatch, client, file, word
     assert all(
         word in written for word in (*words, "session-recall-hub", f"{hub.url}/mcp", f"Bearer {token}")
     )
+    assert "The local server does the pushing" in ran.out and "hub only" in cli("install").out
+    assert "holds your token, stays" in cli("install", client, "--remove", "--yes").out
     assert cli("install", client, "--hub", "--remove", "--yes").code == 0
     assert token not in (Path.home() / file).read_text()

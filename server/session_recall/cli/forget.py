@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from session_recall import Forgotten
 
 _SESSIONS_LISTED = 20
+_REACHES_THE_HUB = (
+    "What you forget here also leaves the hub at the next push, with your other machines' copies there."
+)
+_ONLY_ON_THE_HUB = (
+    "`forget` looks in this machine's archive. What only the hub still holds goes with the setting `exclude`."
+)
 
 
 def forget(
@@ -44,6 +50,8 @@ def forget(
     found = run(dry_run=True)
     if not as_json:
         _list(found, everything=dry_run)
+        if Config.load().hub.url:
+            say(_REACHES_THE_HUB if found.sessions else _ONLY_ON_THE_HUB)
     if found.sessions and not dry_run:
         if not yes:
             _confirm(found, can_ask=sys.stdin.isatty() and not as_json)
@@ -61,8 +69,6 @@ def forget(
     else:
         say(f"Erased {_size(found)}. Later syncs will not bring them back.")
         say("The assistant's own transcripts were not touched.")
-        if Config.load().hub.url:
-            say("The hub erases what this machine sent of them at the next push.")
 
 
 def _ids(found: "Forgotten") -> set[str]:

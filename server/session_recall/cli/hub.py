@@ -50,6 +50,8 @@ def _describe(report: "PushReport") -> None:
     removed = f"Removed {counted(report.sessions_removed, 'session')}. " if report.sessions_removed else ""
     held = f"{report.hub} holds {counted(report.sessions, 'session')} of this machine"
     say(sent, removed, f"{held}; other users can read {report.shared or 'none'}.")
+    for name in report.idle_shares or ():
+        terminal.note(f"hub.share names {name}, which is the project of none of them.")
     for problem in report.problems:
         terminal.note(problem)
 

@@ -71,9 +71,10 @@ def show_empty(status: "Status") -> None:
 def _hub(hub: "HubStatus") -> str:
     behind = f"{counted(hub.messages_behind, 'message')} and {counted(hub.sessions_behind, 'session')} behind"
     last = f"last push {hub.last_push[:16].replace('T', ' ')}" if hub.last_push else "no push yet"
-    return (
-        f"{hub.url} is {behind if hub.sessions_behind else 'up to date'}; {last}. {hub.problem or ''}".strip()
-    )
+    state = f"{hub.url} is {behind if hub.sessions_behind else 'up to date with the archive'}; {last}."
+    if hub.still_shared:
+        state += f" Until the next push, others can read {counted(hub.still_shared, 'session')} that you took back."
+    return f"{state} {hub.problem or ''}".strip()
 
 
 def _is_used(source: "SourceStatus") -> bool:

@@ -320,6 +320,8 @@ class PushReport(Part):
     sessions: int = 0
     """How many of this machine's the hub now holds."""
     shared: int = 0
+    idle_shares: list[str] | None = None
+    """The names under `hub.share` that fit none of those."""
     problems: list[str] = []
 
 
@@ -328,6 +330,8 @@ class HubStatus(Part):
     sessions_behind: int
     """Those with a change, or a removal, that the hub has yet to acknowledge."""
     messages_behind: int
+    still_shared: int | None = None
+    """How many sessions were taken back, but can be read by others until the next push."""
     last_push: str | None = None
     problem: str | None = None
 

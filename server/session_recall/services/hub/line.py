@@ -103,12 +103,15 @@ class Line:
 
     def _unreachable(self, error: httpx.HTTPError) -> HubError:
         cause = str(error).rstrip(".") or type(error).__name__
-        return HubError(f"Cannot reach the hub at {self._url}: {cause}. The next push goes on from here.")
+        return HubError(f"Cannot reach the hub at {self._url}: {cause}.")
 
     def _accepted(self, response: httpx.Response) -> bytes:
         version, code = response.headers.get(wire.VERSION_HEADER), response.status_code
         if code == 401:
-            raise HubError(f"The hub at {self._url} refuses the token in hub.token: it is wrong or revoked.")
+            raise HubError(
+                f"The hub at {self._url} refuses the token: it is wrong or revoked. "
+                "Check SESSION_RECALL_HUB_TOKEN if that is set, or else hub.token."
+            )
         if version is None and (code < 400 or code in (404, 405)):
             raise HubError(f"{self._url} does not answer as a hub (HTTP {code}); check hub.url.")
         if version not in (None, str(wire.VERSION)):

@@ -1,6 +1,7 @@
 """Works out what a hub lacks of this machine, and what it must give up."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from session_recall.config import Config, Selection
@@ -55,6 +56,12 @@ def _mask(text: str) -> str:
 
 def is_shared(config: Config, header: Session) -> bool:
     return selects(Selection(projects=config.hub.share), header)
+
+
+def idle_shares(config: Config, copies: Collection[Copy]) -> list[str]:
+    """Return the names under `hub.share` that fit none of the copies."""
+    alone = {name: Selection(projects=(name,)) for name in config.hub.share}
+    return [name for name, named in alone.items() if not any(selects(named, copy.header) for copy in copies)]
 
 
 async def local_sessions(snapshot: Snapshot, config: Config) -> list[Local]:

@@ -21,7 +21,7 @@ from session_recall.services import selection
 from session_recall.services.hub import outgoing, packing, wire
 from session_recall.services.hub.line import Line
 from session_recall.services.hub.outgoing import Local
-from session_recall.services.hub.receipt import Receipt, this_machine
+from session_recall.services.hub.receipt import Acknowledged, Receipt, this_machine
 from session_recall.stores.sqlite.read.archive import SqliteArchive
 from session_recall.stores.sqlite.read.reader import Reader, Snapshot
 
@@ -108,7 +108,7 @@ class Pusher:
             else:
                 receipt.pushed_at, receipt.problem = time.time(), " ".join(run.report.problems) or None
             finally:
-                receipt.save(config.home)
+                receipt.save(config)
         good_until = memory.good_until if memory else time.monotonic() + _TRUST_SECONDS
         self._memory = _Memory(run.holdings(), receipt, good_until)
         return run.report
@@ -157,13 +157,19 @@ class _Round:
         await packer.flush()
         self.report.sessions = len(self._held)
         self.report.shared = sum(copy.shared for copy in self._held.values())
+        self.report.idle_shares = outgoing.idle_shares(self._config, self._held.values()) or None
 
     def _note(self, plan: outgoing.Plan) -> None:
-        before = self._receipt.sessions
-        self._receipt.sessions = {
-            **{local.stored.key: ("", before.get(local.stored.key, ("", 0))[1]) for local in plan.to_send},
-            **{local.stored.key: (local.stamp, local.stored.message_count) for local in plan.settled},
+        """Bring the receipt up to the point where all is taken back, and no text is sent yet."""
+        readable = {copy.stamp for copy in self._held.values() if copy.shared}
+        noted = {
+            local.stored.key: Acknowledged(local.stamp, local.stored.message_count, local.stamp in readable)
+            for local in plan.settled
         }
+        for local in plan.to_send:
+            before = self._receipt.of(local)
+            noted[local.stored.key] = Acknowledged("", before.messages, before.shared and local.shared)
+        self._receipt.sessions = noted
 
     async def _pieces(self, local: Local, snapshot: Snapshot) -> list[Piece]:
         session = await selection.whole(local.stored, SqliteArchive(snapshot))
@@ -184,10 +190,11 @@ class _Round:
             del self._held[key]
             self.report.sessions_removed += 1
         for piece in batch.pieces:
-            self._held[piece.copy.key] = piece.copy
+            copy = piece.copy
+            self._held[copy.key] = copy
             self.report.messages_sent += len(piece.messages)
-            if archive_key := self._archive_keys.get(piece.copy.key):
-                self._receipt.sessions[archive_key] = piece.copy.stamp, piece.copy.count
+            if archive_key := self._archive_keys.get(copy.key):
+                self._receipt.sessions[archive_key] = Acknowledged(copy.stamp, copy.count, copy.shared)
 
 
 def _too_large(session: Session) -> str:

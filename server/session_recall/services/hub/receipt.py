@@ -6,47 +6,55 @@ import socket
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from session_recall.config import Config, HubSettings
+from session_recall.config import Config
 from session_recall.model.pushed import Machine
 from session_recall.model.replies import HubStatus
 from session_recall.services.hub.outgoing import Local
 from session_recall.tool import describe
 
 
+class Acknowledged(NamedTuple):
+    """What the hub has confirmed of one session."""
+
+    stamp: str = ""
+    messages: int = 0
+    shared: bool = False
+
+
 @dataclass(slots=True)
 class Receipt:
-    account: str
-    """A hash of the hub's address and the token."""
-    sessions: dict[int, tuple[str, int]] = field(default_factory=dict)
-    """By the archive's key, the stamp and the number of messages that the hub has acknowledged."""
+    sessions: dict[int, Acknowledged] = field(default_factory=dict)
+    """By the archive's key."""
     pushed_at: float | None = None
     problem: str | None = None
 
     @classmethod
     def load(cls, config: Config) -> "Receipt":
-        account = _account(config.hub)
         with suppress(OSError, msgspec.DecodeError):
-            found = msgspec.json.decode((config.home / "pushed.json").read_bytes(), type=cls)
-            if found.account == account:
-                return found
-        return cls(account)
+            return msgspec.json.decode(_receipt_file(config).read_bytes(), type=cls)
+        return cls()
 
-    def save(self, home: Path) -> None:
-        _replace(home / "pushed.json", msgspec.json.encode(self))
+    def save(self, config: Config) -> None:
+        _replace(_receipt_file(config), msgspec.json.encode(self))
+
+    def of(self, local: Local) -> Acknowledged:
+        return self.sessions.get(local.stored.key, Acknowledged())
 
     def backlog(self, url: str, sessions: list[Local]) -> HubStatus:
-        noted = [(local, *self.sessions.get(local.stored.key, ("", 0))) for local in sessions]
-        lacking = [
-            local.stored.message_count - count for local, stamp, count in noted if stamp != local.stamp
-        ]
+        changed = [local for local in sessions if self.of(local).stamp != local.stamp]
+        lacking = [local.stored.message_count - self.of(local).messages for local in changed]
+        readable = {key for key, acknowledged in self.sessions.items() if acknowledged.shared}
+        taken_back = readable - {local.stored.key for local in sessions if local.shared}
         removed = self.sessions.keys() - {local.stored.key for local in sessions}
         return HubStatus(
             url=url,
             sessions_behind=len(lacking) + len(removed),
             messages_behind=sum(count for count in lacking if count > 0),
+            still_shared=len(taken_back) or None,
             last_push=describe.iso(self.pushed_at) if self.pushed_at else None,
             problem=self.problem,
         )
@@ -60,9 +68,11 @@ def this_machine(config: Config) -> Machine:
     return Machine(file.read_text("ascii", "replace").strip(), config.hub.machine or socket.gethostname())
 
 
-def _account(settings: HubSettings) -> str:
-    token = settings.token and settings.token.get_secret_value()
-    return hashlib.sha256(repr((settings.url, token)).encode()).hexdigest()[:16]
+def _receipt_file(config: Config) -> Path:
+    """Each hub and token has its own, so that a push with a wrong one leaves the usual receipt alone."""
+    token = config.hub.token and config.hub.token.get_secret_value()
+    account = hashlib.sha256(repr((config.hub.url, token)).encode()).hexdigest()[:16]
+    return config.home / f"pushed-{account}.json"
 
 
 def _replace(path: Path, content: bytes) -> None:
