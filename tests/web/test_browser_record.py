@@ -19,6 +19,10 @@ expect.set_options(timeout=15_000)
 AXE = os.environ.get("AXE_CORE")
 CODING_SET = Path(__file__).parents[3] / "shared" / "retrieval" / "coding" / "claude-code.tar.xz"
 PHONE, DESK = {"width": 375, "height": 720}, {"width": 1280, "height": 800}
+needs_axe = pytest.mark.skipif(not AXE, reason="axe-core is not provided: run .ci/page")
+each_screen = pytest.mark.parametrize(
+    ("viewport", "theme"), [(DESK, "light"), (DESK, "dark"), (PHONE, "light")]
+)
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -88,10 +92,14 @@ async def test_a_phone_goes_from_the_list_to_the_timeline_and_back(browser, addr
         await expect(page.locator("#q")).to_be_focused()
 
 
-@pytest.mark.skipif(not AXE, reason="axe-core is not provided: run .ci/page")
-@pytest.mark.parametrize(("viewport", "theme"), [(DESK, "light"), (DESK, "dark"), (PHONE, "light")])
+async def axe_faults(page):
+    found = await page.evaluate("axe.run({rules: {'target-size': {enabled: true}}})")
+    return {each["id"]: [node["html"] for node in each["nodes"]] for each in found["violations"]}
+
+
+@needs_axe
+@each_screen
 async def test_axe_finds_no_fault_and_no_target_under_24_pixels(browser, address, viewport, theme):
-    faults = {}
     async with tab(browser, address, viewport=viewport, color_scheme=theme) as page:
         await page.add_init_script(path=AXE)
         for view in (
@@ -100,10 +108,30 @@ async def test_axe_finds_no_fault_and_no_target_under_24_pixels(browser, address
             *("/?view=timeline&project=shop&q=pytest", "/?view=timeline&file=total.py&after=12d"),
         ):
             await page.goto(view)
-            found = await page.evaluate("axe.run({rules: {'target-size': {enabled: true}}})")
-            for each in found["violations"]:
-                faults[view, each["id"]] = [node["html"] for node in each["nodes"]]
-    assert not faults
+            assert not await axe_faults(page), view
+        await page.goto("/?session=cents")
+        await page.get_by_role("button", name="Summarise").click()
+        await expect(page.locator("#summary")).to_contain_text("Key passages")
+        assert not await axe_faults(page)
+
+
+@needs_axe
+@each_screen
+async def test_axe_finds_no_fault_in_signing_in_or_in_an_empty_archive(browser, tmp_path, viewport, theme):
+    async with (
+        archive(tmp_path) as recall,
+        site(recall, token="open sesame") as address,
+        tab(browser, address, viewport=viewport, color_scheme=theme) as page,
+    ):
+        await page.add_init_script(path=AXE)
+        await page.goto("/")
+        assert not await axe_faults(page)
+        for token, shown in (("wrong", "That is not the token."), ("open sesame", "No conversations yet")):
+            await page.fill("#token", token)
+            await page.get_by_role("button", name="Sign in").click()
+            await expect(page.locator("body")).to_contain_text(shown)
+            await page.wait_for_load_state()
+            assert not await axe_faults(page), shown
 
 
 @pytest.mark.skipif(not CODING_SET.exists(), reason="the coding set is not beside this checkout")
