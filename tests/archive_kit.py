@@ -14,7 +14,7 @@ from session_recall.ingest import upkeep
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.formats import own_export
 from session_recall.stores.passages import keys
-from session_recall.stores.passages.outlines import OUTLINE_FIELDS
+from session_recall.stores.passages.records import OUTLINE_FIELDS
 from session_recall.stores.sqlite.database import archive_path
 from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.repair.rebuild import rebuild

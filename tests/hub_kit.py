@@ -1,6 +1,6 @@
 """Sessions, pieces and questions for a hub's store."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from session_recall.config import Config
 from session_recall.model.filters import Filters

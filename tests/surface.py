@@ -10,7 +10,7 @@ import typer
 from pydantic import BaseModel
 
 import session_recall
-from session_recall.cli.app import app
+from session_recall.cli.app import application
 from session_recall.mcp_server import texts
 from session_recall.mcp_server.http import _application
 
@@ -63,7 +63,7 @@ def _values(path, annotation):
 
 
 def _commands():
-    root = typer.main.get_command(app)
+    root = typer.main.get_command(application())
     for name, command in {"session-recall": root, **root.commands}.items():
         yield f"command {name}"
         for parameter in command.params:

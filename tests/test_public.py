@@ -11,11 +11,11 @@ import typer
 import session_recall
 from cli_kit import archived, cli, data_folder
 from session_recall import config
-from session_recall.cli.app import app
+from session_recall.cli.app import application
 from session_recall.services.demo_history import sessions
 
 DOCS = Path(__file__).parents[1] / "docs"
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(application()).commands
 
 
 def page(name):

@@ -7,16 +7,8 @@ if TYPE_CHECKING:
     from session_recall.config import Config
     from session_recall.errors import RecallError
     from session_recall.model.caller import Caller
-    from session_recall.model.replies import (
-        BrowseReply,
-        ErrorReply,
-        Forgotten,
-        GuidedReply,
-        SearchReply,
-        Status,
-        SyncReport,
-        TimelineReply,
-    )
+    from session_recall.model.replies import BrowseReply, ErrorReply, GuidedReply, SearchReply, TimelineReply
+    from session_recall.model.reports import Forgotten, Status, SyncReport
     from session_recall.recall import Recall
 
 __all__ = [
@@ -33,7 +25,13 @@ __all__ = [
     "SyncReport",
     "TimelineReply",
 ]
-_MODULES = {"Caller": "model.caller", "Config": "config", "Recall": "recall", "RecallError": "errors"}
+_MODULES = {
+    "Caller": "model.caller",
+    "Config": "config",
+    "Recall": "recall",
+    "RecallError": "errors",
+    **dict.fromkeys(("Forgotten", "Status", "SyncReport"), "model.reports"),
+}
 
 
 def __getattr__(name: str) -> object:

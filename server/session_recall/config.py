@@ -21,7 +21,6 @@ from pydantic import (
 
 from session_recall.errors import ConfigError
 from session_recall.home import default_home
-from session_recall.yaml_file import CarefulLoader, read_yaml
 
 MAX_REPLY_CHARS = 130_000
 MIN_REPLY_CHARS = 1_000
@@ -211,8 +210,20 @@ def on_file(file: Path) -> Config:
 _Layers = list[tuple[str, dict[str, Any]]]
 
 
+def _read(file: Path, *, carefully: bool) -> dict[str, Any]:
+    try:
+        written = file.read_bytes()
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise ConfigError(f"{file}: {error.strerror}") from None
+    from session_recall.yaml_file import settings_in  # Slow to import, and many users have no such file.
+
+    return settings_in(written, file, carefully=carefully)
+
+
 def _own_settings(file: Path) -> dict[str, Any]:
-    settings = read_yaml(file, CarefulLoader)
+    settings = _read(file, carefully=True)
     if not settings and (misnamed := file.with_suffix(".yml")).exists():
         _log.warning("%s is not read: rename it to %s.", misnamed, file.name)
     if "home" in settings:
@@ -277,7 +288,7 @@ def _with_hermes(layers: _Layers) -> _Layers:
     file = _hermes_settings_file()
     borrows_endpoint = _lowered(_at(_merged(layers), (*_AUX_BLOCK, "provider"))) == "hermes"
     try:
-        hermes = read_yaml(file)
+        hermes = _read(file, carefully=False)
         shared = _nested(_AUX_BLOCK, {name: _at(hermes, (*_AUX_BLOCK, name)) for name in _SHARED_WITH_HERMES})
         Config.model_validate(_merged([("", shared)]))
     except (ConfigError, ValidationError) as error:

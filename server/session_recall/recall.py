@@ -3,18 +3,20 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, Unpack
+
+from msgspec.structs import replace
 
 from session_recall.config import Config
 from session_recall.embeddings.model import ModelError
 from session_recall.errors import RequestError
 from session_recall.model.caller import Caller
 from session_recall.model.filters import Filters
-from session_recall.model.replies import ErrorReply, Forgotten, Reply, Status, SyncReport
+from session_recall.model.replies import ErrorReply, Reply
+from session_recall.model.reports import Forgotten, Status, SyncReport
 from session_recall.model.stored import StoredSession
 from session_recall.services import markdown, selection
 from session_recall.services.adapters import Services

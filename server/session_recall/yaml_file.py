@@ -1,4 +1,4 @@
-"""Reads a YAML file of settings, and says where and why a broken one is so."""
+"""Parses a YAML file of settings, and says where and why a broken one is so."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from session_recall.errors import ConfigError
 _NO_VALUE = "a name between braces has no value. Put a space after each colon, and a list in [brackets]"
 
 
-class CarefulLoader(yaml.SafeLoader):
+class _CarefulLoader(yaml.SafeLoader):
     """Refuses valid YAML that loses a setting: a name given twice, and `{a:b}` or `{a: b, c}`."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -31,13 +31,9 @@ def _lacks_colon(value: yaml.Node) -> bool:
     return mark.index == value.end_mark.index and not (mark.buffer or "").endswith(":", 0, mark.pointer)
 
 
-def read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> dict[str, Any]:
+def settings_in(written: bytes, file: Path, *, carefully: bool) -> dict[str, Any]:
     try:
-        settings = yaml.load(file.read_bytes(), loader)
-    except FileNotFoundError:
-        return {}
-    except OSError as error:
-        raise ConfigError(f"{file}: {error.strerror}") from None
+        settings = yaml.load(written, _CarefulLoader if carefully else yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         # The error's own text quotes the line, which may hold a key.
         # A missing colon is noticed only on the next line.

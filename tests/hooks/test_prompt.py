@@ -1,7 +1,7 @@
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from archive_kit import Archive
 from cli_kit import MAY_2025, archived, chat, cli, data_folder, write_history

@@ -3,7 +3,8 @@
 import json
 import re
 from contextlib import aclosing
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from histories import (
     DAY,

@@ -4,11 +4,11 @@ import asyncio
 import subprocess
 import sys
 from asyncio import to_thread
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from cli_kit import cli
 from hub_kit import LAPTOP, chat, piece

@@ -1,9 +1,9 @@
 """What holds for every source."""
 
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from session_recall.sources import SOURCES, Reading, candidates, is_candidate, recognise
 from session_recall.sources.io.jsonfiles import Lines
@@ -27,7 +27,7 @@ def merged(held, new):
     """What the archive would hold after a pass that yielded `new`."""
     if not (held and new.appended):
         return new
-    changed = {name: value for name in new.__slots__ if (value := getattr(new, name)) is not None}
+    changed = {name: value for name in new.__struct_fields__ if (value := getattr(new, name)) is not None}
     return replace(held, **{**changed, "messages": held.messages + new.messages, "appended": False})
 
 

@@ -5,10 +5,10 @@ import os
 import random
 import sqlite3
 from contextlib import closing, suppress
-from dataclasses import replace
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Session, Slot

@@ -1,8 +1,8 @@
 import asyncio
 import re
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from scripted_llm import cite_ends, completion, error
 from session_recall.summary.permits import Permits

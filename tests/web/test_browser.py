@@ -4,11 +4,11 @@ import asyncio
 import re
 import sys
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pytest
 import pytest_asyncio
+from msgspec.structs import replace
 from playwright.async_api import expect
 from starlette.responses import HTMLResponse
 

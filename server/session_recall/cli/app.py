@@ -18,13 +18,10 @@ from session_recall.cli.hook import hook
 from session_recall.cli.install import install
 from session_recall.errors import RecallError, RequestError
 
-app = typer.Typer(
-    name="session-recall",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    # Plain help: rich would read the brackets in a help text or a mistyped argument as markup.
-    rich_markup_mode=None,
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(demo, reading.search, reading.show, reading.browse, reading.timeline, reading.brief),
+    *(install, hook, serving.serve, serving.web),
+    *(syncing.sync, syncing.add, syncing.status, export, forget, syncing.reindex, hub.push),
 )
 
 
@@ -36,7 +33,6 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
@@ -45,7 +41,7 @@ def _root(
     """Recall past conversations with any assistant. Try `session-recall demo` first."""
 
 
-def _register(command: Callable[..., None], *, takes_query: bool, group: typer.Typer = app) -> None:
+def _register(command: Callable[..., None], group: typer.Typer) -> None:
     @wraps(command)
     def explaining_errors(**options: Any) -> None:
         try:
@@ -62,25 +58,38 @@ def _register(command: Callable[..., None], *, takes_query: bool, group: typer.T
             raise typer.Exit(1) from None
 
     # People search for flags, such as `--force`. These commands have no short options to clash with one.
+    takes_query = command in (demo, reading.search, reading.timeline)
     group.command(context_settings={"ignore_unknown_options": takes_query})(explaining_errors)
 
 
-for _command in (
-    *(demo, reading.search, reading.show, reading.browse, reading.timeline, reading.brief),
-    *(install, hook, serving.serve, serving.web),
-    *(syncing.sync, syncing.add, syncing.status, export, forget, syncing.reindex, hub.push),
-):
-    _register(_command, takes_query=_command in (demo, reading.search, reading.timeline))
-
-_hub = typer.Typer(help="Run a hub: one history for several machines and users.", no_args_is_help=True)
-app.add_typer(_hub, name="hub")
-for _hub_command in (hub.add_user, hub.remove_user, hub.serve, hub.move):
-    _register(_hub_command, takes_query=False, group=_hub)
+def application(first_word: str | None = None) -> typer.Typer:
+    """Return the command that the word names, or else all. Typer prepares each that it is given, which is slow."""
+    app = typer.Typer(
+        name="session-recall",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        # Plain help: rich would read the brackets in a help text or a mistyped argument as markup.
+        rich_markup_mode=None,
+    )
+    app.callback()(_root)
+    named = [command for command in _COMMANDS if command.__name__ == first_word]
+    for command in named or _COMMANDS:
+        _register(command, app)
+    if not named:
+        group = typer.Typer(
+            help="Run a hub: one history for several machines and users.", no_args_is_help=True
+        )
+        app.add_typer(group, name="hub")
+        for hub_command in (hub.add_user, hub.remove_user, hub.serve, hub.move):
+            _register(hub_command, group)
+    return app
 
 
 def run() -> None:
     terminal.prepare_streams()
     logging.basicConfig(handlers=[terminal.log_handler()])
+    app = application(*sys.argv[1:2])
     as_json = "--json" in takewhile(lambda word: word != "--", sys.argv)
     try:
         # Standing alone, Typer explains a usage error itself, in plain text.

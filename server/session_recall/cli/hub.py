@@ -13,7 +13,7 @@ from session_recall.cli.terminal import counted, say
 if TYPE_CHECKING:
     from session_recall import Recall
     from session_recall.hub import Hub
-    from session_recall.model.replies import PushReport
+    from session_recall.model.reports import PushReport
 
 T = TypeVar("T")
 Name = Annotated[str, Argument(metavar="NAME", help="The user, as results name them in `owner`.")]

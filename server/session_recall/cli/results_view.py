@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
+
+from msgspec import Struct
 
 from session_recall.cli import terminal
 from session_recall.cli.terminal import Span, counted, say
@@ -41,8 +42,7 @@ _FOR_A_PERSON = {
 }
 
 
-@dataclass(slots=True, frozen=True)
-class Followups:
+class Followups(Struct, frozen=True):
     """The commands to offer under an answer. The demo has none, as its archive is gone by then."""
 
     asked: Mapping[str, Any]

@@ -6,7 +6,7 @@ from session_recall.cli.archive import totals
 from session_recall.cli.terminal import counted, say
 
 if TYPE_CHECKING:
-    from session_recall.model.replies import HubStatus, Location, SourceStatus, Status
+    from session_recall.model.reports import HubStatus, Location, SourceStatus, Status
 
 _ABSENT_PLACES_LISTED = 3
 _HOW_TO_ADD = (

@@ -3,6 +3,8 @@
 import re
 import string
 
+from session_recall.text.patterns import regex
+
 BINARY_MARKER = "[binary data]"
 
 _LONG_RUN = 512
@@ -16,28 +18,28 @@ _CLASSES = bytes(
 )
 _RUN_OF_CLASSES = b"a" * _LONG_RUN
 
-_C1 = re.compile(rb"\xc2[\x80-\x9f]")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]+")
-_LINE_END = re.compile(r"\r\r*+\n?")
+_C1 = regex(rb"\xc2[\x80-\x9f]")
+_CONTROL = regex(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]+")
+_LINE_END = regex(r"\r\r*+\n?")
 # ECMA-48: a control sequence, a string (a title, a link's target, an image), or a short escape.
-_ESCAPE = re.compile(
+_ESCAPE = regex(
     r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]"
     r"|(?:\x1b[\]PX^_]|\x9d)[^\x07\x1b\x9c\x9d\n]*+(?:\x07|\x1b\\|\x9c)"
     r"|\x1b[!-/]*+[0-~]"
 )
 # Only JSON's spelling: `\x1b[31m` and `\033[31m` are how people write source code.
-_SPELLED_ESCAPE = re.compile(
+_SPELLED_ESCAPE = regex(
     r"\\(?<!\\\\)\\*+u001[bB](?:\[(?!binary data)[0-9;:?]*+[A-Za-z]"
     r"|\([0B]|\][^\\\n]*+\\++(?:u0007|u001[bB]\\\\))"
 )
 # The groups are atomic because Python before 3.11.5 matches possessive ones wrongly.
-_DATA_URI = re.compile(r"data:[\w.+/;=-]{0,100}?;base64,(?>(?:[A-Za-z0-9+/]++|\\/){1,999999})={0,2}")
-_BASE64 = re.compile(
+_DATA_URI = regex(r"data:[\w.+/;=-]{0,100}?;base64,(?>(?:[A-Za-z0-9+/]++|\\/){1,999999})={0,2}")
+_BASE64 = regex(
     r"(?<![A-Za-z0-9+/_-])(?>(?:[A-Za-z0-9+/_-]{60,}+(?:\n|(?:\\r)?\\n)(?=[A-Za-z0-9+/_-]{60})){0,999999})"
     r"[A-Za-z0-9+/_-]{60,}+(?:(?:\n|(?:\\r)?\\n)[A-Za-z0-9+/]*+(?==))?={0,2}"
 )
-_MIXED = [re.compile(letters) for letters in ("[G-Z]", "[g-z]", "[0-9]")]
-_PATH_SIGNS = re.compile("[/_-]")
+_MIXED = [regex(letters) for letters in ("[G-Z]", "[g-z]", "[0-9]")]
+_PATH_SIGNS = regex("[/_-]")
 
 
 def clean(text: str) -> str:

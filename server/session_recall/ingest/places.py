@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from session_recall.config import Config
 from session_recall.sources import SOURCES, candidates, is_candidate
@@ -15,8 +16,7 @@ from session_recall.stores.sqlite.write.origins import ADDED
 from session_recall.stores.sqlite.write.writer import Writer
 
 
-@dataclass(slots=True, frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     """What one look at a place found."""
 
     place: "Place"
@@ -40,8 +40,7 @@ class Listing:
         return self.place.lost(file, has_others=bool(self.files))
 
 
-@dataclass(slots=True, frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     path: Path
     source: str | None
     """None for a place that the user added."""

@@ -1,13 +1,14 @@
 """Reads files and readies their sessions for the writer. Touches no table, so any process can do it."""
 
-import dataclasses
 import os
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.errors import SourceError
 from session_recall.ingest.clean import clean
@@ -31,8 +32,7 @@ _AMBIGUOUS_BYTES = 32_000
 _CLOCK_TICK_SECONDS = 0.02
 
 
-@dataclass(slots=True)
-class PendingFile:
+class PendingFile(Struct):
     before: Origin
     source: str | None
     """None: recognise the file by its content."""
@@ -41,8 +41,7 @@ class PendingFile:
     quick: bool
 
 
-@dataclass(slots=True)
-class Delivery:
+class Delivery(Struct):
     """Sessions from one file. A large file makes several deliveries, and only its last has `origin`."""
 
     path: str
@@ -50,7 +49,7 @@ class Delivery:
     """What the archive knew of the file when reading began."""
     underway: str | None = None
     """The file's stamp in the archive until its last delivery."""
-    arrivals: list[Arrival] = field(default_factory=list)
+    arrivals: list[Arrival] = []
     chars: int = 0
     origin: Origin | None = None
     present: set[str] | None = None
@@ -225,12 +224,12 @@ def _header(session: Session, scrub: Callable[[str], str]) -> Session:
         name: _label(getattr(session, name)) for name in ("source", "profile", "model", "parent_id", "family")
     }
     masked = {name: _label(getattr(session, name), scrub) for name in ("title", "project", "resume")}
-    return dataclasses.replace(
+    return replace(
         session,
         messages=[],
         branch=_branch(session.branch, scrub),
         repository=_label(_repository(session), scrub),
         id=_label(str(session.id)) or "unnamed",
         agent=_label(session.agent) or "generic",
-        **(plain | masked),  # type: ignore[arg-type]
+        **(plain | masked),
     )

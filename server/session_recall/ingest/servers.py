@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from session_recall.config import Config
 from session_recall.stores.sqlite import access
@@ -99,6 +98,8 @@ def _read(note: Path, exactly: bool) -> Server | None:
 
 
 def _is_held(note: Path) -> bool:
+    from filelock import FileLock, Timeout  # Slow to import, and needed only once a server runs.
+
     lock = note.with_suffix(".lock")
     try:
         with FileLock(lock, mode=0o600, blocking=False):
@@ -113,6 +114,8 @@ class Seat:
     """One server's place on the roll."""
 
     def __init__(self, home: Path, name: str) -> None:
+        from filelock import FileLock
+
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         (home / "servers").mkdir(mode=0o700, exist_ok=True)
         # Not named .json, since an added folder may hold the data folder.

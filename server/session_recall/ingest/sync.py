@@ -5,12 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct, field
 
 from session_recall.config import Config
 from session_recall.ingest import servers
@@ -54,17 +54,16 @@ class _Change(NamedTuple):
     has_cursor: bool
 
 
-@dataclass(slots=True)
-class Outcome:
-    read: list[str] = field(default_factory=list)
-    places: list[Place] = field(default_factory=list)
+class Outcome(Struct):
+    read: list[str] = []
+    places: list[Place] = []
     files_tried: int = 0
     is_first: bool = False
     unreconciled: bool = False
     messages_added: int = 0
     sessions_removed: int = 0
-    problems: dict[str, str] = field(default_factory=dict)
-    unrecognised: dict[str, str] = field(default_factory=dict)
+    problems: dict[str, str] = {}
+    unrecognised: dict[str, str] = {}
     unknown_records: Counter[str] = field(default_factory=Counter)
 
 

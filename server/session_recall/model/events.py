@@ -1,8 +1,9 @@
 """The work record: what was asked, done and answered, as events."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from session_recall.model.filters import Filters
 
@@ -47,8 +48,7 @@ class StoredEvent(NamedTuple):
         return " ".join(filter(None, (self.key, self.text)))
 
 
-@dataclass(slots=True, frozen=True)
-class EventFilters:
+class EventFilters(Struct, frozen=True):
     """Dates, the file and the branch apply to each event, and the other filters to its session."""
 
     kinds: tuple[EventKind, ...]

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from session_recall.config import Selection
 from session_recall.model.transcript import Session
 from session_recall.text import paths
 
 
-@dataclass(slots=True, frozen=True)
-class Filters:
+class Filters(Struct, frozen=True):
     only: Selection = field(default_factory=Selection)
     exclude: Selection = field(default_factory=Selection)
     project: str | None = None

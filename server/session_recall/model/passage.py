@@ -1,12 +1,13 @@
 """A passage: a stretch of a message of about a paragraph."""
 
-import re
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 
+from msgspec import Struct
+
 from session_recall.model.stored import StoredMessage
 from session_recall.model.transcript import EVERY_ROLE, Kind
+from session_recall.text.patterns import regex
 
 VOICES = {role: number for number, role in enumerate(EVERY_ROLE)}
 """Each role as a number."""
@@ -14,16 +15,15 @@ VOICES = {role: number for number, role in enumerate(EVERY_ROLE)}
 # An assistant's turn shorter than this, just before a tool call, seldom does more than announce it.
 LEAD_IN_CHARS = 150
 
-_handles_files = re.compile(
+_handles_files = regex(
     r"read(?!_?(bash|shell|term))|view|edit|write(?!_?(bash|stdin))|patch|replace|glob|_file"
 )
 _STATUS_CHARS = 200
-_failed = re.compile(r"exit(?:ed with)?[ _]?(?:code|status)\W{1,3}[1-9]")
-_error = re.compile(r"\W*(?:error|fatal|traceback)\b")
+_failed = regex(r"exit(?:ed with)?[ _]?(?:code|status)\W{1,3}[1-9]")
+_error = regex(r"\W*(?:error|fatal|traceback)\b")
 
 
-@dataclass(slots=True, frozen=True, eq=False)
-class Passage:
+class Passage(Struct, frozen=True, eq=False):
     message: StoredMessage
     start: int
     end: int

@@ -2,23 +2,21 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import Struct
 
 from session_recall.model.transcript import Message, Session
 
 
-@dataclass(slots=True, frozen=True)
-class Machine:
+class Machine(Struct, frozen=True):
     id: str
     """Made at random for one data folder."""
     name: str
     """What results call it."""
 
 
-@dataclass(slots=True, frozen=True)
-class Copy:
+class Copy(Struct, frozen=True):
     """One machine's copy of a session."""
 
     key: str
@@ -34,13 +32,12 @@ class Copy:
     """Lets the machine tell, without reading the session, that it has not changed."""
 
 
-@dataclass(slots=True, frozen=True)
-class Piece:
+class Piece(Struct, frozen=True):
     """The last messages of a copy. If they are all of them, they replace what the hub holds."""
 
     copy: Copy
     """As it is once the piece is taken."""
-    messages: list[Message] = field(default_factory=list)
+    messages: list[Message] = []
     follows: str = ""
     """The digest of the messages before these."""
 
@@ -50,20 +47,18 @@ class Piece:
         return self.copy.count - len(self.messages)
 
 
-@dataclass(slots=True, frozen=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """Changes from one machine, to be taken in the order of the fields. It has at most one piece for a key."""
 
     machine: Machine
-    forget: list[str] = field(default_factory=list)
+    forget: list[str] = []
     """Keys of sessions to erase, whichever of the owner's machines sent them, and never to take again."""
-    withdraw: list[str] = field(default_factory=list)
+    withdraw: list[str] = []
     """Keys of this machine's copies to erase. They may be sent again."""
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[Piece] = []
 
 
-@dataclass(slots=True, frozen=True)
-class Holdings:
+class Holdings(Struct, frozen=True):
     """What a hub holds of one machine."""
 
     copies: list[Copy]

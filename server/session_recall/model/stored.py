@@ -1,6 +1,6 @@
 """What a store hands back."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from session_recall.model.transcript import Kind, Relation, Role
 
@@ -11,8 +11,7 @@ SHORT_CONVERSATION_TURNS = 16
 _TITLE_CHARS = 80
 
 
-@dataclass(slots=True, frozen=True)
-class StoredMessage:
+class StoredMessage(Struct, frozen=True):
     id: int
     session_id: str
     position: int
@@ -25,8 +24,7 @@ class StoredMessage:
     failed: bool = False
 
 
-@dataclass(slots=True, frozen=True)
-class StoredSession:
+class StoredSession(Struct, frozen=True):
     key: int
     id: str
     native_id: str
@@ -64,8 +62,7 @@ class StoredSession:
         return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-@dataclass(slots=True, frozen=True)
-class Episode:
+class Episode(Struct, frozen=True):
     """Consecutive messages of one session, with no long pause between them."""
 
     key: int
@@ -80,8 +77,7 @@ class Episode:
     is_background: bool
 
 
-@dataclass(slots=True, frozen=True)
-class OpenPrompt:
+class OpenPrompt(Struct, frozen=True):
     """A session's last prompt, which the assistant has not finished answering."""
 
     session: int

@@ -1,7 +1,8 @@
 """What every source yields."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 _YEAR_2200 = 7_258_118_400
 
@@ -37,8 +38,7 @@ class Slot(str):
     __slots__ = ()
 
 
-@dataclass(slots=True)
-class Message:
+class Message(Struct):
     role: Role
     text: str
     at: float | None = None
@@ -58,13 +58,12 @@ class Message:
     """The git branch at this message, where the format follows it from one to the next."""
 
 
-@dataclass(slots=True)
-class Session:
+class Session(Struct):
     id: str
     """The tool's own id, or a `Slot`."""
     agent: str
     """The program that wrote it, such as `claude-code`."""
-    messages: list[Message] = field(default_factory=list)
+    messages: list[Message] = []
     title: str | None = None
     """Only a title that the user or the tool gave; the archive falls back on the first prompt."""
     source: str | None = None

@@ -1,14 +1,15 @@
 """Describes each passage of some episodes by what speaks for its holding the answer."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 
 import numpy as np
+from msgspec.structs import astuple
 
 from session_recall.model.passage import LEAD_IN_CHARS, VOICES, Genre
 from session_recall.search import weights
 from session_recall.search.plan import Plan
-from session_recall.stores.base import Counts, Flags, Floats, Integers, Matches, Passages
+from session_recall.stores.arrays import Flags, Floats, Integers
+from session_recall.stores.base import Counts, Matches, Passages
 from session_recall.text.dates import DAY
 from session_recall.text.passages import PASSAGE_CHARS
 
@@ -36,7 +37,7 @@ class Evidence:
         passages, terms = matches.passages, len(plan.terms)
         kept = np.flatnonzero(passages.position < cutoffs[passages.episode])
         if len(kept) < len(passages.position):
-            passages = Passages(*(getattr(passages, column.name)[kept] for column in fields(Passages)))
+            passages = Passages(*(column[kept] for column in astuple(passages)))
         self.passages = passages
         self.cosines = None if matches.cosines is None else matches.cosines[kept]
         self.holds: Flags = matches.holds[:terms, kept]

@@ -1,8 +1,10 @@
 """Finds how each term is written in the archive: its inflections, else a completion, else a correction."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from string import ascii_lowercase
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.search.terms import Term, is_hash
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Word
@@ -23,8 +25,7 @@ _LONGEST_CORRECTED = 24
 _SHORT_HASHES = range(7, 13)
 
 
-@dataclass(slots=True)
-class IndexedTerm:
+class IndexedTerm(Struct):
     """A term with the forms that the archive has of it."""
 
     term: Term

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.errors import RequestError
 from session_recall.search import weights
@@ -12,7 +13,8 @@ from session_recall.search.forms import IndexedTerm, as_indexed
 from session_recall.search.query import FEW_WORDS, MOST_QUERY_CHARS, Query, doubtful_operators, parse
 from session_recall.search.strict import satisfying
 from session_recall.search.terms import Term
-from session_recall.stores.base import Counts, Flags, Floats, Index, Lookup, Preference, Scope
+from session_recall.stores.arrays import Flags, Floats
+from session_recall.stores.base import Counts, Index, Lookup, Preference, Scope
 from session_recall.text.english import EVERYDAY_STEMS, STOP_WORDS, stem
 from session_recall.text.highlighter import Form, Highlighter
 from session_recall.text.languages import function_words, possible_languages
@@ -26,8 +28,7 @@ _SENTENCE_WORDS = range(6, 60)
 _UNLISTED_COUNT = 20
 
 
-@dataclass(slots=True)
-class Plan:
+class Plan(Struct):
     wordings: list[Query]
     """The query, then each `also`."""
     terms: list[IndexedTerm]
@@ -38,7 +39,7 @@ class Plan:
     is_framing: Flags
     """By term: it only says how the user asks."""
     scope: Scope
-    absent: list[Term] = field(default_factory=list)
+    absent: list[Term] = []
     """The terms of the query's condition that nothing in scope holds."""
 
     @property

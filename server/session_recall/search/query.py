@@ -2,13 +2,16 @@
 
 import re
 from collections import deque
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.search.terms import Term, bare, loose, whole
 from session_recall.text.dates import Period, named_period
 from session_recall.text.english import STOP_WORDS
+from session_recall.text.patterns import regex
 from session_recall.text.phrases import without_locations
 from session_recall.text.tokens import words
 from session_recall.text.wording import refusal
@@ -22,25 +25,23 @@ FEW_WORDS = 3
 _FILLER_EVEN_THEN = STOP_WORDS - {"up", "down", "off", "out", "over", "under", "not", "no", "all"}
 _OPERATORS = ("AND", "OR", "NOT")
 
-_token = re.compile(r'NEAR\([^()]*\)|"[^"]*"\*?|[()]|[^\s()"]+')
-_prefix = re.compile(r"[^*]*\w\*")
-_quoted = re.compile(r'(?<![^\s(])"[^"]*"\*?(?![^\s)])|NEAR\([^()]*\)')
+_token = regex(r'NEAR\([^()]*\)|"[^"]*"\*?|[()]|[^\s()"]+')
+_prefix = regex(r"[^*]*\w\*")
+_quoted = regex(r'(?<![^\s(])"[^"]*"\*?(?![^\s)])|NEAR\([^()]*\)')
 # Outside quotes, no search syntax has these: a call, an assignment or comparison, a statement's end, a block.
-_code = re.compile(r"\w(?<!AND)(?<!OR)(?<!NOT)\(|=|;|[{}]")
+_code = regex(r"\w(?<!AND)(?<!OR)(?<!NOT)\(|=|;|[{}]")
 # A chunk that could be a search term, such as `timeout=30` or `fs.read()`, and not a piece of a statement.
-_term_like = re.compile(r'[^";{}]*[^\W_][^";{}]*(?<![:,(])')
-_near = re.compile(r"NEAR\((.*?)(?:,\s*(\d{1,4})\s*)?\)", re.DOTALL)
+_term_like = regex(r'[^";{}]*[^\W_][^";{}]*(?<![:,(])')
+_near = regex(r"NEAR\((.*?)(?:,\s*(\d{1,4})\s*)?\)", re.DOTALL)
 
 
-@dataclass(slots=True, frozen=True)
-class Clause:
+class Clause(Struct, frozen=True):
     operator: Literal["AND", "OR", "NOT"]
     operands: tuple["Clause | Term", ...]
     """For NOT: the first, without any of the others."""
 
 
-@dataclass(slots=True, frozen=True)
-class Query:
+class Query(Struct, frozen=True):
     text: str
     terms: tuple[Term, ...]
     """What scores."""

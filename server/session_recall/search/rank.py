@@ -1,17 +1,19 @@
 """From scored passages to ordered results, each with its anchor and its best passages."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.model.passage import Passage
 from session_recall.model.stored import EPISODE_GAP, Episode
 from session_recall.search.scores import Scores
 from session_recall.search.signs import Signs, signs
-from session_recall.stores.base import Flags, Integers, Sort
+from session_recall.stores.arrays import Flags, Integers
+from session_recall.stores.base import Sort
 
 Match = Literal["title", "all", "partial", "meaning"]
 
@@ -19,8 +21,7 @@ Match = Literal["title", "all", "partial", "meaning"]
 _GOOD, _WORTH_SHOWING = 2.5, 6.0
 
 
-@dataclass(slots=True)
-class Hit:
+class Hit(Struct):
     episode: Episode
     anchor: Passage
     """The best passage of a turn; of a tool row only if no turn is in scope."""
@@ -30,13 +31,12 @@ class Hit:
     match_count: int
     signs: Callable[[], Signs]
     """Worked out on demand, since only the best of many hits is judged."""
-    passages: list[Passage] = field(default_factory=list)
+    passages: list[Passage] = []
     """Best first."""
     is_being_asked: bool = False
 
 
-@dataclass(slots=True)
-class _Result:
+class _Result(Struct):
     episode: Episode
     columns: Integers
     """Its passages, best first."""

@@ -10,7 +10,8 @@ from session_recall.model.stored import StoredMessage
 from session_recall.search import weights
 from session_recall.search.features import Evidence
 from session_recall.search.text_features import TextReader
-from session_recall.stores.base import Archive, Flags, Floats
+from session_recall.stores.arrays import Flags, Floats
+from session_recall.stores.base import Archive
 from session_recall.text.phrases import Haystack, without_locations
 
 # How many passages have their text read: the best so far, and those that might quote the query.

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from session_recall.search.features import Evidence
 from session_recall.search.plan import Plan
 from session_recall.search.rank import Hit, matching_columns, matching_messages, rank
 from session_recall.search.scores import Scores
+from session_recall.stores.arrays import Vector
 from session_recall.stores.base import Archive, Index, Matches, Preference, Sort
 from session_recall.text.highlighter import Highlighter
 
@@ -20,20 +19,18 @@ _SECOND_DEPTH = 20
 _EVERY_EPISODE = 1 << 30
 
 
-@dataclass(slots=True)
 class Search:
-    archive: Archive
-    index: Index
-    plan: Plan
-    sort: Sort = "relevance"
-    vector: NDArray[np.float32] | None = None
-    hidden: Mapping[int, int] = field(default_factory=dict)
-    """For some sessions, the position from which on they are left out."""
-    being_asked: Mapping[int, int] = field(default_factory=dict)
-    """For some sessions, the position of a prompt that may be this very question."""
-    evidence: Evidence = field(init=False)
+    evidence: Evidence
     """That of the last ranking."""
-    _listed: Scores | None = field(init=False, default=None)
+
+    def __init__(self, archive: Archive, index: Index, plan: Plan, sort: Sort = "relevance") -> None:
+        self.archive, self.index, self.plan, self.sort = archive, index, plan, sort
+        self.vector: Vector | None = None
+        self.hidden: Mapping[int, int] = {}
+        """For some sessions, the position from which on they are left out."""
+        self.being_asked: Mapping[int, int] = {}
+        """For some sessions, the position of a prompt that may be this very question."""
+        self._listed: Scores | None = None
 
     async def conversations(self, page: int, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
         """Return the best `wanted` hits, and whether there are more. `page` is how many the first page had."""

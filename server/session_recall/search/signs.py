@@ -3,7 +3,7 @@
 import numpy as np
 
 from session_recall.search.scores import Scores
-from session_recall.stores.base import Integers
+from session_recall.stores.arrays import Integers
 
 Signs = dict[str, float]
 

@@ -1,8 +1,9 @@
 """Says whether a hit is strong, weak or no evidence, and what it lacks."""
 
 import math
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from session_recall.search import weights
 from session_recall.search.query import FEW_WORDS
@@ -15,8 +16,7 @@ Strength = Literal["strong", "weak", "none"]
 _STRONG, _WEAK = 0.7, 0.08
 
 
-@dataclass(slots=True, frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     strength: Strength
     missing: list[str]
     """The query's own terms that the hit lacks."""

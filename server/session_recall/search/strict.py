@@ -1,7 +1,8 @@
 """Applies AND, OR and NOT to whole conversations, or to single messages."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from session_recall.model.transcript import PROSE
 from session_recall.search.forms import as_indexed

@@ -1,28 +1,28 @@
 """Turns what was typed into terms."""
 
-import re
 from collections.abc import Container
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
 from session_recall.text.english import RECALL_WORDS, STOP_WORDS
+from session_recall.text.patterns import regex
 from session_recall.text.tokens import UNSPACED, identifier_parts, is_unspaced, words
 
 # Longer runs of an unspaced script are taken for several words, and searched by pairs of characters.
 _LONGEST_UNSPACED_WORD = 4
 _LABEL_CHARS = 60
 
-_script_run = re.compile(f"[{UNSPACED}]+|[^{UNSPACED}]+")
-_code_joint = re.compile(r"\w[./\\@:=]+\w|[^\W_]_+[^\W_]|\+\+\w")
-_sentence_punctuation = re.compile(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s|\(\))?[\"'`”’»)\]}>*?!.,;:…，。？！、]*$")
+_script_run = regex(f"[{UNSPACED}]+|[^{UNSPACED}]+")
+_code_joint = regex(r"\w[./\\@:=]+\w|[^\W_]_+[^\W_]|\+\+\w")
+_sentence_punctuation = regex(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s|\(\))?[\"'`”’»)\]}>*?!.,;:…，。？！、]*$")
 # Chinese question words and particles, which separate the words of a sentence as stop words do.
-_particles = re.compile("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|你们?|[的了是吗呢吧啊]")
-_hash = re.compile(r"[0-9a-f]{7,64}")
-_hiragana = re.compile("[\u3040-\u309f]+")
+_particles = regex("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|你们?|[的了是吗呢吧啊]")
+_hash = regex(r"[0-9a-f]{7,64}")
+_hiragana = regex("[\u3040-\u309f]+")
 
 
-@dataclass(slots=True, frozen=True)
-class Term:
+class Term(Struct, frozen=True):
     label: str
     words: tuple[str, ...]
     """One word, or a phrase."""
@@ -66,7 +66,7 @@ def whole(chunk: str, kind: Literal["word", "exact", "prefix"]) -> Term | None:
 def loose(chunk: str, *, in_sentence: bool = False, stop_words: Container[str] = STOP_WORDS) -> list[Term]:
     """Return the terms of one white-space-delimited piece of a plain query."""
     terms: list[Term] = []
-    for run in _script_run.findall(chunk):
+    for run in [chunk] if chunk.isascii() else _script_run.findall(chunk):
         if is_unspaced(run):
             pieces = _particles.split(run) if len(run) > _LONGEST_UNSPACED_WORD else []
             terms += [

@@ -1,9 +1,11 @@
 """The page's timeline: events, and a chart of how many there were when."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from session_recall.errors import RequestError
 from session_recall.model.events import EventFilters, Tally
@@ -27,8 +29,7 @@ _DAY = timedelta(days=1)
 _FEWEST_DAYS: dict[Unit, int] = {"day": 1, "week": 7, "month": 28}
 
 
-@dataclass(slots=True, frozen=True)
-class Bar:
+class Bar(Struct, frozen=True):
     start: date
     end: date
     """The day after its last."""
@@ -36,19 +37,17 @@ class Bar:
     is_chosen: bool
 
 
-@dataclass(slots=True, frozen=True)
-class Chart:
+class Chart(Struct, frozen=True):
     unit: Unit
     bars: list[Bar]
 
 
-@dataclass(slots=True)
-class Timeline:
-    events: list[Event] = field(default_factory=list)
-    sessions: dict[str, StoredSession] = field(default_factory=dict)
+class Timeline(Struct):
+    events: list[Event] = []
+    sessions: dict[str, StoredSession] = {}
     tally: Tally = field(default_factory=lambda: Tally({}, 0))
     chart: Chart | None = None
-    branches: list[str] = field(default_factory=list)
+    branches: list[str] = []
     highlighter: Highlighter | None = None
     next_offset: int | None = None
     problem: str | None = None

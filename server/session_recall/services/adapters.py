@@ -1,12 +1,13 @@
 """What the page, the command line and the MCP server need beyond the public methods of `Recall`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
 from session_recall.errors import RequestError
-from session_recall.model.replies import PushReport, Status
+from session_recall.model.reports import PushReport, Status
 from session_recall.model.stored import StoredMessage
 from session_recall.services import activity, listing, page, selection
 from session_recall.services.runtime import Runtime
@@ -20,8 +21,7 @@ Arguments = Mapping[str, Any]
 """As `session_search` takes them."""
 
 
-@dataclass(slots=True)
-class Overview:
+class Overview(Struct):
     status: Status
     agents: list[tuple[str, int, int]]
     indexed: float | None

@@ -1,15 +1,17 @@
 """The page's list: recent conversations, or those that match, with their highlights."""
 
-import re
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from itertools import compress
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.errors import RequestError
 from session_recall.model.passage import Passage
 from session_recall.model.replies import Recent, Result, Retrieval
 from session_recall.model.stored import StoredSession
 from session_recall.text.highlighter import Highlighter
+from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 from session_recall.tool import describe, fast
 from session_recall.tool.call import Call
@@ -25,30 +27,29 @@ _MOST_NAMED = 10
 # A title shorter than this, such as `ls`, seldom names a subject.
 _TELLING_CHARS, _OPENING_TURNS = 30, 6
 _AROUND_NAMES = "[](){}<>`'\"“”‘’,.; "
-_citation = re.compile(r"#(\d{1,18})(?!\d)")
-_session_id = re.compile(r"(?=.*\d)\S{6,200}")
+_citation = regex(r"#(\d{1,18})(?!\d)")
+_session_id = regex(r"(?=.*\d)\S{6,200}")
 
 
-@dataclass(slots=True)
-class Listing:
+class Listing(Struct):
     facets: dict[str, list[str]]
     agents: list[str]
     """The values of the facet `source` that are agents; the others are platforms."""
     indexed: float | None
     """The share done, while transcripts are being read."""
     hindrance: str | None
-    recent: list[Recent] = field(default_factory=list)
-    subjects: dict[str, str] = field(default_factory=dict)
+    recent: list[Recent] = []
+    subjects: dict[str, str] = {}
     """By session id, an early turn that says what a recent conversation is about, if its title does not."""
-    results: list[Result] = field(default_factory=list)
+    results: list[Result] = []
     """Their snippets are plain text, for `highlighter` to mark."""
-    passages: dict[int, dict[int, str]] = field(default_factory=dict)
+    passages: dict[int, dict[int, str]] = {}
     """For each result's message, glimpses of the best passages of other messages, by their id."""
     retrieval: Retrieval | None = None
     is_only_a_guess: bool = False
     """The history has none of the words, only others like them, whose results are not listed."""
     highlighter: Highlighter | None = None
-    named: list[Located] = field(default_factory=list)
+    named: list[Located] = []
     """What the query names, if it is made of citations or is a session's id."""
     next_offset: int | None = None
     problem: str | None = None

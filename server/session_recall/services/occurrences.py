@@ -1,9 +1,10 @@
 """Every place in a conversation where a literal text stands."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_recall.model.stored import StoredMessage
 from session_recall.text.literal import Literal
@@ -19,8 +20,7 @@ class Occurrence(NamedTuple):
     """Within the message, from 1."""
 
 
-@dataclass(slots=True)
-class Occurrences:
+class Occurrences(Struct):
     total: int
     current: Occurrence | None = None
     before: int = 0

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from session_recall.errors import RequestError
 from session_recall.model.stored import StoredMessage, StoredSession
@@ -23,8 +24,7 @@ MOST_MATCHES = 1_000
 _TURNS_A_PAGE, _MOST_ROWS_A_PAGE = 20, 200
 
 
-@dataclass(slots=True, frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     message: StoredMessage
     starts_episode: int | None
     starts_session: bool
@@ -32,8 +32,7 @@ class Entry:
     """The session that this call started."""
 
 
-@dataclass(slots=True)
-class Page:
+class Page(Struct):
     entries: list[Entry]
     episodes: int
     has_earlier: bool
@@ -41,19 +40,17 @@ class Page:
     highlighter: Highlighter | None
 
 
-@dataclass(slots=True)
-class Matches:
+class Matches(Struct):
     """The messages that match a search."""
 
-    ids: list[int] = field(default_factory=list)
+    ids: list[int] = []
     """In reading order: all of them, or the best MOST_MATCHES."""
     total: int = 0
     before: int = 0
     """How many of `ids` come before the message in focus."""
 
 
-@dataclass(slots=True)
-class Conversation:
+class Conversation(Struct):
     session: StoredSession
     sessions: list[StoredSession]
     parent: StoredSession | None

@@ -1,6 +1,6 @@
 """Chooses whole sessions, to forget or to export."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from session_recall.errors import RequestError
 from session_recall.model.filters import Filters

@@ -6,7 +6,7 @@ from pathlib import Path
 from session_recall.config import Selection
 from session_recall.embeddings.model import why_unavailable
 from session_recall.ingest.settings import Settings
-from session_recall.model.replies import HookStatus, HubStatus, Location, LongSession, SourceStatus, Status
+from session_recall.model.reports import HookStatus, HubStatus, Location, LongSession, SourceStatus, Status
 from session_recall.services.hooks import journal
 from session_recall.stores.sqlite.database import archive_path
 from session_recall.stores.sqlite.index import vectors

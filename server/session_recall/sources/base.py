@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
+
+from msgspec import Struct, field
 
 from session_recall.model.transcript import Session, Slot
 from session_recall.sources.io.fields import digest
@@ -15,19 +16,18 @@ from session_recall.sources.io.places import matches, matching
 from session_recall.sources.io.probe import Probe
 
 
-@dataclass(slots=True)
-class Reading:
+class Reading(Struct):
     """One pass over one file: where the last pass stopped, and what this one left out."""
 
-    cursor: dict[str, Any] = field(default_factory=dict)
+    cursor: dict[str, Any] = {}
     """JSON that the source left last time and updates for next time. Empty means: read it all."""
-    stamps: Mapping[str, str | None] = field(default_factory=dict)
+    stamps: Mapping[str, str | None] = {}
     """The stamp of each session read from this file before."""
     quick: bool = False
     """The file has just changed and speed matters; a thorough pass follows if the source needs one."""
     resumed: bool = False
     """Set by a source that read only what is new, so that no unmentioned session counts as deleted."""
-    present: set[str] = field(default_factory=set)
+    present: set[str] = set()
     skipped: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
     real_path: Path | None = None

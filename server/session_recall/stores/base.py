@@ -1,26 +1,26 @@
 """What search and the tool need of a store. One request reads one unchanging state of it."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from msgspec import Struct
 
 from session_recall.model.events import EventFilters, EventKind, Participant, Place, StoredEvent, Tally
 from session_recall.model.filters import Filters
 from session_recall.model.stored import Episode, OpenPrompt, StoredMessage, StoredSession
 from session_recall.model.transcript import Message, Role
 
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+if TYPE_CHECKING:
+    # NumPy is slow to import, and only an index needs it.
+    from session_recall.stores.arrays import Flags, Floats, Integers, Vector
+
 Phrase = tuple[str, ...]
 Sort = Literal["relevance", "newest", "oldest"]
 
 
-@dataclass(slots=True, frozen=True)
-class Stretch:
+class Stretch(Struct, frozen=True):
     """The messages of a session that lie strictly between two positions."""
 
     session: int
@@ -139,8 +139,7 @@ class Word(NamedTuple):
     counts: Counts
 
 
-@dataclass(slots=True, frozen=True)
-class Lookup:
+class Lookup(Struct, frozen=True):
     """One term, as an index is asked for it. A passage holds it if it has any of the forms."""
 
     forms: tuple[Phrase, ...]
@@ -158,8 +157,7 @@ class Lookup:
     is_required: bool = False
 
 
-@dataclass(slots=True, frozen=True)
-class Scope:
+class Scope(Struct, frozen=True):
     """The passages that a search may see."""
 
     filters: Filters
@@ -168,17 +166,15 @@ class Scope:
     conversations: frozenset[int] | None = None
 
 
-@dataclass(slots=True, frozen=True)
-class Preference:
+class Preference(Struct, frozen=True):
     """What makes an episode promising, besides the terms."""
 
     sort: Sort = "relevance"
     periods: Sequence[tuple[float, float]] = ()
-    vector: NDArray[np.float32] | None = None
+    vector: Vector | None = None
 
 
-@dataclass(slots=True, frozen=True)
-class Passages:
+class Passages(Struct, frozen=True):
     """Passages in reading order, as columns."""
 
     episode: Integers
@@ -199,8 +195,7 @@ class Passages:
     """A tool call follows its message."""
 
 
-@dataclass(slots=True, frozen=True)
-class Matches:
+class Matches(Struct, frozen=True):
     """Some episodes, with all their prose and with those tool passages that hold a term."""
 
     episodes: list[Episode]

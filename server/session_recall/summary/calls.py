@@ -4,7 +4,8 @@ import asyncio
 import hashlib
 import json
 import random
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from session_recall.config import SummarySettings
 from session_recall.summary.endpoint import CUT_SHORT, Endpoint
@@ -18,8 +19,7 @@ _LONGEST_BACKOFF = 8.0
 _CLOSED = "the server is shutting down; ask again"
 
 
-@dataclass(slots=True)
-class Requester:
+class Requester(Struct):
     """One request for recaps."""
 
     client: str
@@ -28,28 +28,25 @@ class Requester:
     """It stops waiting because of the deadline, and is likely to ask again."""
 
 
-@dataclass(slots=True, frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     prompt: Prompt
     output_tokens: int
     owner: int
     rank: int
 
 
-@dataclass(slots=True, frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     text: str
     cached: bool = False
     cut: bool = False
 
 
-@dataclass(slots=True)
 class _Flight:
-    task: asyncio.Task[Answer] = field(init=False)
-    waiters: int = 0
-    paid: bool = False
+    task: asyncio.Task[Answer]
+    waiters = 0
+    paid = False
     """The request has been sent, or its answer is being stored."""
-    wanted_later: bool = False
+    wanted_later = False
 
 
 class Calls:

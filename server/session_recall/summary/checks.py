@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from session_recall.summary.jobs import Job
 from session_recall.summary.transcript import day
@@ -29,8 +30,7 @@ _QUOTE = re.compile(
 )
 
 
-@dataclass(slots=True, frozen=True)
-class Checked:
+class Checked(Struct, frozen=True):
     text: str
     citations: list[int]
     invented: int

@@ -3,10 +3,11 @@
 import asyncio
 import json
 import re
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
+
+from msgspec.structs import replace
 
 from session_recall.config import SummarySettings
 from session_recall.summary import silent_cuts

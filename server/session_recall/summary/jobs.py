@@ -1,16 +1,17 @@
 """What the summariser is given, and what it gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.model.passage import Passage
 from session_recall.model.stored import StoredMessage
 from session_recall.text.highlighter import Highlighter
 
 
-@dataclass(slots=True)
-class Job:
+class Job(Struct):
     title: str
     query: str
     """Empty for a recap of the whole."""
@@ -38,23 +39,21 @@ class Job:
         ]
 
 
-@dataclass(slots=True)
-class Recap:
+class Recap(Struct):
     text: str
     kind: Literal["llm", "extract"]
-    citations: list[int] = field(default_factory=list)
+    citations: list[int] = []
     cached: bool = False
     coverage: float | None = None
     """The share of the rendered transcript that the model read."""
     reason: str | None = None
     """Why this is an extract or is incomplete, and how to fix that."""
-    unverified: list[str] = field(default_factory=list)
+    unverified: list[str] = []
     """Quoted commands, paths and numbers that the transcript does not hold."""
     off_topic: bool = False
 
 
-@dataclass(slots=True)
-class Usage:
+class Usage(Struct):
     model: str | None = None
     calls: int = 0
     """HTTP requests, retries included. A shared one counts for the caller that started it."""

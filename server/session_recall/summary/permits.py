@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 
-@dataclass(slots=True)
-class _Client:
+class _Client(Struct):
     running: int = 0
-    waiting: dict[asyncio.Event, int] = field(default_factory=dict)
+    waiting: dict[asyncio.Event, int] = {}
     """Each with its rank."""
 
 

@@ -1,10 +1,11 @@
 """Filling in the sections of prompts/summary.md."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from string import Template
+
+from msgspec import Struct
 
 from session_recall.summary.jobs import Job
 from session_recall.summary.transcript import as_data, pieces, size
@@ -15,8 +16,7 @@ _LONGEST_TITLE = 150
 _LONGEST_QUERY = 600
 
 
-@dataclass(slots=True, frozen=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     system: str
     user: str
 

@@ -2,9 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any, ClassVar
 from urllib.parse import SplitResult, urlsplit
+
+from msgspec import Struct
 
 from session_recall.config import SummarySettings
 from session_recall.summary import azure
@@ -14,8 +15,7 @@ LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
-@dataclass(slots=True, frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     text: str
     stop: str
     """The provider's word for why the text ends."""

@@ -5,7 +5,8 @@ That count depends on the window alone: older versions keep all of it, and newer
 """
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from session_recall.summary.prompting import Prompt
 from session_recall.summary.providers import Reply

@@ -6,9 +6,10 @@ Sizes are UTF-8 bytes, which follow token counts across scripts far better than 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date
 from itertools import accumulate, pairwise
+
+from msgspec import Struct
 
 from session_recall.model.passage import Passage
 from session_recall.model.stored import StoredMessage
@@ -27,8 +28,7 @@ _MACHINE_TEXT_DISTANCE = (
 _GAP = "[… left out …]"
 
 
-@dataclass(slots=True, frozen=True)
-class Material:
+class Material(Struct, frozen=True):
     """What the model is to read."""
 
     parts: list[str]
@@ -36,8 +36,7 @@ class Material:
     coverage: float
 
 
-@dataclass(slots=True, frozen=True)
-class _Row:
+class _Row(Struct, frozen=True):
     """A message, or one piece of a long one."""
 
     message: StoredMessage

@@ -5,9 +5,11 @@ from calendar import isleap
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from msgspec import Struct
+
+from session_recall.text.patterns import regex
 from session_recall.text.wording import refusal
 
 DAY = 86_400
@@ -45,8 +47,7 @@ def parse_moment(text: str, now: datetime | None = None) -> float:
     raise refusal("bad_date", text=text[:40])
 
 
-@dataclass(slots=True, frozen=True)
-class Period:
+class Period(Struct, frozen=True):
     """The time that a question points at, and the words that name it."""
 
     phrase: str
@@ -127,7 +128,7 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
     (r"today|this morning", lambda _, now: _days(_midnight(now))),
     (r"(?:in|during) (20\d\d)", lambda found, now: _year(int(found[1])) if int(found[1]) <= now.year else []),
 ]
-_PATTERNS = [(re.compile(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PHRASES]
+_PATTERNS = [(regex(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PHRASES]
 
 
 def named_period(question: str, now: datetime | None = None) -> Period | None:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from session_recall.text.patterns import regex
 from session_recall.text.phrases import Haystack, Span
 
 # How far beyond a passage a phrase that crosses its edge is looked for.
 _PHRASE_REACH = 200
 
 # The full stop in a list's "1." ends no sentence.
-_sentence_start = re.compile(r"(?:(?<!^\d)[.!?]\s+|[。！？\n]\s*)(?=\S)", re.MULTILINE)
+_sentence_start = regex(r"(?:(?<!^\d)[.!?]\s+|[。！？\n]\s*)(?=\S)", re.MULTILINE)
 
 Mark = tuple[int, int, int]
 """Start, end, and the number of the term."""

@@ -1,6 +1,5 @@
 """Languages other than English: which one a text is in, and its stems. The tables are Snowball's and ISO's."""
 
-import re
 import threading
 import unicodedata
 from collections import Counter, defaultdict
@@ -11,6 +10,7 @@ from functools import cache
 import Stemmer
 
 from session_recall.text.english import STOP_TOKENS, STOP_WORDS
+from session_recall.text.patterns import regex
 from session_recall.text.tokens import fold, words
 
 Inflection = tuple[str, str, str]
@@ -32,10 +32,10 @@ _SAMPLE_BYTES = 240
 _SURELY_ENGLISH = 0.22
 _MOST_LANGUAGES = 3
 
-_word = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0b80-\u0bff]){3,40}")
+_word = regex(r"(?:[^\W\d_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0b80-\u0bff]){3,40}")
 # Settles most messages without splitting them into words.
-_plainly_english = re.compile(rb" (?:the|and|you|with) .*? (?:the|and|you|your|with|that) ")
-_other_alphabet = re.compile("[\u0370-\u0bff]{3}")
+_plainly_english = regex(rb" (?:the|and|you|with) .*? (?:the|and|you|your|with|that) ")
+_other_alphabet = regex("[\u0370-\u0bff]{3}")
 
 
 class _Stemmers(threading.local):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
+from session_recall.text.patterns import regex
 from session_recall.text.tokens import UNSPACED, fold, fold_with_offsets, is_unspaced
 
 Span = tuple[int, int]
@@ -15,12 +16,12 @@ _MOST_FORGOTTEN = 4
 _PUNCTUATION = r"""[\s`"',]|[.:;!?]+(?![^\s`"'*])"""
 _ANY_GAP, _PLAIN_GAP = r"[\W_]*", rf"(?:{_PUNCTUATION}|\*)*"
 
-_punctuation = re.compile(_PUNCTUATION)
-_run = re.compile(r"([^\W_]+)")
-_word = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_punctuation = regex(_PUNCTUATION)
+_run = regex(r"([^\W_]+)")
+_word = regex(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 # The numbers in `main.go:12:5`, `app.ts(12,5)` and `line 12`, and addresses. They differ from run to run.
 # Eight hex digits are no address but an error code, such as 0x80070005.
-_location = re.compile(
+_location = regex(
     r"(\.[a-z]\w{0,5})(?::\d+(?::\d+)?|\(\d+(?:, ?\d+)?\))(?!\w)|\b(line|column|col) \d+\b|\b0x[0-9a-f]{9,}\b",
     re.IGNORECASE,
 )
@@ -29,6 +30,11 @@ _location = re.compile(
 def without_locations(text: str) -> str:
     """Return the text with spaces in place of its line numbers and addresses."""
     return _location.sub(lambda found: (found[1] or found[2] or "").ljust(len(found[0])), text)
+
+
+def _words_in(text: str) -> Iterator[re.Match[str]]:
+    # The pattern for every script takes milliseconds to compile.
+    return (_run if text.isascii() else _word).finditer(text)
 
 
 def _symbols(gap: str, has_word_before: bool, has_word_after: bool) -> str:
@@ -88,10 +94,10 @@ class Haystack:
 
     def nearly(self, typed: str) -> list[Span]:
         """Return the first stretch that has the typed words in order, with only a few others among them."""
-        wanted = _word.findall(fold(typed))
+        wanted = [word[0] for word in _words_in(fold(typed))]
         if not all(word in self._folded for word in wanted):
             return []
-        found = list(_word.finditer(self._folded))
+        found = list(_words_in(self._folded))
         for first in (n for n, word in enumerate(found) if word[0] == wanted[0]):
             matched = 0
             for word in found[first : first + len(wanted) + _MOST_FORGOTTEN]:
@@ -116,7 +122,7 @@ class Haystack:
         """Return the stretches that have all these words, with at most `distance` between the first and last."""
         last_seen: dict[str, tuple[int, int]] = {}
         spans = []
-        for number, found in enumerate(_word.finditer(self._folded)):
+        for number, found in enumerate(_words_in(self._folded)):
             if found[0] in wanted:
                 last_seen[found[0]] = number, found.start()
                 first, start = min(last_seen.values())

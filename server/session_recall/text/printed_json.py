@@ -3,12 +3,14 @@
 import json
 import re
 
-_ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
-_escapes = re.compile(_ESCAPE)
-_character = re.compile(f"{_ESCAPE}|.", re.DOTALL)
-_string = re.compile(r'"((?>(?:[^"\\\n]++|\\.){0,999999}))"?')
+from session_recall.text.patterns import regex
 
-opens_as_json = re.compile(r'[\[{][\[{\s]*+"').match
+_ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
+_escapes = regex(_ESCAPE)
+_character = regex(f"{_ESCAPE}|.", re.DOTALL)
+_string = regex(r'"((?>(?:[^"\\\n]++|\\.){0,999999}))"?')
+
+opens_as_json = regex(r'[\[{][\[{\s]*+"').match
 
 
 def unescaped(text: str) -> str:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_recall.text import paths
+from session_recall.text.patterns import regex
 
-_address = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(?P<host>[\w.-]{2,})(?::\d+(?=/))?[:/]+(?P<path>[^?#]+)")
-_remotes = re.compile(r'^\[remote "(.+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.MULTILINE).findall
+_address = regex(r"(?:[\w+]+://)?(?:[^/]*@)?(?P<host>[\w.-]{2,})(?::\d+(?=/))?[:/]+(?P<path>[^?#]+)")
+_remotes = regex(r'^\[remote "(.+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.MULTILINE).findall
 
 
 class Checkout(NamedTuple):

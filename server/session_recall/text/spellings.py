@@ -1,12 +1,13 @@
 """The other usual ways to write a word within its script, beyond the case and marks that folding removes."""
 
-import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache
 
+from session_recall.text.patterns import regex
+
 _BRITISH_AND_AMERICAN = [
-    (re.compile(pattern), replacement)
+    (regex(pattern), replacement)
     for pattern, replacement in (
         (r"(?<=\w{3})our(?=s?$|ed$|ing$|al$|ite|abl|ful|hood|less)", "or"),
         (r"(?<=\w{3})or(?=s?$|ed$|ing$|al$|ite|abl|ful|hood|less)", "our"),
@@ -23,7 +24,7 @@ _KATAKANA = "".join(
     unicodedata.lookup(unicodedata.name(c).replace("HIRAGANA", "KATAKANA")) for c in _HIRAGANA
 )
 _OTHER_KANA = str.maketrans(_HIRAGANA + _KATAKANA, _KATAKANA + _HIRAGANA)
-_han = re.compile("[\u3400-\u9fff]")
+_han = regex("[\u3400-\u9fff]")
 
 
 def english_variants(word: str) -> list[str]:

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+from session_recall.text.patterns import regex
+
 # Han, kana, Hangul, Thai, Lao, Myanmar and Khmer. Each character is a token, and a word is a phrase of them.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 LONGEST_IDENTIFIER = 64
@@ -24,13 +26,13 @@ _ARABIC_VARIANTS = {
 }
 
 # Unicode does not decompose ø, ł, ı or æ, but their names say which plain letters they are.
-_latin_base = re.compile(r"LATIN SMALL (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]|AE|OE)(?: WITH |$)")
-_unspaced_character = re.compile(f"[{UNSPACED}]")
-_non_ascii_run = re.compile(r"[^\x00-\x7f]+")
-_symbolic_name = re.compile(r"\+\+(?<=[cCgG]\+\+)|#(?<=\b[cCfF]#)")
+_latin_base = regex(r"LATIN SMALL (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]|AE|OE)(?: WITH |$)")
+_unspaced_character = regex(f"[{UNSPACED}]")
+_non_ascii_run = regex(r"[^\x00-\x7f]+")
+_symbolic_name = regex(r"\+\+(?<=[cCgG]\+\+)|#(?<=\b[cCfF]#)")
 # In text reduced to its letters' case: a capital inside a word, and the rest of that word.
-_hump_to_end = re.compile(rb"A(?:(?<=aA)|(?<=AA)(?=aa))[aA]*")
-_identifier_part = re.compile(rb"[A-Z]?[a-z]+[0-9]*|[A-Z]+[0-9]*(?![a-z])|[0-9]+")
+_hump_to_end = regex(rb"A(?:(?<=aA)|(?<=AA)(?=aa))[aA]*")
+_identifier_part = regex(rb"[A-Z]?[a-z]+[0-9]*|[A-Z]+[0-9]*(?![a-z])|[0-9]+")
 
 
 def _byte_table(lower: str, upper: str, digit: str, non_ascii: str) -> bytes:
@@ -91,7 +93,7 @@ def _fold_alone(char: str) -> str:
 
 def _spaced(run: re.Match[str]) -> str:
     folded = "".join(map(_fold_character, unicodedata.normalize("NFKC", run[0])))
-    return _unspaced_character.sub(r" \g<0> ", folded)
+    return folded if folded.isascii() else _unspaced_character.sub(r" \g<0> ", folded)
 
 
 _spaced_runs: dict[str, str] = {}
@@ -161,4 +163,4 @@ def in_vocabulary(word: str) -> bool:
 
 
 def is_unspaced(word: str) -> bool:
-    return _unspaced_character.match(word) is not None
+    return not word.isascii() and _unspaced_character.match(word) is not None

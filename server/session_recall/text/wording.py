@@ -1,9 +1,8 @@
-"""Hints, warnings and refusals in replies. A model reads them, so they are kept in prompts/hints.yaml."""
+"""Hints, warnings and refusals in replies. A model reads them, so they are kept in prompts/hints.toml."""
 
+import tomllib
 from functools import cache
 from importlib.resources import files
-
-import yaml
 
 from session_recall.errors import RequestError
 
@@ -13,7 +12,7 @@ _ECHOED_CHARS = 80
 
 @cache
 def _texts() -> dict[str, str]:
-    return dict(yaml.safe_load(files("session_recall.prompts").joinpath("hints.yaml").read_bytes()))
+    return tomllib.loads(files("session_recall.prompts").joinpath("hints.toml").read_text("utf-8"))
 
 
 def hint(name: str, /, **values: object) -> str:

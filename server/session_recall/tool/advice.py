@@ -1,9 +1,10 @@
 """Says what a thin retrieval lacks, and what the caller can do about it."""
 
-from dataclasses import replace
 from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import PureWindowsPath
+
+from msgspec.structs import replace
 
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search

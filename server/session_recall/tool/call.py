@@ -1,24 +1,28 @@
 """What a mode is given: one request, one state of the store, and what is known of the caller."""
 
-from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.config import Config
-from session_recall.embeddings.queries import QueryEmbedder
 from session_recall.model.caller import Caller
 from session_recall.model.filters import Filters
 from session_recall.stores.base import Archive, Index
 from session_recall.text.wording import hint
 from session_recall.tool.request import Request
 
+if TYPE_CHECKING:
+    from session_recall.embeddings.queries import QueryEmbedder
 
-@dataclass(slots=True, frozen=True)
-class Call:
+
+class Call(Struct, frozen=True):
     archive: Archive
     index: Index
     request: Request
     config: Config
     caller: Caller | None = None
-    embedder: QueryEmbedder | None = None
+    embedder: "QueryEmbedder | None" = None
     indexed: float | None = None
     """The share done, while transcripts are being read."""
     hindrance: str | None = None

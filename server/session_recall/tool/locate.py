@@ -1,6 +1,6 @@
 """Finds the session and message that an anchor names."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from session_recall.model.filters import Filters
 from session_recall.model.stored import StoredMessage, StoredSession
@@ -11,8 +11,7 @@ from session_recall.tool.request import Anchor
 from session_recall.tool.thread import Thread
 
 
-@dataclass(slots=True)
-class Located:
+class Located(Struct):
     session: StoredSession
     message: StoredMessage | None = None
     warning: str | None = None

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from json.encoder import encode_basestring
+
+from msgspec.structs import replace
 
 from session_recall.model.passage import Passage
 from session_recall.model.replies import Quotation

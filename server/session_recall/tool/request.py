@@ -21,6 +21,7 @@ from session_recall.config import MAX_REPLY_CHARS, MIN_REPLY_CHARS
 from session_recall.errors import RequestError
 from session_recall.model.transcript import PROSE, Role
 from session_recall.text.dates import parse_moment
+from session_recall.text.patterns import regex
 from session_recall.text.wording import hint, refusal
 
 Mode = Literal["fast", "summary", "guided", "browse", "timeline"]
@@ -39,8 +40,8 @@ _ROLE_NAMES = {
     "users": "user",
     "all": "user,assistant,tool",
 }
-_citation = re.compile(r"\[?#\d+\]?")
-_unstorable = re.compile("[\ud800-\udfff\0]")
+_citation = regex(r"\[?#\d+\]?")
+_unstorable = regex("[\ud800-\udfff\0]")
 
 
 def _text(value: object) -> object:

@@ -1,7 +1,9 @@
 """The one retrieval under fast, summary, and guided with a query."""
 
 import time
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.model.filters import Filters
 from session_recall.model.replies import Retrieval
@@ -21,8 +23,7 @@ _TERMS_NAMED = 8
 _ASKING_SECONDS = 300
 
 
-@dataclass(slots=True)
-class Found:
+class Found(Struct):
     search: Search
     hits: list[Hit]
     has_more: bool

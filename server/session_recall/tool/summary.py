@@ -3,16 +3,17 @@
 In two steps, so that no database snapshot stays open while a model writes.
 """
 
-import dataclasses
-import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from session_recall.model.passage import Passage
 from session_recall.model.replies import AuxUsage, Result, Retrieval, SearchReply
 from session_recall.model.stored import StoredMessage
 from session_recall.search.strength import judge
 from session_recall.summary import Job, Recap, Summariser, extract
+from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, fast, retrieve
@@ -31,12 +32,11 @@ _ROOM_FOR_NOTES = 400
 _SHORTEST_RECAP = 200
 _OPENING_CHARS = 200
 _STRENGTHS = ("strong", "weak", "none")
-_cited = re.compile(r"#(\d+)")
-_cut_citation = re.compile(r"\[[#\d, ]*$")
+_cited = regex(r"#(\d+)")
+_cut_citation = regex(r"\[[#\d, ]*$")
 
 
-@dataclass(slots=True)
-class Draft:
+class Draft(Struct):
     reply: SearchReply
     jobs: list[Job]
     chars: int
@@ -153,7 +153,7 @@ async def write(draft: Draft, summariser: Summariser, client: str, progress: Pro
         reply.aux_usage = AuxUsage(calls=0, input_tokens=0, output_tokens=0)
     else:
         recaps, usage = await summariser.recap(draft.jobs, client=client, progress=progress)
-        reply.aux_usage = AuxUsage(**dataclasses.asdict(usage))
+        reply.aux_usage = AuxUsage(**asdict(usage))
     reply.results = [_with_recap(*each) for each in zip(reply.results, draft.jobs, recaps, strict=True)]
     return _fitted(reply, draft.chars, draft.offset)
 

@@ -5,6 +5,7 @@ from collections.abc import Container
 
 from session_recall.model.passage import LEAD_IN_CHARS
 from session_recall.model.stored import StoredMessage
+from session_recall.text.patterns import regex
 from session_recall.tool.thread import Point, Thread
 
 # How many turns are looked through, so that an endless run of lead-ins has a bounded cost.
@@ -14,9 +15,9 @@ _SHORTEST_REPEAT = 40
 # In UTF-8 bytes, which suit every script: "Good." says nothing, and nor does "Step 9: run the tests."
 _SHORTEST_FINDING, _SHORTEST_LAST_FINDING = 20, 60
 
-_command = re.compile(r"/[\w:-]+|<(command|local-command)-\w+>.*|\[Request interrupted.*\]", re.DOTALL)
-_sentence_end = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])\s*(?=\S)")
-_announcement = re.compile(r"\b(let me|let['’]s|i['’]ll|i will|need to|now)\b|([^.]|\.\.)$", re.IGNORECASE)
+_command = regex(r"/[\w:-]+|<(command|local-command)-\w+>.*|\[Request interrupted.*\]", re.DOTALL)
+_sentence_end = regex(r"(?<=[.!?])\s+|(?<=[。！？\n])\s*(?=\S)")
+_announcement = regex(r"\b(let me|let['’]s|i['’]ll|i will|need to|now)\b|([^.]|\.\.)$", re.IGNORECASE)
 
 
 async def window_turns(

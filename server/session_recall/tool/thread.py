@@ -1,7 +1,8 @@
 """A conversation's sessions, read as one."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from session_recall.model.stored import EPISODE_GAP, StoredMessage, StoredSession
 from session_recall.model.transcript import EVERY_ROLE, PROSE
@@ -13,8 +14,7 @@ Point = tuple[int, int]
 """A session's number in its thread, and a position in that session."""
 
 
-@dataclass(slots=True, frozen=True)
-class Thread:
+class Thread(Struct, frozen=True):
     """What a continuation copied from its parent is passed over."""
 
     archive: Archive

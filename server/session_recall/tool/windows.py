@@ -1,7 +1,8 @@
 """Lays excerpts out as windows that fit the budget: long messages are cut before any is dropped."""
 
 import json
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from session_recall.model.replies import GuidedReply, Turn, Window
 from session_recall.model.stored import StoredMessage, StoredSession
@@ -19,8 +20,7 @@ _LONGEST_BOOKEND = 400
 _TURN_OVERHEAD, _PAGE_OVERHEAD = 95, 900
 
 
-@dataclass(slots=True)
-class Excerpt:
+class Excerpt(Struct):
     session: StoredSession
     anchor: StoredMessage | None
     """None for a page of a whole session, whose messages are in `after`."""
@@ -33,8 +33,8 @@ class Excerpt:
     page_size: int = 0
     start: int | None = None
     """Where the caller wants the anchor's text to begin."""
-    warnings: list[str] = field(default_factory=list)
-    tools: dict[int, list[str]] = field(default_factory=dict)
+    warnings: list[str] = []
+    tools: dict[int, list[str]] = {}
 
     def shown(self, width: int) -> list[StoredMessage]:
         return [*self.before[:width], *filter(None, [self.anchor]), *self.after[:width]]
@@ -43,17 +43,15 @@ class Excerpt:
         self.warnings += filter(None, [warning])
 
 
-@dataclass(slots=True)
-class _Seen:
+class _Seen(Struct):
     """The texts and the ids of the messages in a reply, so that none is there twice."""
 
     texts: set[str]
     as_neighbour: set[int]
-    as_anchor: set[int] = field(default_factory=set)
+    as_anchor: set[int] = set()
 
 
-@dataclass(slots=True)
-class _Draft:
+class _Draft(Struct):
     reply: GuidedReply
     excerpts: list[Excerpt | Window]
     highlighter: Highlighter | None
@@ -62,7 +60,7 @@ class _Draft:
     page_size: int
     has_bookends: bool = True
     anchors_left_out: int = 0
-    marks: dict[int, list[tuple[int, int, int]]] = field(default_factory=dict)
+    marks: dict[int, list[tuple[int, int, int]]] = {}
 
     def build(self, chars: int) -> GuidedReply:
         """The reply with no message but an anchor longer than `chars`."""

@@ -3,32 +3,33 @@
 import re
 
 from session_recall.model.passage import has_failed
+from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 
 # These show or move about, so their output may quote any error, and their failing leaves nothing broken.
-_LOOKING = re.compile(
+_LOOKING = regex(
     r"(?:cat|cd|diff|echo|export|find|e?grep|head|jq|less|ls|nl|printf|pwd|rg|sed|sleep|tail|tree|true|wc|which"
     r"|git (?:-C \S+ )?(?:blame|branch|diff|grep|log|show|status)|gh \w+ (?:view|list|diff))(?![\w-])"
 )
-_joint = re.compile(r"&&|\|\||[;\n]")
-_noise = re.compile(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-quiet)(?!\S)")
+_joint = regex(r"&&|\|\||[;\n]")
+_noise = regex(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-quiet)(?!\S)")
 _LINE_CHARS = 1_000
 # A pipe or a wrapper hides the exit code, but not these.
-_failure_line = re.compile(
+_failure_line = regex(
     r"\n\s{0,4}(?:--- FAIL|FAIL(?:ED)?\b|Traceback \(most recent|panic: |fatal: |error(?:\[\w+\])?: |npm (?:ERR!|error)"
     r"|(?:=+ |Tests?: +)?[1-9]\d* fail(?:ed|ing)?\b|\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined))"
 )
-_not_run = re.compile(
+_not_run = regex(
     r"<tool_use_error>|(?:message: )?(?:the )?user (?:doesn't want|rejected|denied|cancelled|chose to skip)"
     r'|exec command rejected|(?:error: )?\[operation cancelled]|the tool call is rejected|tool "\w+" was not run'
     r'|<user_cancellation>|\{"status":"denied"|permission to run tool denied|rejected: true',
     re.IGNORECASE,
 )
-_complaint = re.compile(
+_complaint = regex(
     r"error|fail|fatal|panic|exception|cannot|undefined|denied|not found|no such|conflict|\.\w+:\d+:",
     re.IGNORECASE,
 )
-_status_line = re.compile(r"(?:exit|process exited with)[ _]code\W+\d+$", re.IGNORECASE)
+_status_line = regex(r"(?:exit|process exited with)[ _]code\W+\d+$", re.IGNORECASE)
 _SCANNED_CHARS = 4_000
 
 

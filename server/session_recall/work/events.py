@@ -1,8 +1,9 @@
 """Finds the events in a stretch of a session's messages."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from session_recall.model.events import EventKind, StoredEvent
 from session_recall.model.passage import has_failed
@@ -36,8 +37,7 @@ def subject_of(entries: Sequence[Entry]) -> str | None:
     return turns.subject(each.text for each in entries[:REACH] if each.role == "user" and each.kind == "turn")
 
 
-@dataclass(slots=True)
-class Recorder:
+class Recorder(Struct):
     session: int
     project: str | None
     is_background: bool

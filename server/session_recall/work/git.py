@@ -5,30 +5,31 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from session_recall.text import repositories
+from session_recall.text.patterns import regex
 
 _GIT = r"\bgit(?: +-[cC] +\S+| +--[\w=-]+)* +"
-_commits = re.compile(_GIT + r"commit(?![\w-])(?![^\n|&;]*--(?:dry-run|help))")
-_may_commit = re.compile(
+_commits = regex(_GIT + r"commit(?![\w-])(?![^\n|&;]*--(?:dry-run|help))")
+_may_commit = regex(
     _GIT + r"(?:commit|ci|cherry-pick|revert|rebase|merge|am)(?![\w-])|\bgt (?:create|modify)"
 )
-_switches = re.compile(_GIT + r"(?:checkout|switch|reset|pull)\b")
-_pushes = re.compile(_GIT + r"push\b")
-_elsewhere = re.compile(r"\bcd |\bgit +-C ")
-_made = re.compile(
+_switches = regex(_GIT + r"(?:checkout|switch|reset|pull)\b")
+_pushes = regex(_GIT + r"push\b")
+_elsewhere = regex(r"\bcd |\bgit +-C ")
+_made = regex(
     r"^\t*(?:\w+: )?\[(?P<branch>\S+|detached HEAD)(?: \([^)]+\))? (?P<hash>[0-9a-f]{4,64})\] (?P<subject>.*)",
     re.MULTILINE,
 )
-_reported = re.compile(r"^Commit ([0-9a-f]{7,64}) (.*)", re.MULTILINE)
-_message = re.compile(
+_reported = regex(r"^Commit ([0-9a-f]{7,64}) (.*)", re.MULTILINE)
+_message = regex(
     r"<<-?\s*\W?\w+\W?[^\n]*\n\s*(.+)|(?:\s-\w*m|--message)[ =]*(?:\"(?!\$\()([^\"\n]+)|'([^'\n]+))"
 )
-_nothing_made = re.compile(r"nothing (?:added )?to commit|no changes added to commit")
-_pushed_to = re.compile(r"^To (\S+[:/]\S+)$", re.MULTILINE)
-_pushed_tip = re.compile(r"^[ +]*[0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +\S+ -> ", re.MULTILINE)
-_full_hash = re.compile(r"^[0-9a-f]{7,64}$", re.MULTILINE)
-_opens_request = re.compile(r"\b(?:gh pr|glab mr) create\b|create_(?:pull|merge)_request")
-_request_address = re.compile(r"https?://[^\s\"']+/(?:pull|merge_requests)/\d+")
-_title = re.compile(r"(?:(?:--title|\s-t)[ =]+(?:\"([^\"\n]+)|'([^'\n]+))|^title: (.+))", re.MULTILINE)
+_nothing_made = regex(r"nothing (?:added )?to commit|no changes added to commit")
+_pushed_to = regex(r"^To (\S+[:/]\S+)$", re.MULTILINE)
+_pushed_tip = regex(r"^[ +]*[0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +\S+ -> ", re.MULTILINE)
+_full_hash = regex(r"^[0-9a-f]{7,64}$", re.MULTILINE)
+_opens_request = regex(r"\b(?:gh pr|glab mr) create\b|create_(?:pull|merge)_request")
+_request_address = regex(r"https?://[^\s\"']+/(?:pull|merge_requests)/\d+")
+_title = regex(r"(?:(?:--title|\s-t)[ =]+(?:\"([^\"\n]+)|'([^'\n]+))|^title: (.+))", re.MULTILINE)
 _DECORATION = r"(?: \([^)\n]*\))?"
 
 

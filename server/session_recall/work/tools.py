@@ -7,25 +7,27 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
+from session_recall.text.patterns import regex
+
 Action = Literal["command", "commit", "edit", "plan"]
 
 _ACTIONS: dict[Action, re.Pattern[str]] = {
-    "plan": re.compile(r".*todo(?!_?read).*|update_plan|task(create|update|_tracker)|checklist"),
-    "command": re.compile(
+    "plan": regex(r".*todo(?!_?read).*|update_plan|task(create|update|_tracker)|checklist"),
+    "command": regex(
         r"(git_)?bash(_tool)?|(local_|power)?shell(_command|_call)?|exec(ute)?(_command|_cmd|_bash)?|terminal"
         r"|command|(builtin_)?run_(shell_command|terminal_(cmd|command)\w*|in_terminal|commands?)"
     ),
     # Aider commits by itself.
-    "commit": re.compile("commit"),
+    "commit": regex("commit"),
     # VS Code follows each edit of a `copilot_` tool with a record of the edit itself.
-    "edit": re.compile(
+    "edit": regex(
         r"(?!copilot_).*(edit|write|patch|replace|insert|(create|delete|new)_?file).*"
         r"|create|delete(_path)?|apply_diff|applieddiff|filedeleted"
     ),
 }
-_command = re.compile(r"^(?:(?:commands: )?command|cmd|commands|commandline): ", re.MULTILINE | re.IGNORECASE)
+_command = regex(r"^(?:(?:commands: )?command|cmd|commands|commandline): ", re.MULTILINE | re.IGNORECASE)
 # The arguments that may follow a command, which may itself have several lines.
-_further_argument = re.compile(
+_further_argument = regex(
     r"\n(?:description|timeout\w*|workdir|cwd|dir_path|directory|run_in_background|\w*background|explanation"
     r"|justification|yield_time_ms|max_output_tokens|requires_approval|\w+_permissions|dangerously\w+"
     r"|[cC]wd|cd|working_?[dD]ir\w*|shell(?:Id)?|login|[pt]ty|prefix_rule|mode|initial_wait|goal|isBackground"
@@ -34,22 +36,20 @@ _further_argument = re.compile(
     r"|tool(?:Action|Summary)): "
 )
 # Codex may call its tools from JavaScript.
-_in_script = re.compile(r"""tools\.exec_command\(\s*\{\s*"?cmd"?:\s*("(?:[^"\\\n]|\\.)*")""")
-_in_shell = re.compile(r"\S*\b(?:ba|z)?sh -l?c ")
-_only_views = re.compile(r"^(?:command|action): (?:view|read)$", re.MULTILINE)
+_in_script = regex(r"""tools\.exec_command\(\s*\{\s*"?cmd"?:\s*("(?:[^"\\\n]|\\.)*")""")
+_in_shell = regex(r"\S*\b(?:ba|z)?sh -l?c ")
+_only_views = regex(r"^(?:command|action): (?:view|read)$", re.MULTILINE)
 
-_new_text = re.compile(
+_new_text = regex(
     r"^(?:\w+: )?(?:new_?(?:string|str|text|source)?|(?:code|replacement)?contents?|file_text|code(?:_edit)?): ",
     re.MULTILINE | re.IGNORECASE,
 )
-_old_text = re.compile(
-    r"^(?:\w+: )?(?:old_?(?:string|str|text)?|targetcontent): ", re.MULTILINE | re.IGNORECASE
-)
-_added_line = re.compile(r"^\+(?!\+)(.*)", re.MULTILINE)
+_old_text = regex(r"^(?:\w+: )?(?:old_?(?:string|str|text)?|targetcontent): ", re.MULTILINE | re.IGNORECASE)
+_added_line = regex(r"^\+(?!\+)(.*)", re.MULTILINE)
 
-_todo_field = re.compile(r"^(?:\w+: )?(content|step|description|title|status): (.*)", re.MULTILINE)
-_unchecked = re.compile(r"^\W*(?:(?:todos|checklist): \W*)?\[[ -]\] (.+)", re.MULTILINE)
-_task_number = re.compile(r"#(\w+)")
+_todo_field = regex(r"^(?:\w+: )?(content|step|description|title|status): (.*)", re.MULTILINE)
+_unchecked = regex(r"^\W*(?:(?:todos|checklist): \W*)?\[[ -]\] (.+)", re.MULTILINE)
+_task_number = regex(r"#(\w+)")
 _CLOSED = ("completed", "cancelled", "deleted", "done")
 _WHOLE_LIST = "all"
 

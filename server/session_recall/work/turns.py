@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterable
 
 from session_recall.model.passage import LEAD_IN_CHARS
+from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 
 _SUBJECT_CHARS = 160
 # In UTF-8 bytes, which suit every script: "yes, commit that" says nothing by itself.
 _SHORTEST_REQUEST, _SHORTEST_SUBJECT = 30, 8
-_bare_command = re.compile(r"/[\w:-]+").fullmatch
-_announcement = re.compile(
+_bare_command = regex(r"/[\w:-]+").fullmatch
+_announcement = regex(
     r"(?:^|[.!] +)(?:(?:now|next|first),? )?(?:let me(?! know)|let['’]s|i['’]ll now|now i['’]ll) [^.!?\n]*\.?$",
     re.IGNORECASE,
 )
 # A document, bare or after a line that only hands it over.
-_heading = re.compile(r"(?:[^\n]{1,80}:\s+)?#{1,2} +(?:plan: *)?(.+)", re.IGNORECASE)
+_heading = regex(r"(?:[^\n]{1,80}:\s+)?#{1,2} +(?:plan: *)?(.+)", re.IGNORECASE)
 
 
 def is_request(prompt: str) -> bool:

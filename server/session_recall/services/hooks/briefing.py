@@ -1,8 +1,9 @@
 """What the session-start hook says: where the work in this repository stands, or that of this conversation."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from session_recall.text import frame, paths, repositories
 from session_recall.text.shortening import shorten
@@ -10,8 +11,7 @@ from session_recall.text.wording import hint
 from session_recall.tool import describe
 from session_recall.tool.call import Call
 from session_recall.tool.record import cards
-from session_recall.tool.record.brief import Brief
-from session_recall.tool.record.views import exchanges
+from session_recall.tool.record.brief import Brief, exchanges
 
 _CANDIDATES, _MOST_LISTED = 30, 3
 # The length of the first conversation's outcome, from the fullest briefing to the barest. The rest follows it.

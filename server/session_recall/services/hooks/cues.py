@@ -3,34 +3,34 @@
 import re
 from typing import NamedTuple
 
+from session_recall.text.patterns import regex
+
 # A longer prompt is a task, whatever it asks along the way.
 _LONGEST_QUESTION = 400
 _SCANNED_CHARS, _LONGEST_ERROR, _SHORTEST_ERROR = 20_000, 300, 15
 
-_sentence_end = re.compile(r"(?<=[.!?])\s+|(?<=[。？！])|\n")
-_invokes_memory = re.compile(
+_sentence_end = regex(r"(?<=[.!?])\s+|(?<=[。？！])|\n")
+_invokes_memory = regex(
     r"\b(?:remind me|(?:you|we) (?:remember|recall)|last (?:time|week|month)|yesterday|the other day"
     r"|(?:earlier|previous|last|other) (?:session|conversation|chat)|(?:did|have|had)(?:n't)? (?:we|i)"
     r"|we (?:decided|discussed|agreed|chose|settled))\b"
 )
-_opens_question = re.compile(r"(?:wh(?:at|y|ich|ere|en|o)|how|did|remind me|do you re)")
-_is_open_or_past = re.compile(
-    r"(?:^|[,:] )(?:wh(?:at|y|ich|ere|en|o)|how)\b|\b(?:did|was|were|had)(?:n't)?\b"
-)
-_is_english = re.compile(r"\b(?:the|it|is|are|we|you|that|and)\b")
+_opens_question = regex(r"(?:wh(?:at|y|ich|ere|en|o)|how|did|remind me|do you re)")
+_is_open_or_past = regex(r"(?:^|[,:] )(?:wh(?:at|y|ich|ere|en|o)|how)\b|\b(?:did|was|were|had)(?:n't)?\b")
+_is_english = regex(r"\b(?:the|it|is|are|we|you|that|and)\b")
 # A request for work or for an opinion is about what comes next, even when it is put as a question.
-_looks_ahead = re.compile(
+_looks_ahead = regex(
     r"\b(?:(?:can|could|would|will|should|shall)(?:n't|'t)? (?:you|we|i)|let's|please|what about|how about"
     r"|what if|do you think)\b"
 )
 # These point at something on the screen, which the conversation itself explains.
-_points_at_present = re.compile(r"\b(?:this|these|here|above)\b")
-_reports_error = re.compile(
+_points_at_present = regex(r"\b(?:this|these|here|above)\b")
+_reports_error = regex(
     r"(?:error|exception|fatal|panic|failed|err!)(?:\[\w+\]| [a-z]+\d+)?: |^\W*(?:error|fatal|npm err)\b"
     r"|\b(?:command not found|permission denied|no such file or directory|connection refused)\b",
     re.IGNORECASE,
 )
-_compiler_line = re.compile(r"(?<!\S)\S{1,200}\.[a-z]\w{0,5}(?::\d+){2}: \S.*")
+_compiler_line = regex(r"(?<!\S)\S{1,200}\.[a-z]\w{0,5}(?::\d+){2}: \S.*")
 
 
 class Cue(NamedTuple):

@@ -143,7 +143,8 @@ async def _sure_hit(call: Call, query: str) -> tuple[Search, Hit] | None:
         return None
     if planned.query.is_strict or planned.is_required.sum() < _FEWEST_TERMS:
         return None
-    search = Search(call.archive, call.index, planned, hidden=dict.fromkeys(await _own_sessions(call), 0))
+    search = Search(call.archive, call.index, planned)
+    search.hidden = dict.fromkeys(await _own_sessions(call), 0)
     hits, _ = await search.conversations(1, 1, _MOST_PASSAGES)
     if hits and hits[0].passages and judge(search, hits[0]).strength == "strong":
         return search, hits[0]

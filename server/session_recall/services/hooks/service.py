@@ -5,15 +5,15 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from session_recall.config import Config
 from session_recall.errors import ArchiveError, UnwritableError
 from session_recall.model.caller import Caller
 from session_recall.services.hooks import journal
 from session_recall.services.hooks.cues import Cue
+from session_recall.stores.base import Index
 from session_recall.stores.sqlite import database
-from session_recall.stores.sqlite.index.index import SqliteIndex
 from session_recall.stores.sqlite.read import report
 from session_recall.stores.sqlite.read.archive import SqliteArchive
 from session_recall.stores.sqlite.read.reader import Reader, Snapshot
@@ -57,7 +57,7 @@ class Hooks:
 
         assert caller.session_id
         told = journal.told(self._config.home, caller.session_id)
-        if not (recalled := self._read(partial(recollection, cue=cue, told=told), caller)):
+        if not (recalled := self._read(partial(recollection, cue=cue, told=told), caller, searches=True)):
             return None
         text, spans = recalled
         journal.note_told(self._config.home, caller.session_id, spans)
@@ -66,12 +66,17 @@ class Hooks:
     def briefing(self, caller: Caller, *, is_compacted: bool) -> str | None:
         from session_recall.services.hooks.briefing import after_compaction, briefing
 
-        return self._read(after_compaction if is_compacted else briefing, caller)
+        return self._read(after_compaction if is_compacted else briefing, caller, searches=False)
 
-    def _read(self, work: Callable[[Call], Awaitable[T]], caller: Caller) -> T:
+    def _read(self, work: Callable[[Call], Awaitable[T]], caller: Caller, *, searches: bool) -> T:
         async def on_snapshot(snapshot: Snapshot) -> T:
             await _check_ready(snapshot)
-            index, request = await SqliteIndex.of(snapshot, None), Request(project=".")
+            index, request = cast(Index, None), Request(project=".")
+            if searches:
+                # It brings NumPy, which would take a sixth of a briefing's time.
+                from session_recall.stores.sqlite.index.index import SqliteIndex
+
+                index = await SqliteIndex.of(snapshot, None)
             return await work(
                 await placed(Call(SqliteArchive(snapshot), index, request, self._config, caller))
             )

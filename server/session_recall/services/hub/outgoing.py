@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.config import Config, Selection
 from session_recall.ingest.redact import RULES_VERSION, redact
@@ -22,8 +24,7 @@ from session_recall.stores.sqlite.read.reader import Snapshot
 _PLAIN_LABELS = ("id", "agent", "source", "profile", "model", "parent_id", "relation", "family")
 
 
-@dataclass(slots=True, frozen=True)
-class Local:
+class Local(Struct, frozen=True):
     """A session that belongs on the hub."""
 
     stored: StoredSession
@@ -31,14 +32,13 @@ class Local:
     stamp: str
 
 
-@dataclass(slots=True)
-class Plan:
-    settled: list[Local] = field(default_factory=list)
+class Plan(Struct):
+    settled: list[Local] = []
     """Those that the hub holds as they are, or has forgotten."""
-    to_send: list[Local] = field(default_factory=list)
-    forget: list[str] = field(default_factory=list)
-    withdraw: list[str] = field(default_factory=list)
-    sharing: list[Piece] = field(default_factory=list)
+    to_send: list[Local] = []
+    forget: list[str] = []
+    withdraw: list[str] = []
+    sharing: list[Piece] = []
     """Changes of who may read a copy. They go before any text, which may take long."""
 
 

@@ -1,9 +1,9 @@
 """Cuts changes into batches of a bounded size."""
 
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import replace
 
 import msgspec
+from msgspec.structs import replace
 
 from session_recall.model.pushed import Batch, Copy, Machine, Piece, digest_of
 from session_recall.model.transcript import Message

@@ -5,17 +5,17 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from msgspec import Struct
 
 from session_recall.config import Config, current_hub
 from session_recall.errors import ConfigError, HubError, OutOfStepError, RecallError
 from session_recall.ingest.settings import Settings
 from session_recall.model.pushed import Batch, Copy, Holdings, Piece, key_of
-from session_recall.model.replies import HubStatus, PushReport
+from session_recall.model.reports import HubStatus, PushReport
 from session_recall.model.transcript import Session
 from session_recall.services import selection
 from session_recall.services.hub import outgoing, packing, wire
@@ -43,8 +43,7 @@ async def backlog(snapshot: Snapshot, config: Config) -> HubStatus | None:
     return Receipt.load(config).backlog(config.hub.url, await outgoing.local_sessions(snapshot, config))
 
 
-@dataclass(slots=True)
-class _Memory:
+class _Memory(Struct):
     """What a server's last push left, which spares the next from asking the hub."""
 
     holdings: Holdings

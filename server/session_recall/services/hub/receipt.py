@@ -4,15 +4,15 @@ import hashlib
 import secrets
 import socket
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from session_recall.config import Config
 from session_recall.model.pushed import Machine
-from session_recall.model.replies import HubStatus
+from session_recall.model.reports import HubStatus
 from session_recall.services.hub.outgoing import Local
 from session_recall.tool import describe
 
@@ -25,9 +25,8 @@ class Acknowledged(NamedTuple):
     shared: bool = False
 
 
-@dataclass(slots=True)
-class Receipt:
-    sessions: dict[int, Acknowledged] = field(default_factory=dict)
+class Receipt(Struct):
+    sessions: dict[int, Acknowledged] = {}
     """By the archive's key."""
     pushed_at: float | None = None
     problem: str | None = None

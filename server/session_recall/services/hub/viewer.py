@@ -9,7 +9,7 @@ from session_recall.config import Config
 from session_recall.errors import RequestError
 from session_recall.ingest.settings import Settings
 from session_recall.model.caller import Caller
-from session_recall.model.replies import Status
+from session_recall.model.reports import Status
 from session_recall.services import listing
 from session_recall.services.adapters import Arguments, Overview, Services
 from session_recall.services.runtime import Runtime

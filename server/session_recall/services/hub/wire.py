@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from session_recall.errors import RequestError
 from session_recall.ingest.clean import clean
@@ -36,7 +36,7 @@ def mismatch(*, machine: str | None, hub: str | None) -> str:
 def scrubbed(value: T, scrub: Callable[[str], str], *, but: Collection[str] = ()) -> T:
     """Return a message or header with `scrub` applied to each of its texts, whichever fields it has."""
     changes: dict[str, Any] = {}
-    for name in value.__slots__:
+    for name in value.__struct_fields__:
         if name in but or not (part := getattr(value, name)):
             continue
         if isinstance(part, str):
@@ -65,7 +65,7 @@ def read_batch(body: bytes) -> Batch:
 def _checked(piece: Piece) -> Piece:
     copy, header = piece.copy, scrubbed(piece.copy.header, clean)
     messages = [scrubbed(message, _cleaned, but=("role", "kind")) for message in piece.messages]
-    labels = (copy.stamp, *(getattr(header, name) for name in Session.__slots__))
+    labels = (copy.stamp, *(getattr(header, name) for name in Session.__struct_fields__))
     _require(piece.start >= 0 and 0 < copy.count < 2**31, "a count does not fit its messages")
     _require(bool(_is_hash(copy.digest)), "a digest is not 32 hexadecimal digits")
     _require(bool(header.id and header.agent), "a session has no id or no agent")

@@ -15,17 +15,16 @@ from session_recall.sources.io.obstacles import Obstacles
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import applied_edit
+from session_recall.text.patterns import regex
 
 Speaker = Literal["user", "assistant", "program"]
 
 _FILE_NAME = ".aider.chat.history.md"
-_HEADER = re.compile(rb"^(?:\xef\xbb\xbf)?# aider chat started at ([^\r\n]*)", re.MULTILINE)
-_MODEL = re.compile(r"^> (?:Models?|Main model): ([^\s,]+)", re.MULTILINE)
-_REASONING = re.compile(r"<(thinking-content-[0-9a-f]+)>.*?(?:</\1>|\Z)", re.DOTALL)
-_TOUCHED = re.compile(
-    r"Applied edit to (?P<edit>.+)|Added (?!\d+ lines? of output)(?P<add>.+) to the chat\.?"
-)
-_COMMITTED = re.compile(r"Commit [0-9a-f]{7,64} ")
+_HEADER = regex(rb"^(?:\xef\xbb\xbf)?# aider chat started at ([^\r\n]*)", re.MULTILINE)
+_MODEL = regex(r"^> (?:Models?|Main model): ([^\s,]+)", re.MULTILINE)
+_REASONING = regex(r"<(thinking-content-[0-9a-f]+)>.*?(?:</\1>|\Z)", re.DOTALL)
+_TOUCHED = regex(r"Applied edit to (?P<edit>.+)|Added (?!\d+ lines? of output)(?P<add>.+) to the chat\.?")
+_COMMITTED = regex(r"Commit [0-9a-f]{7,64} ")
 # Aider ends each line of its own with a Markdown line break, which sets it apart from a reply's headings.
 _BREAK = "  "
 

@@ -13,6 +13,7 @@ from session_recall.sources.io.log import Log, LogSource
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 _CLI = "antigravity-cli"
 # `transcript.jsonl` cuts long fields short and encodes each argument as JSON. This one does neither.
@@ -26,8 +27,8 @@ _IGNORED = (
 )
 _FAILED = ("The command failed with exit code", "Encountered error in step execution")
 _FILE_ARGUMENTS = ("AbsolutePath", "TargetFile")
-_RESULT_TIMES = re.compile(r"\A(?:(?:Created|Completed) At: .*\n?)+")
-_OBJECTIVE = re.compile(r"^# USER Objective:\n(.+)", re.MULTILINE)
+_RESULT_TIMES = regex(r"\A(?:(?:Created|Completed) At: .*\n?)+")
+_OBJECTIVE = regex(r"^# USER Objective:\n(.+)", re.MULTILINE)
 
 
 class Antigravity(LogSource):

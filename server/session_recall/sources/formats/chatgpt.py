@@ -1,6 +1,5 @@
 """The data export of ChatGPT: each chat is a tree, of which one path is what the user sees."""
 
-import re
 from urllib.parse import quote
 
 from session_recall.model.transcript import Message, Session
@@ -13,6 +12,7 @@ from session_recall.sources.io.jsonfiles import embedded
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 from session_recall.sources.io.trees import abandoned, path_to
+from session_recall.text.patterns import regex
 
 _IGNORED = (
     "thoughts",
@@ -23,8 +23,8 @@ _IGNORED = (
 )
 _NODE_FIELDS = {"id", "parent", "children", "message"}
 # A named entity is words of the sentence, wrapped like a citation.
-_ENTITY = re.compile(r'\ue200entity\ue202\["[^"\ue201]*", ?"([^"\ue201]*)"[^\ue200\ue201]*\ue201')
-_CITATION = re.compile(r"\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[\d:]+†[^【】]*】")
+_ENTITY = regex(r'\ue200entity\ue202\["[^"\ue201]*", ?"([^"\ue201]*)"[^\ue200\ue201]*\ue201')
+_CITATION = regex(r"\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[\d:]+†[^【】]*】")
 
 
 class ChatGpt(WebExport):

@@ -1,12 +1,12 @@
 """Claude Code: one JSON Lines file a session, and one for each of its subagents."""
 
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
+
+from msgspec.structs import replace
 
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Session
@@ -20,11 +20,12 @@ from session_recall.sources.io.places import configured
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_SAVED_OUTPUT = re.compile(r"<persisted-output>\n.*saved to: .*[/\\]tool-results[/\\]([\w-]+\.\w+)\n")
+_UUID = regex(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SAVED_OUTPUT = regex(r"<persisted-output>\n.*saved to: .*[/\\]tool-results[/\\]([\w-]+\.\w+)\n")
 # The claude-mem plugin runs sessions of its own there, which retell the user's.
-_OBSERVERS = re.compile(r"\.claude-mem[/\\]observer-sessions")
+_OBSERVERS = regex(r"\.claude-mem[/\\]observer-sessions")
 _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = 1, 2, 3
 # How many of the last records the cursor knows, to tell a plain append from a rewind or a repeat.
 _REMEMBERED = 8

@@ -19,6 +19,7 @@ from session_recall.sources.io.places import EDITORS, editor_folders
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 _API_FILES = ("api_conversation_history.json", "claude_messages.json")
 _PANEL_FILE = "ui_messages.json"
@@ -32,9 +33,9 @@ _NOTICES = (
     "# TODO LIST",
     "# task_progress",
 )
-_RESULT = re.compile(r"\[(\w+)(?: for [^\n]*)?\] Result:")
+_RESULT = regex(r"\[(\w+)(?: for [^\n]*)?\] Result:")
 _DENIED = "The user denied this operation."
-_FAILURE = re.compile(
+_FAILURE = regex(
     r'The user denied this operation|The tool execution failed|\{"status":"(?:denied|error)"|Skipping tool '
     r"|Tool (?:\[\w+\] was not executed|was interrupted)|Unable to apply diff|Command failed with exit code"
     r"|Command executed in terminal .*Command execution was not successful"
@@ -45,8 +46,8 @@ _SPEECH = {
     "ask_followup_question": "question",
     "plan_mode_respond": "response",
 }
-_XML_CALL = re.compile(r"^<([a-z]+(?:_[a-z]+)+)>\s*(?=<[a-z_]+>)", re.MULTILINE)
-_XML_ARGUMENT = re.compile(r"<([a-z_]+)>")
+_XML_CALL = regex(r"^<([a-z]+(?:_[a-z]+)+)>\s*(?=<[a-z_]+>)", re.MULTILINE)
+_XML_ARGUMENT = regex(r"<([a-z_]+)>")
 _PANEL_TOOLS = ("tool", "command", "use_mcp_server")
 _PANEL_NOTICES = (
     *("api_req_", "checkpoint_", "reasoning", "error", "diff_error", "info", "resume_", "task_progress"),

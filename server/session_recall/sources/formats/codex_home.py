@@ -1,6 +1,5 @@
 """What Codex keeps around a rollout: its thread's title, and the thread's other files."""
 
-import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,10 +8,11 @@ from session_recall.sources.base import Reading
 from session_recall.sources.io.database import Database
 from session_recall.sources.io.fields import Record, label
 from session_recall.sources.io.jsonfiles import file_records
+from session_recall.text.patterns import regex
 
 FOLDERS = ("sessions", "archived_sessions")
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-FILE_NAME = re.compile(rf"({_UUID})(?:_({_UUID}))?\.jsonl")
+FILE_NAME = regex(rf"({_UUID})(?:_({_UUID}))?\.jsonl")
 """The thread's id and, in a further file, that file's own."""
 
 

@@ -6,14 +6,15 @@ from session_recall.model.transcript import Message
 from session_recall.sources.io.fields import Record, dig, label, record, string
 from session_recall.sources.io.jsonfiles import embedded
 from session_recall.sources.io.tools import Tools, patched_files
+from session_recall.text.patterns import regex
 
-_REFUSED = re.compile(
+_REFUSED = regex(
     r"(?:exec command|patch) rejected|apply_patch verification failed|(?:exec_command|write_stdin) failed"
     r"|failed to parse function arguments|failed in sandbox|execution error:|unsupported (?:custom tool )?call"
     r"|approval policy is |Script failed|(?:Wall time: .*\n)?aborted(?: by user|\Z)"
 )
-_EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
-_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
+_EXIT_CODE = regex(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
+_RUNNING = regex(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _REMEMBERED = 8
 
 

@@ -1,6 +1,5 @@
 """GitHub Copilot CLI: a log of events, in which those of subagents are interleaved."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from session_recall.sources.io.places import VSCODE_BUILDS, configured, editor_f
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 # Families of events, of which only the ones named in `_messages` hold anything that was said.
 _KNOWN = (
@@ -30,7 +30,7 @@ _KNOWN = (
     "abort",
 )
 _REMEMBERED_SUBAGENTS = 8
-_EXITED = re.compile(r"<(?:exited|shellId: \S+ completed) with exit code -?[1-9]\d*>\s*\Z")
+_EXITED = regex(r"<(?:exited|shellId: \S+ completed) with exit code -?[1-9]\d*>\s*\Z")
 
 
 class CopilotCli(LogSource):

@@ -16,11 +16,12 @@ from session_recall.sources.io.jsonfiles import embedded, sidecar
 from session_recall.sources.io.places import configured, local_app_data
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 _MESSAGE = ("id", "role", "parts", "model", "created_at", "is_summary_message")
 _PLACEHOLDER_TITLES = ("New Session", "Untitled Session")
 _IGNORED_PARTS = ("reasoning", "image_url", "binary", "finish", "shell_command")
-_EXITED = re.compile(
+_EXITED = regex(
     r"(?:^Exit code [1-9]\d*|^Command was aborted before completion)\s*(?:<cwd>.*</cwd>)?\Z", re.MULTILINE
 )
 # After compacting in the middle of a task, Crush sends the prompt again with this before it.

@@ -3,7 +3,6 @@
 The file runs to many gigabytes and holds the login token, so only these keys are read, by index range.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -31,9 +30,10 @@ from session_recall.sources.io.places import app_data, matching
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools, applied_edit
+from session_recall.text.patterns import regex
 
 _USER, _ASSISTANT = 1, 2
-_ON_BRANCH = re.compile(r"\AOn branch (\S+)")
+_ON_BRANCH = regex(r"\AOn branch (\S+)")
 _NEWEST_CHECKED = 10
 _INSTEAD_OF_TEXT = ("toolFormerData", "thinking", "capabilityType")
 

@@ -1,7 +1,6 @@
 """The store of one Cursor CLI chat: messages as JSON blobs, put in order by a protobuf blob."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from io import BytesIO
@@ -19,11 +18,12 @@ from session_recall.sources.io.places import configured, entries
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment, written_moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 # Field numbers in the chat's state. What a summary replaced is a blob that lists its messages likewise.
 _MESSAGES, _WORKSPACES, _SUMMARISED = 1, 9, 13
 _VARINT, _BYTES, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}
-_EXITED = re.compile(r"Exit code: -?[1-9]")
+_EXITED = regex(r"Exit code: -?[1-9]")
 _INJECTED = ("<user_info>", "<system_reminder>")
 
 

@@ -20,11 +20,12 @@ from session_recall.sources.io.places import entries
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
-_TURN = re.compile(r"^(user|assistant):[ \t]*$", re.MULTILINE)
-_BLOCK = re.compile(r"^\[(Thinking|Tool call|Tool result)\] *(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
-_ARGUMENT = re.compile(r"^(\w+): (.*(?:\n(?!\w+: ).*)*)", re.MULTILINE)
-_SEPARATORS = re.compile(r"[^A-Za-z0-9]+")
+_TURN = regex(r"^(user|assistant):[ \t]*$", re.MULTILINE)
+_BLOCK = regex(r"^\[(Thinking|Tool call|Tool result)\] *(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
+_ARGUMENT = regex(r"^(\w+): (.*(?:\n(?!\w+: ).*)*)", re.MULTILINE)
+_SEPARATORS = regex(r"[^A-Za-z0-9]+")
 
 
 class CursorTranscripts(Source):

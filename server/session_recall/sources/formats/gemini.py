@@ -16,11 +16,12 @@ from session_recall.sources.io.places import configured
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 _INJECTED = ("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up the context")
 _FILES_START, _FILES_END = "--- Content from referenced files ---", "--- End of content ---"
 _ACKNOWLEDGEMENT = ("Got it. Thanks for the additional context", "Got it. Thanks for the context")
-_EXIT_CODE = re.compile(r"^Exit Code: (-?\d+)$", re.MULTILINE)
+_EXIT_CODE = regex(r"^Exit Code: (-?\d+)$", re.MULTILINE)
 _REMEMBERED = 4
 
 

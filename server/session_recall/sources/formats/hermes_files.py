@@ -1,6 +1,5 @@
 """Hermes's other copies: `hermes sessions export`, `session_<id>.json` and the gateway's `<id>.jsonl`."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,8 +10,9 @@ from session_recall.sources.io.counting import required_records
 from session_recall.sources.io.fields import Record, label, records
 from session_recall.sources.io.jsonfiles import file_records
 from session_recall.sources.io.probe import Probe
+from session_recall.text.patterns import regex
 
-_SESSION_ID = re.compile(r"\d{8}_\d{6}_[0-9a-f]{6,8}")
+_SESSION_ID = regex(r"\d{8}_\d{6}_[0-9a-f]{6,8}")
 
 
 class HermesFiles(Source):

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from session_recall.model.transcript import Message, Relation, Role, Session
 from session_recall.sources.base import Reading
@@ -15,15 +16,16 @@ from session_recall.sources.io.jsonfiles import embedded
 from session_recall.sources.io.places import configured, local_app_data
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 _STRUCTURED = "\0json:"
 _SUMMARY = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _PRIOR = "[PRIOR CONTEXT"
-_END_OF_PRIOR = re.compile(r"\[END OF PRIOR CONTEXT[^\]\n]*\]?")
-_END_OF_SUMMARY = re.compile(r"--- END OF CONTEXT SUMMARY(?:[^\n]*?---|[^\n]*)")
+_END_OF_PRIOR = regex(r"\[END OF PRIOR CONTEXT[^\]\n]*\]?")
+_END_OF_SUMMARY = regex(r"--- END OF CONTEXT SUMMARY(?:[^\n]*?---|[^\n]*)")
 _CRON = "[IMPORTANT: You are running as a scheduled cron job"
 _SKILL = "[IMPORTANT: The user has invoked the"
-_SKILL_NAME = re.compile(r' "([^"\n]+)"')
+_SKILL_NAME = regex(r' "([^"\n]+)"')
 _SKILL_INSTRUCTION = "alongside the skill invocation:"
 _INJECTED = (
     *("Review the conversation above and", "[Your active task list was preserved"),
@@ -87,8 +89,7 @@ def _relation(head: Record, parent: Record) -> Relation | None:
     return "branch" if reason == "branched" or overlaps else None
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(Struct):
     message: Message
     key: tuple[object, ...]
     """Equal for a message and its copy, even if compaction has pruned the copy of a tool's text."""

@@ -1,7 +1,6 @@
 """The chat export of Open WebUI: each chat is a tree, of which one path is what the user sees."""
 
 import html
-import re
 from collections.abc import Iterable, Iterator
 
 from session_recall.model.transcript import Message, Session
@@ -14,12 +13,13 @@ from session_recall.sources.io.jsonfiles import loads
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 from session_recall.sources.io.trees import abandoned, path_to
+from session_recall.text.patterns import regex
 
 # Stands above the first prompt, which has siblings once it is edited.
 _ROOT = ""
-_DETAILS = re.compile(r'<details type="(reasoning|tool_calls|code_interpreter)"([^<>]*)>')
-_ATTRIBUTE = re.compile(r' (\w+)="([^"]*)"')
-_SUMMARY = re.compile(r"<summary>[^<]*</summary>")
+_DETAILS = regex(r'<details type="(reasoning|tool_calls|code_interpreter)"([^<>]*)>')
+_ATTRIBUTE = regex(r' (\w+)="([^"]*)"')
+_SUMMARY = regex(r"<summary>[^<]*</summary>")
 
 
 class OpenWebUi(WebExport):

@@ -17,6 +17,7 @@ from session_recall.sources.io.jsonfiles import sidecar, stored_record
 from session_recall.sources.io.log import Log
 from session_recall.sources.io.places import configured
 from session_recall.sources.io.probe import Probe
+from session_recall.text.patterns import regex
 
 _DATABASE = "agent/openclaw-agent.sqlite"
 _WINDOW = (
@@ -29,7 +30,7 @@ _WINDOW = (
     "display_name",
     "parent_session_key",
 )
-_METADATA = re.compile(
+_METADATA = regex(
     r"[^\n]{1,80} (?:\(untrusted[^\n)]{0,40}\):|⟦openclaw:ctx⟧)\s*```json\n.*?\n```\s*", re.DOTALL
 )
 _HEARTBEAT = (

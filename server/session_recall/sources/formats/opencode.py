@@ -21,6 +21,7 @@ from session_recall.sources.io.places import data_home, matching
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 Turn = tuple[Record, list[Record]]
 
@@ -34,8 +35,8 @@ _SESSION = (
     "time_created",
     "time_updated",
 )
-_PLACEHOLDER_TITLE = re.compile(r"(New|Child) session - \d{4}-")
-_SAFE_NAME = re.compile(r"[\w-]{1,200}", re.ASCII)
+_PLACEHOLDER_TITLE = regex(r"(New|Child) session - \d{4}-")
+_SAFE_NAME = regex(r"[\w-]{1,200}", re.ASCII)
 _IGNORED_TURNS = ("system", "synthetic", "idle", "shell")
 _IGNORED_PARTS = (
     *("reasoning", "step-start", "step-finish", "patch", "snapshot", "file", "compaction", "agent"),

@@ -1,6 +1,5 @@
 """OpenHands: a folder for each conversation, with its state in one file and each event in another."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,8 +15,9 @@ from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
 from session_recall.sources.io.trees import abandoned
+from session_recall.text.patterns import regex
 
-_EVENT_FILE = re.compile(r"event-(\d+)-.+\.json")
+_EVENT_FILE = regex(r"event-(\d+)-.+\.json")
 _IGNORED = (
     *("SystemPromptEvent", "ConversationStateUpdateEvent", "ConversationErrorEvent", "CondensationRequest"),
     *("CondensationSummaryEvent", "HookExecutionEvent", "SecurityAnalysisEvent", "LLMCompletionLogEvent"),

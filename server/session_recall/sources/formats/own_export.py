@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
+
+from msgspec.structs import asdict
 
 from session_recall.errors import SourceError
 from session_recall.model.transcript import Kind, Message, Relation, Role, Session

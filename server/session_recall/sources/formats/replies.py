@@ -12,12 +12,13 @@ from session_recall.model.transcript import Message
 from session_recall.sources.io.content import text_of
 from session_recall.sources.io.fields import dig, items, record, string
 from session_recall.sources.io.jsonfiles import embedded
+from session_recall.text.patterns import regex
 
 _QUESTION_TOOLS = frozenset(
     {"question", "ask_user", "ask_user_question", "AskUserQuestion", "AskQuestion", "request_user_input"}
     | {"ask_questions", "vscode_askQuestions", "clarify"}
 )
-_REMARK = re.compile(
+_REMARK = regex(
     r"(?:The user rejected permission to use this specific tool call with the following feedback"  # OpenCode
     r"|(?:message: )?The user rejected this tool call\. User feedback"  # Copilot CLI
     r"|The tool call is rejected by the user\. User feedback"  # Kimi CLI

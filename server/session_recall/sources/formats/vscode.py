@@ -18,6 +18,7 @@ from session_recall.sources.io.places import VSCODE_BUILDS, editor_folders
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools, applied_edit
+from session_recall.text.patterns import regex
 
 _STATE, _SET, _PUSH, _DELETE = range(4)
 _DENIED, _SKIPPED = 0, 5
@@ -25,14 +26,14 @@ _FAILURES = (
     *("ERROR while calling tool", "ERROR: Your input to the tool was invalid", "String replacement failed"),
     *("Applying patch failed", "The user chose to skip the tool call", "The user cancelled the tool call"),
 )
-_EXITED = re.compile(r"Command exited with code [1-9]\d*\s*\Z")
+_EXITED = regex(r"Command exited with code [1-9]\d*\s*\Z")
 _IGNORED_PARTS = (
     *("thinking", "progressMessage", "progressTask", "progressTaskSerialized", "mcpServersStarting", "hook"),
     *("prepareToolInvocation", "codeblockUri", "undoStop", "warning"),
     *("workspaceEdit", "multiDiffData", "confirmation", "command", "treeData", "extensions", "pullRequest"),
 )
 # An edit is shown inside a code block, of which only the fences are text.
-_EMPTY_BLOCK = re.compile(r"^(`{3,})[\w+#-]*\n\s{0,8}\1$|\A`{3,}\Z", re.MULTILINE)
+_EMPTY_BLOCK = regex(r"^(`{3,})[\w+#-]*\n\s{0,8}\1$|\A`{3,}\Z", re.MULTILINE)
 
 
 class VSCode(Source):

@@ -18,10 +18,11 @@ from session_recall.sources.io.jsonfiles import stored_record
 from session_recall.sources.io.places import app_data, data_home, local_app_data
 from session_recall.sources.io.times import moment
 from session_recall.sources.io.tools import Tools
+from session_recall.text.patterns import regex
 
 _VERSION = "0.3.0"
 _EARLIER_VERSIONS = (None, "0.1.0", "0.2.0")
-_EXITED = re.compile(r'Command (?:".*?" failed with exit code|failed or was interrupted)', re.DOTALL)
+_EXITED = regex(r'Command (?:".*?" failed with exit code|failed or was interrupted)', re.DOTALL)
 _IGNORED_BLOCKS = ("Thinking", "RedactedThinking", "Image")
 
 

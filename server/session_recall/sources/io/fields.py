@@ -8,10 +8,12 @@ from urllib.parse import unquote
 
 import msgspec
 
+from session_recall.text.patterns import regex
+
 Record = dict[str, Any]
 
-_URI = re.compile(r"([a-z][a-z0-9+.-]+)://([^/]*)(.*)", re.DOTALL)
-_DRIVE = re.compile(r"/[A-Za-z]:")
+_URI = regex(r"([a-z][a-z0-9+.-]+)://([^/]*)(.*)", re.DOTALL)
+_DRIVE = regex(r"/[A-Za-z]:")
 
 
 def record(value: object) -> Record:

@@ -11,18 +11,18 @@ _SKIPPED_FOLDERS = frozenset(
     {".git", "node_modules", "__pycache__", "__MACOSX", ".venv", "site-packages", "tool-results"}
     | {"mcp-tokens", "session-sqlite-import-archive", "chatEditingSessions", "GitHub.copilot-chat"}
 )
-_may_be_transcript = any_of(
+_possible_transcripts = any_of(
     *("*.json", "*.jsonl", "*.ndjson", "*.jsonl.zst", "*.jsonl.reset.*", "*.jsonl.deleted.*", "*.zip"),
     *("*.db", "*.sqlite", "*.sqlite3", "state.vscdb", "*.chat.history.md"),
 )
-_holds_secrets_or_settings = any_of(
+_secrets_and_settings = any_of(
     *("auth.json", "auth-*.json", "*[-_.]auth.json", "*oauth*.json", "*credentials.json", "*creds.json"),
     *("token.json", "tokens.json", "*[-_.]token.json", "*[-_.]tokens.json", "secrets.json", "client_secret*"),
     *("settings.json", "settings.*.json", "*[-_]settings.json", "config.json", "*[-_.]config.json"),
     *(".claude.json", "mcp.json", ".mcp.json", "openclaw.json", "opencode.json", "providers.json"),
     *("google_accounts.json", "user.json", "users.json", "request_dump_*.json", "globalstate.json"),
 )
-_is_sidecar_or_copy = any_of(
+_sidecars_and_copies = any_of(
     *("._*", "history.jsonl", "journal.jsonl", "sessions-index.json", "session_index.jsonl", "sessions.json"),
     *("*.meta.json", "*.checkpoint.*.jsonl", "*.trajectory.jsonl", "checkpoint.json", "checkpoint-*.json"),
     *("logs.json", "projects.json", "memories.json", "workspace.json", "shared_conversations.json"),
@@ -37,7 +37,7 @@ _is_sidecar_or_copy = any_of(
     *("local_*-*-*-*-*.json", "audit.jsonl", "package.json", "package-lock.json", "tsconfig.json"),
     "kimi.json",
 )
-_supports = any_of(
+_supporting_files = any_of(
     *(
         "*.meta.json",
         "local_*.json",
@@ -88,7 +88,7 @@ def is_candidate(path: Path) -> bool:
 def is_supporting(path: Path) -> bool:
     """Whether a source may want this file for a title, a project or the parts of a message."""
     return (
-        bool(_supports(path.name))
+        bool(_supporting_files.match(path.name))
         or path.match("storage/message/*/*.json")
         or path.match("storage/part/*/*.json")
     )
@@ -103,7 +103,11 @@ def _is_wanted(folder: Path, name: str) -> bool:
     lowered = name.lower()
     if lowered.endswith(".txt"):
         return "agent-transcripts" in folder.parts
-    if not _may_be_transcript(lowered) or _holds_secrets_or_settings(lowered) or _is_sidecar_or_copy(lowered):
+    if (
+        not _possible_transcripts.match(lowered)
+        or _secrets_and_settings.match(lowered)
+        or _sidecars_and_copies.match(lowered)
+    ):
         return False
     if name == "state.vscdb":
         return folder.parent.name != "workspaceStorage"

@@ -14,6 +14,7 @@ from session_recall.errors import SourceError
 from session_recall.sources.io import limits
 from session_recall.sources.io.fields import Record, record, records
 from session_recall.sources.io.obstacles import check_regular
+from session_recall.text.patterns import regex
 
 Skip = Callable[[str], None]
 Decode = Callable[[bytes], Any]
@@ -25,8 +26,8 @@ TOO_DEEP = "a record that is nested too deeply"
 NOT_A_RECORD = "a record that is not a JSON object"
 CUT_SHORT = "a last line that is cut short"
 
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
-_LIST_WRAPPER = re.compile(r'\{\s*"conversations"\s*:\s*(?=\[\s*\{(?!\s*"(?:from|value|role|content)"))')
+_BETWEEN_VALUES = regex(r"[\s,\ufeff]*")
+_LIST_WRAPPER = regex(r'\{\s*"conversations"\s*:\s*(?=\[\s*\{(?!\s*"(?:from|value|role|content)"))')
 
 
 def loads(data: bytes | str) -> Any:

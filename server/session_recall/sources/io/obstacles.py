@@ -2,8 +2,9 @@
 
 import os
 import stat
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from session_recall.errors import SourceError
 
@@ -17,13 +18,12 @@ def check_regular(path: Path) -> None:
         raise SourceError(f"it is {_KINDS.get(stat.S_IFMT(mode), 'a device')}, not a regular file")
 
 
-@dataclass(slots=True)
-class Obstacles:
+class Obstacles(Struct):
     """What one walk through a folder could not read: paths, each with its cause."""
 
-    closed: dict[str, str] = field(default_factory=dict)
+    closed: dict[str, str] = {}
     """Folders that cannot be listed, in which transcripts may be missed."""
-    not_files: dict[str, str] = field(default_factory=dict)
+    not_files: dict[str, str] = {}
     """Pipes, devices, broken links and the like that have a transcript's name."""
 
     def entries(self, folder: Path) -> list[os.DirEntry[str]]:

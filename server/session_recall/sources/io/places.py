@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from session_recall.sources.io.obstacles import Obstacles
+from session_recall.text.patterns import regex
 
 VSCODE_BUILDS = ("Code", "Code - Insiders", "VSCodium")
 EDITORS = (*VSCODE_BUILDS, "Cursor", "Windsurf")
@@ -53,16 +54,16 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 @cache
-def any_of(*names: str) -> Callable[[str], object]:
-    """A test of one name against shell patterns."""
-    return re.compile("|".join(map(fnmatch.translate, names)) or "(?!)").match
+def any_of(*names: str) -> re.Pattern[str]:
+    """What matches a name that fits one of these shell patterns."""
+    return regex("|".join(map(fnmatch.translate, names)) or "(?!)")
 
 
 def matching(
     root: Path, patterns: tuple[str, ...], ignored: tuple[str, ...] = (), obstacles: Obstacles | None = None
 ) -> Iterator[Path]:
     """The files that match a glob, listing only the folders that could hold one."""
-    is_ignored, obstacles = any_of(*ignored), obstacles or Obstacles()
+    is_ignored, obstacles = any_of(*ignored).match, obstacles or Obstacles()
     pending = [(root, _split(patterns))]
     while pending:
         folder, active = pending.pop()
@@ -84,7 +85,7 @@ def matches(root: Path, path: Path, patterns: tuple[str, ...], ignored: tuple[st
     active = _split(patterns)
     for name in path.relative_to(root).parts[:-1]:
         active = _enter(active, name, False)
-    return bool(_file_test(active)(path.name)) and not any_of(*ignored)(path.name)
+    return bool(_file_test(active)(path.name)) and not any_of(*ignored).match(path.name)
 
 
 def _split(patterns: tuple[str, ...]) -> frozenset[Pattern]:
@@ -98,7 +99,7 @@ def _expand(patterns: set[Pattern]) -> frozenset[Pattern]:
 
 @cache
 def _file_test(active: frozenset[Pattern]) -> Callable[[str], object]:
-    return any_of(*(pattern[0] for pattern in active if len(pattern) == 1))
+    return any_of(*(pattern[0] for pattern in active if len(pattern) == 1)).match
 
 
 def _enter(active: frozenset[Pattern], name: str, is_link: bool) -> frozenset[Pattern]:
@@ -107,6 +108,6 @@ def _enter(active: frozenset[Pattern], name: str, is_link: bool) -> frozenset[Pa
         if pattern[0] == "**":
             if not is_link:
                 deeper.add(pattern)
-        elif len(pattern) > 1 and any_of(pattern[0])(name):
+        elif len(pattern) > 1 and any_of(pattern[0]).match(name):
             deeper.add(pattern[1:])
     return _expand(deeper)

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
-
 _PREFIX = "session-recall-unpacked-"
 # We keep its stdin open, and the system closes that however we die.
 _REMOVER = """
@@ -24,6 +22,8 @@ shutil.rmtree(sys.argv[1], ignore_errors=True)
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    from filelock import FileLock  # Slow to import, and needed only for a zip.
+
     with tempfile.TemporaryDirectory(prefix=_PREFIX) as name:
         folder = Path(name)
         _remove_abandoned(beside=folder)
@@ -43,6 +43,8 @@ def scratch_folder() -> Iterator[Path]:
 
 def _remove_abandoned(beside: Path) -> None:
     """After a power cut no remover has run. A folder that is in use has its lock held."""
+    from filelock import FileLock
+
     for files in beside.parent.glob(f"{_PREFIX}*/files"):
         folder = files.parent
         with suppress(OSError):  # as when the lock is held

@@ -3,9 +3,11 @@
 import re
 from datetime import datetime
 
+from session_recall.text.patterns import regex
+
 _YEAR_3000 = 32_503_680_000.0
-_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
-_YEAR_FIRST = re.compile(r"\d{4}\D")
+_NUMBER = regex(r"\d{9,19}(\.\d+)?")
+_YEAR_FIRST = regex(r"\d{4}\D")
 # Zone names that dateutil would ignore. CST and IST each name several zones, and stay unread.
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9}
 _ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}

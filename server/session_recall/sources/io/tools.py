@@ -8,6 +8,7 @@ from session_recall.model.transcript import Message
 from session_recall.sources.io import limits
 from session_recall.sources.io.fields import Record, label, local_path, string
 from session_recall.sources.io.jsonfiles import embedded
+from session_recall.text.patterns import regex
 
 _PATH_KEYS = frozenset(
     {"file_path", "filePath", "filepath", "path", "file", "filename", "notebook_path", "absolute_path"}
@@ -21,9 +22,9 @@ _OPAQUE_KEYS = frozenset(
 _COMMAND_KEYS = ("command", "cmd", "argv", "args", "arguments")
 _MEDIA = ("image", "input_image", "image_url", "audio", "input_audio", "base64")
 # These take a folder to look in, not a file to read.
-_BROWSING_TOOL = re.compile(r"grep|glob|search(?!_(?:and_)?replace)|^list|^ls$|^find", re.IGNORECASE)
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
-_BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?(?=.{0,200}[A-Z])(?=.{0,200}[a-z])[A-Za-z0-9+/]{400}")
+_BROWSING_TOOL = regex(r"grep|glob|search(?!_(?:and_)?replace)|^list|^ls$|^find", re.IGNORECASE)
+_PATCHED_FILE = regex(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_BASE64 = regex(r"(?:data:[\w/+.-]+;base64,)?(?=.{0,200}[A-Z])(?=.{0,200}[a-z])[A-Za-z0-9+/]{400}")
 _MAX_PENDING = 64
 
 

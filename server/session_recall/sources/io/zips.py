@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import re
 import struct
 import time
 import zipfile
@@ -23,8 +22,9 @@ from session_recall.sources.io.folders import candidates, is_candidate, is_suppo
 from session_recall.sources.io.jsonfiles import BUFFER_BYTES, stream_records
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.scratch import scratch_folder
+from session_recall.text.patterns import regex
 
-_EXPORT_MEMBER = re.compile(r"conversations(-\d+)?\.json")
+_EXPORT_MEMBER = regex(r"conversations(-\d+)?\.json")
 _DAMAGED = (
     zipfile.BadZipFile,
     zlib.error,

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from session_recall.model.passage import VOICES
-from session_recall.stores.base import Flags, Matches, Passages, Scope
+from session_recall.stores.arrays import Flags
+from session_recall.stores.base import Matches, Passages, Scope
 from session_recall.stores.passages.outlines import Outlines
 from session_recall.stores.passages.postings import Postings
 

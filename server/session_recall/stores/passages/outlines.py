@@ -1,6 +1,5 @@
 """An episode's outline says where each of its passages lies in which message."""
 
-import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,23 +7,10 @@ from numpy.typing import NDArray
 
 from session_recall.errors import IndexDamagedError
 from session_recall.model.stored import Episode
-from session_recall.stores.base import Integers
+from session_recall.stores.arrays import Integers
 from session_recall.stores.passages import keys
-from session_recall.text.passages import MOST_PASSAGES
+from session_recall.stores.passages.records import OUTLINE_FIELDS
 
-# An episode's outline is one such record for each passage, in order. Each field has its `struct` code.
-OUTLINE_FIELDS = {
-    "message": "q",
-    "position": "I",
-    "at": "d",
-    "start": "I",
-    "end": "I",
-    "voice": "B",
-    "genre": "B",
-}
-RECORD = struct.Struct("<" + "".join(OUTLINE_FIELDS.values()))
-# Leaves a number for every passage of one more message, however long.
-FULL_EPISODE = keys.NUMBER_MASK - 2 * MOST_PASSAGES
 _COLUMNS = np.dtype([(name, f"<{code}") for name, code in OUTLINE_FIELDS.items()])
 
 

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
-from session_recall.stores.base import Counts, Integers, Lookup, Scope
+from session_recall.stores.arrays import Integers
+from session_recall.stores.base import Counts, Lookup, Scope
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import Outlines
 
@@ -41,8 +42,7 @@ def _episode_count(found: Integers) -> int:
     return int(np.count_nonzero(np.diff(found >> keys.EPISODE_SHIFT, prepend=-1)))
 
 
-@dataclass(slots=True)
-class Postings:
+class Postings(Struct):
     term: Lookup
     found: Integers
     counts: Counts

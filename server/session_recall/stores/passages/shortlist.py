@@ -7,7 +7,8 @@ import numpy as np
 
 from session_recall.model.passage import VOICES
 from session_recall.model.stored import SHORT_CONVERSATION_TURNS
-from session_recall.stores.base import Counts, Flags, Floats, Integers, Preference
+from session_recall.stores.arrays import Flags, Floats, Integers
+from session_recall.stores.base import Counts, Preference
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.postings import Postings
 from session_recall.text.dates import DAY

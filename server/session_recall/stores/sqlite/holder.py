@@ -5,9 +5,10 @@ import sqlite3
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from session_recall.errors import UnwritableError
 
@@ -33,8 +34,7 @@ _LOG_LOCK, _FILE_LOCK = 120, 0x40000002
 _WRITING_COMMANDS = ("serve", "web", "sync", "add", "forget", "reindex", "export", "search", "show", "browse")
 
 
-@dataclass(slots=True, frozen=True)
-class Holder:
+class Holder(Struct, frozen=True):
     pid: int
     program: str
     is_suspended: bool

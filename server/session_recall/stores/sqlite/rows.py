@@ -1,11 +1,11 @@
 """What ingest hands to the writer."""
 
 import hashlib
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.model.transcript import Kind, Role, Session
 from session_recall.text.analysis import Analysis
@@ -20,7 +20,7 @@ class Standing(IntEnum):
     COPY = 3  # inherited from a parent, where it is indexed
 
 
-class Row(msgspec.Struct, array_like=True, gc=False):
+class Row(Struct, array_like=True, gc=False):
     """A message that is clean and redacted."""
 
     role: Role
@@ -47,16 +47,15 @@ class Row(msgspec.Struct, array_like=True, gc=False):
         return self.aliases or (self.fingerprint,)
 
     def with_fingerprint(self, mark: int) -> "Row":
-        return msgspec.structs.replace(self, fingerprint=mark)
+        return replace(self, fingerprint=mark)
 
 
-@dataclass(slots=True)
-class Arrival:
+class Arrival(Struct):
     """A session as one file has it now. `header.messages` is empty: they are in `rows`."""
 
     header: Session
     rows: list[Row]
-    undone: list[Row] = field(default_factory=list)
+    undone: list[Row] = []
     timed: bool = True
     """The rows' times are the source's, not stand-ins."""
     dated: bool = True
@@ -76,24 +75,23 @@ class Arrival:
     """The reader's."""
     unmasked_project: str | None = None
     """What an exclusion is held against, if `header.project` holds a mask. Never stored."""
-    slot: str = field(init=False)
+    slot: str = ""
     """What the file calls the session, which `header.id` does not stay if the archive has another name."""
 
     def __post_init__(self) -> None:
-        self.slot = self.header.id
+        self.slot = self.slot or self.header.id
 
 
-@dataclass(slots=True)
-class Origin:
+class Origin(Struct):
     """A file that was read, and where reading stopped."""
 
     path: str
     source: str | None
     stamp: str | None = None
-    cursor: dict[str, Any] = field(default_factory=dict)
+    cursor: dict[str, Any] = {}
     error: str | None = None
-    skipped: dict[str, int] = field(default_factory=dict)
-    unknown: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, int] = {}
+    unknown: dict[str, int] = {}
     unreconciled: bool = False
     synced_at: float | None = None
 

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from session_recall.model.events import StoredEvent
+from msgspec import Struct
+
+from session_recall.model.events import END, QUOTING_KINDS, Place, StoredEvent
+from session_recall.model.stored import StoredSession
+from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 from session_recall.tool import describe
 from session_recall.tool.call import Call
@@ -16,21 +19,18 @@ Line = tuple[str, int]
 """A text, and the id of its message."""
 
 _ANSWERS_READ = 60
-_sentence_end = re.compile(r"(?<=[.!?。])\s+|\n+")
-_code_block = re.compile(r"```.*?(?:```|$)", re.DOTALL)
-_reason = re.compile(
-    r"\b(?:because|instead of|rather than|decided|chose|root cause|trade-?off)\b", re.IGNORECASE
-)
-_ruling = re.compile(
+_sentence_end = regex(r"(?<=[.!?。])\s+|\n+")
+_code_block = regex(r"```.*?(?:```|$)", re.DOTALL)
+_reason = regex(r"\b(?:because|instead of|rather than|decided|chose|root cause|trade-?off)\b", re.IGNORECASE)
+_ruling = regex(
     r"\b(?:no|not|don['’]t|never|always|instead|should|must|only|prefer|keep|use|let['’]s)\b", re.IGNORECASE
 )
-_question = re.compile(r"[?？]\s*$|^(?:\w+,? )?(?:can you|what|why|how)\b", re.IGNORECASE)
-_english = re.compile(r"\b(?:the|it|is|are|we|you|that|this|and|to)\b", re.IGNORECASE)
+_question = regex(r"[?？]\s*$|^(?:\w+,? )?(?:can you|what|why|how)\b", re.IGNORECASE)
+_english = regex(r"\b(?:the|it|is|are|we|you|that|this|and|to)\b", re.IGNORECASE)
 _REASON_CHARS = range(40, 400)
 
 
-@dataclass(slots=True, frozen=True)
-class Brief:
+class Brief(Struct, frozen=True):
     record: Record
     goal: Line | None
     decisions: list[tuple[int, str, Line]]
@@ -114,3 +114,11 @@ def _listed(heading: str, lines: Sequence[Line], most: int, chars: int) -> list[
 
 def _more(count: int, joint: str) -> str:
     return f"{joint}and {count} more" if count > 0 else ""
+
+
+async def exchanges(call: Call, session: StoredSession) -> list[StoredEvent]:
+    """Return the prompts and closing answers of the session's conversation, in reading order."""
+    members = [each.key for each in await call.archive.conversation(session.conversation, call.limits)]
+    places = [Place(member, kind, 0) for member in members for kind in QUOTING_KINDS]
+    events = [event for each in await call.archive.nearest_events(places, END) for event in each]
+    return sorted(events, key=lambda event: (members.index(event.session), event.position))

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct, field
 
 from session_recall.model.events import END, EventKind, Place, StoredEvent
 from session_recall.model.replies import UNANSWERED, Card
@@ -39,8 +39,7 @@ _SIZES = (
 )
 
 
-@dataclass(slots=True)
-class Record:
+class Record(Struct):
     """Events are in order of time."""
 
     session: StoredSession

@@ -1,12 +1,11 @@
 """Brings the work record to a fast search: who made a commit, and how an error was resolved."""
 
-import re
-
 from session_recall.model.events import EventFilters, StoredEvent
 from session_recall.model.passage import Passage
 from session_recall.model.replies import Event
 from session_recall.model.transcript import EVERY_ROLE
 from session_recall.search.rank import Hit
+from session_recall.text.patterns import regex
 from session_recall.text.wording import hint
 from session_recall.tool import retrieve
 from session_recall.tool.call import Call
@@ -24,9 +23,9 @@ _PASSAGES_LOOKED_AT = 3
 # Above any score that the ranking gives.
 _BEST_SCORE = 100.0
 # Git shortens a hash to 7 characters, and to as few as 4 if asked. So short a one needs to be called a commit.
-_hash = re.compile(r"(?<![\w-])[0-9a-f]{7,64}(?![\w-])|(?<=commit )[0-9a-f]{4,6}\b|^(?=.*\d)[0-9a-f]{4,6}$")
-_address = re.compile(r"(?:/[\w.-]+/[\w.-]+(?:/-)?)?/(?:pull|merge_requests)/\d+")
-_number = re.compile(r"(?:\b(?:pr|mr|(?:pull|merge) request) ?[#!]?|^#)(\d+)\b")
+_hash = regex(r"(?<![\w-])[0-9a-f]{7,64}(?![\w-])|(?<=commit )[0-9a-f]{4,6}\b|^(?=.*\d)[0-9a-f]{4,6}$")
+_address = regex(r"(?:/[\w.-]+/[\w.-]+(?:/-)?)?/(?:pull|merge_requests)/\d+")
+_number = regex(r"(?:\b(?:pr|mr|(?:pull|merge) request) ?[#!]?|^#)(\d+)\b")
 
 
 async def made(call: Call) -> list[StoredEvent]:

@@ -1,7 +1,8 @@
 """Works out which project `.` is."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from session_recall.model.caller import Caller
 from session_recall.text import repositories

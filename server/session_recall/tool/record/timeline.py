@@ -1,7 +1,8 @@
 """Timeline: what was done, in order of time, with true totals."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from session_recall.model.caller import Caller
 from session_recall.model.events import EventFilters, EventKind

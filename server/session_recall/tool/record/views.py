@@ -2,16 +2,16 @@
 
 from session_recall.errors import RequestError
 from session_recall.model.caller import Caller
-from session_recall.model.events import END, QUOTING_KINDS, Place, StoredEvent
+from session_recall.model.events import END, StoredEvent
 from session_recall.model.replies import GuidedReply, Turn, Window
-from session_recall.model.stored import StoredMessage, StoredSession
+from session_recall.model.stored import StoredMessage
 from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, describe, retrieve
 from session_recall.tool.advice import nothing_passes
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
 from session_recall.tool.record import cards
-from session_recall.tool.record.brief import Brief
+from session_recall.tool.record.brief import Brief, exchanges
 
 _BRIEF_CHARS = 4_000
 _MOST_TURNS_A_PAGE = 200
@@ -64,14 +64,6 @@ async def view(call: Call) -> GuidedReply:
     if fitting is None:
         raise refusal("budget_too_small", budget=chars)
     return fitting
-
-
-async def exchanges(call: Call, session: StoredSession) -> list[StoredEvent]:
-    """Return the prompts and closing answers of the session's conversation, in reading order."""
-    members = [each.key for each in await call.archive.conversation(session.conversation, call.limits)]
-    places = [Place(member, kind, 0) for member in members for kind in QUOTING_KINDS]
-    events = [event for each in await call.archive.nearest_events(places, END) for event in each]
-    return sorted(events, key=lambda event: (members.index(event.session), event.position))
 
 
 async def _turns(

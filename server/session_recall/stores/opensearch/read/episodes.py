@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from session_recall.model.stored import SHORT_CONVERSATION_TURNS, Episode
 from session_recall.model.transcript import BACKGROUND_SOURCES
-from session_recall.stores.base import Integers
+from session_recall.stores.arrays import Integers
 from session_recall.stores.opensearch.mappings import Json
 from session_recall.stores.opensearch.queries import all_of, among, none_of
 from session_recall.stores.opensearch.read.view import View

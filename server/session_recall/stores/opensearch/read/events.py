@@ -1,8 +1,9 @@
 """Reading the work record."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
+
+from msgspec.structs import replace
 
 from session_recall.model.events import EventFilters, EventKind, Participant, Place, StoredEvent, Tally
 from session_recall.model.filters import Filters

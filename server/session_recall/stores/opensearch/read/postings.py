@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from session_recall.model.passage import VOICES
-from session_recall.stores.base import Counts, Integers, Lookup, Scope
+from session_recall.stores.arrays import Integers
+from session_recall.stores.base import Counts, Lookup, Scope
 from session_recall.stores.opensearch.mappings import Json
 from session_recall.stores.opensearch.queries import all_of, among, any_of, buckets, starting, tally, within
 from session_recall.stores.opensearch.read.episodes import Episodes, outlined

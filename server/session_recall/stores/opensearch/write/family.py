@@ -3,7 +3,8 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from session_recall.model.transcript import Message, Session
 from session_recall.stores.opensearch.write.ledgers import Held, Ledger
@@ -12,8 +13,7 @@ from session_recall.stores.sqlite.write import standing
 from session_recall.stores.sqlite.write.lineage import fork_parent
 
 
-@dataclass(slots=True, eq=False)
-class Member:
+class Member(Struct, eq=False):
     """A session, as some of its copies have it."""
 
     number: int

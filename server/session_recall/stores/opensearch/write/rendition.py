@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 import msgspec
+from msgspec import Struct
 
 from session_recall.model.events import StoredEvent
 from session_recall.model.passage import VOICES
@@ -17,7 +17,7 @@ from session_recall.stores.opensearch.mappings import DAY_SHIFT, TABLE_OF, Audie
 from session_recall.stores.opensearch.write.events import event_fields, events_of, path_fields
 from session_recall.stores.opensearch.write.family import Member
 from session_recall.stores.passages import keys
-from session_recall.stores.passages.outlines import FULL_EPISODE, RECORD
+from session_recall.stores.passages.records import FULL_EPISODE, RECORD
 from session_recall.stores.sqlite.index.layout import genre_of
 from session_recall.stores.sqlite.rows import Row, Standing, fingerprint
 from session_recall.stores.sqlite.write.messages import last_active, preview
@@ -32,7 +32,7 @@ from session_recall.work.events import subject_of
 _LAST_DAY = (1 << 17) - 1
 
 
-class Manifest(msgspec.Struct, array_like=True):
+class Manifest(Struct, array_like=True):
     """What a rendition's documents were when they were last written whole."""
 
     common: str = ""
@@ -55,8 +55,7 @@ def manifest_of(session_document: Json | None) -> Manifest:
     )
 
 
-@dataclass(slots=True)
-class _Episode:
+class _Episode(Struct):
     first_position: int
     day: int
     started_at: float
@@ -65,7 +64,7 @@ class _Episode:
     last_position: int = 0
     turns: int = 0
     passages: int = 0
-    messages: list[tuple[int, Row, list[int]]] = field(default_factory=list)
+    messages: list[tuple[int, Row, list[int]]] = []
     """The position, row and passage ends of each that is indexed."""
 
 

@@ -1,10 +1,10 @@
 """One viewer's archive. It holds nothing that they may not read, so no query needs a filter."""
 
 import sqlite3
-from dataclasses import fields, replace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from session_recall.model.transcript import Message, Session
 from session_recall.stores.sqlite.hub.ledger import Change, Held, Ledger
@@ -130,7 +130,7 @@ def _set_apart(header: Session, owner: str) -> Session:
 def _loses_a_label(encoded: bytes, header: Session) -> bool:
     """An update would keep such a label, which may be that of a copy that is no longer shared."""
     before = msgspec.json.decode(encoded, type=Session)
-    return any(getattr(before, each.name) and not getattr(header, each.name) for each in fields(Session))
+    return any(getattr(before, name) and not getattr(header, name) for name in Session.__struct_fields__)
 
 
 def _joined(copies: list[Held]) -> list[Row]:

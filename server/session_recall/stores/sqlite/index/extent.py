@@ -1,11 +1,12 @@
 """The part of the index that passes some filters, in terms of episodes and keys."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.model.filters import Filters
-from session_recall.stores.base import Flags, Integers, Scope
+from session_recall.stores.arrays import Flags, Integers
+from session_recall.stores.base import Scope
 from session_recall.stores.passages import keys
 from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.read.filters import episodes_overlap, sessions_where
@@ -27,8 +28,7 @@ def among(values: Integers, ordered: Integers) -> Flags:
     return np.equal(ordered.take(ordered.searchsorted(values), mode="clip"), values)
 
 
-@dataclass(slots=True, frozen=True)
-class Extent:
+class Extent(Struct, frozen=True):
     sessions: int
     episodes: Integers | None = None
     """Their keys, in order. None means all of them."""

@@ -13,7 +13,7 @@ from session_recall.model.passage import VOICES, Genre, tool_genre
 from session_recall.model.stored import EPISODE_GAP
 from session_recall.model.transcript import BACKGROUND_SOURCES
 from session_recall.stores.passages import keys
-from session_recall.stores.passages.outlines import FULL_EPISODE, RECORD
+from session_recall.stores.passages.records import FULL_EPISODE, RECORD
 from session_recall.stores.sqlite.index import record
 from session_recall.stores.sqlite.index.fulltext import Documents, FullText
 from session_recall.stores.sqlite.index.tables import PROSE_TABLE, TABLE_OF, filter_token

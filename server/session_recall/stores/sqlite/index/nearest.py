@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from session_recall.model.passage import VOICES
-from session_recall.stores.base import Floats, Integers, Passages
+from session_recall.stores.arrays import Floats, Integers, Vector
+from session_recall.stores.base import Passages
 from session_recall.stores.sqlite.index.extent import Extent, numbers
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 
@@ -16,8 +17,6 @@ _EPISODES = 16
 _ROWS_PER_LOAD = 20_000
 # With more episodes in scope than this, the nearest passages are likely to include some of theirs unaided.
 _MOST_EPISODES_LISTED = 3_000
-
-Vector = NDArray[np.float32]
 
 
 class Signs:

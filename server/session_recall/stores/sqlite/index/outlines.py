@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from session_recall.errors import IndexDamagedError
 from session_recall.model.stored import Episode
-from session_recall.stores.passages.outlines import RECORD, Outlines
+from session_recall.stores.passages.outlines import Outlines
+from session_recall.stores.passages.records import RECORD
 from session_recall.stores.sqlite.read.archive import EPISODE_COLUMNS
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 

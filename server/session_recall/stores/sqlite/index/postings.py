@@ -6,7 +6,8 @@ import numpy as np
 
 from session_recall.errors import IndexDamagedError
 from session_recall.model.passage import VOICES
-from session_recall.stores.base import Counts, Integers, Lookup, Scope
+from session_recall.stores.arrays import Integers
+from session_recall.stores.base import Counts, Lookup, Scope
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import Outlines
 from session_recall.stores.passages.postings import NOTHING, Asked, PostingReader, Postings

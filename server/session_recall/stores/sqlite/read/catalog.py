@@ -1,7 +1,6 @@
 """Reading sessions: by id, by conversation, and by recency."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 
 from session_recall.model.filters import Filters
 from session_recall.model.stored import StoredSession
@@ -11,7 +10,7 @@ from session_recall.stores.sqlite.read.reader import Snapshot
 
 _MOST_SORTED = 50
 _COLUMNS = (
-    ", ".join(f"s.{column.name}" for column in fields(StoredSession)[:-3])
+    ", ".join(f"s.{name}" for name in StoredSession.__struct_fields__[:-3])
     + ", (SELECT id FROM sessions WHERE key = s.parent)"
 )
 _IN_ORDER = "ORDER BY s.depth, s.started_at, s.key"

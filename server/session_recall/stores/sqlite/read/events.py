@@ -1,8 +1,9 @@
 """Reading the work record."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from session_recall.model.events import (
     MESSAGE_CHARS,

@@ -2,8 +2,9 @@
 
 import posixpath
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from session_recall.config import Selection
 from session_recall.model.filters import Filters, projects_named, spellings
@@ -11,10 +12,9 @@ from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.text import paths
 
 
-@dataclass(slots=True)
-class Condition:
-    clauses: list[str] = field(default_factory=list)
-    parameters: dict[str, Any] = field(default_factory=dict)
+class Condition(Struct):
+    clauses: list[str] = []
+    parameters: dict[str, Any] = {}
 
     @property
     def sql(self) -> str:

@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import Struct, field
 
 from session_recall.config import Config, Selection
 from session_recall.model.filters import Filters, selects
@@ -22,15 +22,14 @@ _LONG_MESSAGES = 100
 _LISTED = 20
 
 
-@dataclass(slots=True)
-class Tally:
+class Tally(Struct):
     files: int = 0
     sessions: int = 0
     messages: int = 0
     synced_at: float | None = None
     skipped: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
-    problems: dict[str, str] = field(default_factory=dict)
+    problems: dict[str, str] = {}
 
 
 async def indexed_share(snapshot: Snapshot) -> float | None:

@@ -1,12 +1,11 @@
 """What is kept of a forgotten session so that nothing brings it back: hashes, and no text."""
 
-import dataclasses
 import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
 from session_recall.model.transcript import Session
 from session_recall.stores.sqlite.index.layout import read_rows
@@ -87,7 +86,7 @@ class ForgottenMarks:
                 # It stays out with its new turns, even if those are all that is left of it one day.
                 known = self._texts(hashed, arrival.rows)
                 if any(row.fingerprint not in known for row in arrival.rows):
-                    self.add_reading(dataclasses.replace(header, id=name), arrival.rows, unnamed=True)
+                    self.add_reading(replace(header, id=name), arrival.rows, unnamed=True)
                 return True
         return False
 
@@ -150,9 +149,7 @@ class ForgottenMarks:
 def _with_beginnings(row: Row) -> Row:
     """Return the row with the fingerprints of its first line, its first two, and so on, as aliases."""
     beginnings = accumulate(row.text.splitlines(keepends=True)[:_MOST_LINES])
-    return msgspec.structs.replace(
-        row, aliases=tuple(fingerprint(row.role, text.strip()) for text in beginnings)
-    )
+    return replace(row, aliases=tuple(fingerprint(row.role, text.strip()) for text in beginnings))
 
 
 def _storable(rows: Sequence[Row]) -> set[int]:

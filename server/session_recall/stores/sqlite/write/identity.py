@@ -1,9 +1,10 @@
 """Decides which session an arrival is: a stored one, a forgotten one, or a new one."""
 
-import dataclasses
 import sqlite3
 from collections.abc import Sequence
 from itertools import chain, count
+
+from msgspec.structs import replace
 
 from session_recall.model.transcript import Session
 from session_recall.stores.sqlite.index.layout import read_rows
@@ -116,5 +117,5 @@ class Identity:
             name
             for name in names
             if not self._db.execute(query, (name,)).fetchone()
-            and not self._forgotten.has_id(dataclasses.replace(arrival.header, id=name))
+            and not self._forgotten.has_id(replace(arrival.header, id=name))
         )

@@ -1,6 +1,5 @@
 """Brings a session's stored messages up to date with one file's reading of it."""
 
-import re
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -11,9 +10,10 @@ from session_recall.stores.sqlite.write import likeness, merge, standing
 from session_recall.stores.sqlite.write.lineage import Lineage
 from session_recall.stores.sqlite.write.undone import Undone
 from session_recall.text.dates import DAY
+from session_recall.text.patterns import regex
 
 _PREVIEW_CHARS = 160
-_bare_command = re.compile(r"/[\w:-]+").fullmatch
+_bare_command = regex(r"/[\w:-]+").fullmatch
 _HELD = "(m.origin = :origin OR EXISTS (SELECT 1 FROM holders WHERE message = m.id AND origin = :origin))"
 
 

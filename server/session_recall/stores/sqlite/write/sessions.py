@@ -1,10 +1,10 @@
 """Stores an arrival in its session, or notes why it is kept out."""
 
-import dataclasses
 import sqlite3
 from collections.abc import Callable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from session_recall.model.transcript import Session
 from session_recall.stores.sqlite.index.layout import Layout, read_rows
@@ -43,7 +43,7 @@ class Sessions:
         header = arrival.header
         sightings.drop_empty()
         project = arrival.unmasked_project
-        if not admits(dataclasses.replace(header, project=project) if project else header):
+        if not admits(replace(header, project=project) if project else header):
             labels = Session("", header.agent, [], None, header.source, header.profile, header.project)
             sightings.note(EXCLUDED, labels)
             return 0
@@ -100,11 +100,11 @@ class Sessions:
         else:
             before = msgspec.json.decode(pending, type=Session) if pending else header
         gaps = {name: getattr(before, name) for name in _DETAILS if getattr(header, name) is None}
-        return dataclasses.replace(header, **gaps)
+        return replace(header, **gaps)
 
     def _note_empty(self, sightings: Sightings, header: Session) -> None:
         title = None if self.forgotten.has_id(header) else header.title
-        sightings.note(EMPTY, dataclasses.replace(header, title=title))
+        sightings.note(EMPTY, replace(header, title=title))
 
     def _as_in_relatives(self, header: Session, rows: list[Row]) -> list[Row]:
         """Give rows the fingerprints of their copies, which may have been stored under other masking rules."""

@@ -1,7 +1,6 @@
 """Finds the stored session that a conversation without an id is, by what it says."""
 
 import json
-import re
 import sqlite3
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from session_recall.stores.sqlite.index.layout import read_rows
 from session_recall.stores.sqlite.rows import Arrival, Row, fingerprint
 from session_recall.stores.sqlite.write import likeness, merge
 from session_recall.stores.sqlite.write.sightings import Sightings
+from session_recall.text.patterns import regex
 
 # Less text than this, such as a greeting and its answer, recurs in unrelated conversations.
 TELLING_CHARS = 40
@@ -19,7 +19,7 @@ MOST_COMPARED = 50
 _MOST_IDENTICAL = 1_000
 _ZONE_STEP, _WIDEST_ZONES = 900, 26 * 3600
 # The second form is format 1's: a file's name, a mark of its path, and a place in it.
-_given_name = re.compile(r"[\w-]+-[0-9a-f]{16}|.*-[0-9a-f]{6}(-\d+)?").fullmatch
+_given_name = regex(r"[\w-]+-[0-9a-f]{16}|.*-[0-9a-f]{6}(-\d+)?").fullmatch
 
 
 class Match(NamedTuple):

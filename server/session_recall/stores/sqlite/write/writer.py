@@ -5,9 +5,10 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from session_recall.stores.sqlite import access, database
 from session_recall.stores.sqlite.index.fulltext import FullText
@@ -17,8 +18,7 @@ from session_recall.stores.sqlite.write.origins import Origins
 from session_recall.stores.sqlite.write.sessions import Sessions
 
 
-@dataclass(slots=True, frozen=True)
-class Batch:
+class Batch(Struct, frozen=True):
     sessions: Sessions
     origins: Origins
     layout: Layout
