@@ -77,8 +77,8 @@ def cluster(options: argparse.Namespace, work: Path, size: int = 1) -> Iterator[
         variables["JVM_OPTION"] = "-XX:TieredStopAtLevel=1"
     with ExitStack() as stack:
         nodes = []
-        for port in ports:
-            command = [_NODE_SCRIPT, options.opensearch.absolute(), work / f"node-{port}", port]
+        for number, port in enumerate(ports):
+            command = [_NODE_SCRIPT, options.opensearch.absolute(), work / f"node-{number}", port]
             nodes.append(
                 Service(command + (ports if size > 1 else []), variables, port, work / f"{port}.log")
             )

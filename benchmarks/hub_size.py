@@ -1,6 +1,8 @@
-"""Push rate, search time and memory of a hub on each store, as one user's history grows.
+"""Push rate, search time and memory of a hub on each store, for histories of several sizes.
 
-python benchmarks/hub_size.py DATA --opensearch PREFIX [--copies 1 10]
+python benchmarks/hub_size.py DATA --opensearch PREFIX [--copies 1 10] [--work FOLDER]
+
+Each size has its own node and hubs. All are filled before any is searched, so that the times are minutes apart.
 """
 
 import argparse
@@ -10,6 +12,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median, quantiles
+from typing import NamedTuple
 
 import httpx
 
@@ -19,13 +22,57 @@ from hub_rig import Program, Service, add_cluster_arguments, cluster, hubs_of_bo
 from processes import cpu_seconds, megabytes
 
 
-def search_times(hub: Service, token: str, node: Service, questions: list[str]) -> list[float]:
-    """Return the milliseconds of each of the first half of the questions, once the others have warmed it up."""
+class Filled(NamedTuple):
+    store: str
+    messages: int
+    hub: Service
+    token: str
+    node: Service | None
+    folder: Path
+
+    def __str__(self) -> str:
+        return f"{self.store:<11}{self.messages:>10,} messages"
+
+    @property
+    def pids(self) -> list[int]:
+        return [service.process.pid for service in (self.hub, self.node) if service]
+
+
+def fill(options: argparse.Namespace, copies: float, work: Path, stack: ExitStack) -> list[Filled]:
+    """Start a hub on each store, and push it a history of this size unless an earlier run did."""
+    machine = Program(work / "machine")
+    if not (transcripts := machine.home / "transcripts").exists():
+        corpus.write_pooled(options.data, transcripts, copies)
+    machine.run("add", transcripts)
+    messages = json.loads(machine.run("status", "--json"))["messages"]
+    (node,) = stack.enter_context(cluster(options, work))
+    filled = []
+    for store, program in hubs_of_both_kinds(work, node).items():
+        hub = stack.enter_context(program.serving_hub())
+        token_file, pushed_mark = program.home / "token", program.home / "pushed"
+        if not token_file.exists():
+            token_file.write_text(program.run("hub", "add-user", "user"))
+        own_node, folder = (node, work / "node-0" / "data") if store == "OpenSearch" else (None, program.home)
+        filled.append(each := Filled(store, messages, hub, token_file.read_text(), own_node, folder))
+        if not pushed_mark.exists():
+            cpu = -sum(map(cpu_seconds, each.pids))
+            seconds = machine.push_to(hub, each.token)
+            cpu += sum(map(cpu_seconds, each.pids))
+            print(
+                f"{each}: push {messages / seconds:,.0f}/s ({messages / cpu:,.0f} a CPU second)", flush=True
+            )
+            pushed_mark.touch()
+    return filled
+
+
+def search_times(filled: Filled, questions: list[str]) -> list[float]:
+    """Return the milliseconds of each of half of the questions, once the others have warmed it up."""
     times = []
-    with tool_at(hub, token) as search:
+    with tool_at(filled.hub, filled.token) as search:
         for question in questions[1::2]:
             search(query=question, mode="fast")
-        httpx.post(f"{node.url}/_cache/clear?request=true", trust_env=False).raise_for_status()
+        if filled.node:
+            httpx.post(f"{filled.node.url}/_cache/clear?request=true", trust_env=False).raise_for_status()
         for question in questions[::2]:
             started = time.perf_counter()
             search(query=question, mode="fast")
@@ -33,34 +80,18 @@ def search_times(hub: Service, token: str, node: Service, questions: list[str]) 
     return times
 
 
-def run(options: argparse.Namespace, work: Path, node: Service, stack: ExitStack) -> None:
-    (haystack,) = labelled.pooled(options.data)
-    questions = [each.text for each in haystack.questions["pooled"]][: 2 * options.questions]
-    programs, machine = hubs_of_both_kinds(work, node), Program(work / "machine")
-    tokens = {store: program.run("hub", "add-user", "user") for store, program in programs.items()}
-    hubs = {store: stack.enter_context(program.serving_hub()) for store, program in programs.items()}
-    held, first_p95 = 0, dict[str, float]()
-    for copies in sorted(options.copies):
-        corpus.write_pooled(options.data, machine.home / "transcripts", copies)
-        machine.run("add", machine.home / "transcripts")
-        total = json.loads(machine.run("status", "--json"))["messages"]
-        for store, hub in hubs.items():
-            pids = [hub.process.pid, *([node.process.pid] if store == "OpenSearch" else [])]
-            cpu = -sum(map(cpu_seconds, pids))
-            seconds = machine.push_to(hub, tokens[store])
-            cpu += sum(map(cpu_seconds, pids))
-            times = search_times(hub, tokens[store], node, questions)
-            p95 = quantiles(times, n=20)[-1]
-            memory = " + ".join(f"{sum(megabytes(pid)):,.0f}" for pid in pids)
-            folder = next(work.glob("node-*")) / "data" if store == "OpenSearch" else programs[store].home
-            disk = sum(each.stat().st_size for each in folder.rglob("*") if each.is_file()) / 1e6
-            print(
-                f"{store:<11}{total:>10,} messages: push {(total - held) / seconds:,.0f}/s "
-                f"({(total - held) / cpu:,.0f} a CPU second), search p50 {median(times):.0f} ms, p95 {p95:.0f} ms "
-                f"({p95 / first_p95.setdefault(store, p95):.1f} x), memory {memory} MB, disk {disk:,.0f} MB",
-                flush=True,
-            )
-        held = total
+def report(hubs: list[Filled], questions: list[str]) -> None:
+    first_p95 = dict[str, float]()
+    for each in hubs:
+        times = search_times(each, questions)
+        p95 = quantiles(times, n=20)[-1]
+        memory = " + ".join(f"{sum(megabytes(pid)):,.0f}" for pid in each.pids)
+        disk = sum(file.stat().st_size for file in each.folder.rglob("*") if file.is_file()) / 1e6
+        print(
+            f"{each}: search p50 {median(times):.0f} ms, p95 {p95:.0f} ms "
+            f"({p95 / first_p95.setdefault(each.store, p95):.1f} x), memory {memory} MB, disk {disk:,.0f} MB",
+            flush=True,
+        )
 
 
 def main() -> None:
@@ -69,15 +100,21 @@ def main() -> None:
     parser.add_argument(
         "--copies", type=float, nargs="+", default=[1, 10], help="the sizes; 1 is 191,000 messages"
     )
-    parser.add_argument("--questions", type=int, default=100, help="how many searches are timed")
-    add_cluster_arguments(parser, "1g")
+    parser.add_argument("--questions", type=int, default=200, help="how many searches are timed")
+    parser.add_argument("--work", type=Path, help="keep the hubs here, and reuse them")
+    add_cluster_arguments(parser, "2g")
     options = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        cluster(options, work := Path(scratch)) as (node,),
-        ExitStack() as stack,
-    ):
-        run(options, work, node, stack)
+    (haystack,) = labelled.pooled(options.data)
+    questions = [each.text for each in haystack.questions["pooled"]][: 2 * options.questions]
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        (work := (options.work or Path(scratch)).absolute()).mkdir(exist_ok=True)
+        work.chmod(0o755)  # Under root, nodes run as another user.
+        hubs = [
+            each
+            for copies in sorted(options.copies)
+            for each in fill(options, copies, work / f"{copies:g}", stack)
+        ]
+        report(sorted(hubs, key=lambda each: each.store), questions)
 
 
 if __name__ == "__main__":
