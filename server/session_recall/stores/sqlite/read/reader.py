@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sqlite3
+import sys
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -93,8 +94,9 @@ class _Pool:
             if self.is_read_only and db.execute("PRAGMA user_version").fetchone()[0] < FORMAT_WITH_WORK:
                 db.executescript(f"PRAGMA temp_store = MEMORY; {AS_IF_WITH_WORK}")
             db.executescript("PRAGMA query_only = ON; PRAGMA mmap_size = 8000000000;")
-            if self._is_unlocked:
-                # A mapped file that shrinks would end the process.
+            # Without locks, a mapped file that shrinks would end the process.
+            # Windows does not let one shrink, so forgotten text would stay at its end.
+            if self._is_unlocked or sys.platform == "win32":
                 db.execute("PRAGMA mmap_size = 0")
         except sqlite3.Error:
             db.close()
