@@ -2,8 +2,12 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 from cli_kit import COMMAND, cli
+
+# On Windows a client names its folder with a drive.
+GATEWAY = str(Path("/code/gateway").absolute())
 
 
 def run_hook(*words, sent):
@@ -14,7 +18,7 @@ def run_hook(*words, sent):
     return done.stdout.decode()
 
 
-def context(hook, *flags, session_id="live", cwd="/code/gateway", **fields):
+def context(hook, *flags, session_id="live", cwd=GATEWAY, **fields):
     """Return the text that Claude Code would be given, with time enough for a busy machine."""
     printed = run_hook(
         hook, "--deadline", 100, *flags, sent={"session_id": session_id, "cwd": str(cwd), **fields}

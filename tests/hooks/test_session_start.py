@@ -4,7 +4,8 @@ import re
 import pytest
 
 from cli_kit import MAY_2025, archived, chat, cli, data_folder, write_history
-from hook_kit import context, failures, run_hook
+from hook_kit import GATEWAY, context, failures, run_hook
+from session_recall.hooks.clients import read_event
 from session_recall.model.transcript import Message, Session
 
 HOUR = 3_600
@@ -86,13 +87,16 @@ def test_it_keeps_to_the_settings(gateway, setting, event):
 @pytest.mark.parametrize("event", [{}, {"session_id": "long-0", "source": "compact"}])
 def test_long_conversations_fit(tmp_path, event):
     texts = [f"We must keep rule {n}, because it matters. " * 100 for n in range(40)]
-    archived(
-        tmp_path, *(chat(f"long-{n}", f"Task {n}", *texts[1:], project="/code/gateway") for n in range(5))
-    )
+    archived(tmp_path, *(chat(f"long-{n}", f"Task {n}", *texts[1:], project=GATEWAY) for n in range(5)))
     assert 1_000 < len(context("session-start", **event)) <= 1_500
 
 
+def test_cursors_form_of_a_windows_folder_is_understood():
+    sent = {"conversation_id": "live", "workspace_roots": ["/c:/code/gateway"]}
+    assert read_event(json.dumps(sent).encode()).folder == "c:/code/gateway"
+
+
 def test_cursor_is_read_and_answered_in_its_own_form(gateway):
-    event = {"conversation_id": "live", "workspace_roots": [str(gateway)]}
+    event = {"conversation_id": "live", "workspace_roots": ["/" + gateway.as_posix().lstrip("/")]}
     reply = json.loads(run_hook("session-start", "--client", "cursor", "--deadline", 100, sent=event))
     assert list(reply) == ["additional_context"] and "Session retrying" in reply["additional_context"]

@@ -9,16 +9,16 @@ from contextlib import closing
 import pytest
 
 from cli_kit import COMMAND, archived, chat, cli, data_folder
-from hook_kit import context, failures, run_hook
+from hook_kit import GATEWAY, context, failures, run_hook
 
 QUESTION = "Why did we move the walrus gateway to port 7431?"
-EVENT = {"session_id": "live", "cwd": "/code/gateway", "prompt": QUESTION}
+EVENT = {"session_id": "live", "cwd": GATEWAY, "prompt": QUESTION}
 
 
 @pytest.fixture
 def archive(tmp_path):
     answer = "We moved the walrus gateway to port 7431 for the exporter."
-    archived(tmp_path, chat("ports", "Sort out the clash.", answer, project="/code/gateway"))
+    archived(tmp_path, chat("ports", "Sort out the clash.", answer, project=GATEWAY))
     with closing(sqlite3.connect(data_folder() / "archive.db", isolation_level=None)) as db:
         yield db
 

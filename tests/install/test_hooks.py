@@ -1,13 +1,18 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from cli_kit import archived, chat, cli
+from hook_kit import GATEWAY
 from session_recall.install import proof
 from session_recall.install.clients import client_named
+from session_recall.install.entry import wanted_entry
+from session_recall.install.hooks import snippet
 
 THEIRS = """{
     "model": "large",
@@ -49,13 +54,13 @@ def install(*words):
     ],
 )
 def test_the_written_hook_recalls_without_the_shells_variables(tmp_path, home, name, path, events, timeout):
-    archived(tmp_path, chat("ports", "Go.", "We moved the walrus gateway to 7431.", project="/code/gateway"))
+    archived(tmp_path, chat("ports", "Go.", "We moved the walrus gateway to 7431.", project=GATEWAY))
     install(name, "--hooks")
     hooks = json.loads((home / path).read_text())["hooks"]
     assert list(hooks) == events
     [[hook]] = [group["hooks"] for group in hooks[events[1]]]
     assert hook["timeout"] == timeout
-    event = {"session_id": "live", "cwd": "/code/gateway", "prompt": "Where did we move the walrus gateway?"}
+    event = {"session_id": "live", "cwd": GATEWAY, "prompt": "Where did we move the walrus gateway?"}
     printed = subprocess.check_output(
         hook["command"] + " --deadline 100",
         shell=True,
@@ -64,6 +69,20 @@ def test_the_written_hook_recalls_without_the_shells_variables(tmp_path, home, n
     )
     assert b"7431" in printed
     assert "session-recall" in client_named(name).settings.read_text()
+
+
+@pytest.mark.parametrize("name", ["Ann Lee", "O'Neil", "R&D(2)"])
+def test_a_windows_hook_runs_from_an_odd_folder_and_starts_with_no_quote(tmp_path, monkeypatch, name):
+    """The shell is cmd on Windows, and elsewhere one like Git Bash."""
+    monkeypatch.setattr("session_recall.install.hooks.sys", SimpleNamespace(platform="win32"))
+    client, folder = client_named("cursor"), tmp_path / name
+    folder.mkdir()
+    command = shutil.copy(wanted_entry(client, {})["command"], folder)
+    entry = {"command": command, "args": [], "env": {"SESSION_RECALL_HOME": str(folder)}}
+    [hook] = json.loads(snippet(client, entry))["hooks"]["sessionStart"]
+    assert not hook["command"].startswith('"')
+    subprocess.run(hook["command"], shell=True, input=b"{}", check=True)
+    assert (folder / "hooks" / "session-start.cursor.json").exists()
 
 
 def test_cursor_gets_only_the_briefing():

@@ -1,6 +1,7 @@
 """What each client sends a hook, and what it takes as a reply."""
 
 import json
+import re
 from typing import NamedTuple
 
 from session_recall.errors import RequestError
@@ -40,7 +41,8 @@ def read_event(data: bytes) -> Event:
     )
     if not (event.session_id and event.folder and all(isinstance(field, str) for field in event)):
         raise RequestError("Its input needs `session_id` and `cwd`, and they and `prompt` must be text.")
-    return event
+    # On Windows, Cursor names a folder as a URL does: /c:/code.
+    return event._replace(folder=re.sub(r"^/(?=[A-Za-z]:/)", "", event.folder))
 
 
 def reply(client: str, hook: str, text: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -86,10 +85,16 @@ def _limits(arguments: list[Any]) -> Iterator[str]:
 
 
 def _command_line(words: list[str]) -> str:
-    if sys.platform == "win32":
-        # Clients differ in their shell, and all of them take forward slashes.
-        return subprocess.list2cmdline([word.replace("\\", "/") for word in words])
-    return shlex.join(words)
+    if sys.platform != "win32":
+        return shlex.join(words)
+    # A client may use cmd, PowerShell or Git Bash. All of them take forward slashes and double quotes.
+    program, *arguments = (word.replace("\\", "/") for word in words)
+    # PowerShell takes a line that starts with a quote for a string, so only the folders' names are quoted.
+    return " ".join(["/".join(map(_quoted, program.split("/"))), *map(_quoted, arguments)])
+
+
+def _quoted(word: str) -> str:
+    return word if re.fullmatch(r"[\w./:=-]*", word) else '"' + word.replace('"', '\\"') + '"'
 
 
 def _added(file: HookFile, commands: dict[str, str], text: str) -> str:
