@@ -9,6 +9,8 @@ from contextlib import closing
 from itertools import starmap
 from pathlib import Path
 
+import psutil
+
 from session_recall import Config, Recall
 from session_recall.ingest import upkeep
 from session_recall.model.transcript import Message, Session
@@ -291,17 +293,13 @@ def eventually(condition, seconds=40):
 
 
 def descendants(pid):
-    """Linux only."""
-    children = [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").glob("*/children")
-        for child in task.read_text().split()
-    ]
+    # Under Wine, `Process.children` fails.
+    children = [each.pid for each in psutil.process_iter(["ppid"]) if each.info["ppid"] == pid]
     return children + [further for child in children for further in descendants(child)]
 
 
 def is_running(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False

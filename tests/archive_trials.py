@@ -11,7 +11,7 @@ from archive_kit import Archive, Chat, Store
 
 # Small batches make a small history span many, and send it through the second process.
 _WRITER = """
-import resource, sys
+import sys
 from session_recall import Config, RecallError
 from session_recall.stores.sqlite.write.writer import Writer
 from session_recall.ingest import sync, upkeep
@@ -20,6 +20,7 @@ folder, action, name, batch, room = sys.argv[1:]
 sync.BATCH_CHARS = int(batch)
 config = Config.load(folder)
 if int(room):
+    import resource
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(room), int(room)))
 print(flush=True)
 sys.stdin.readline()

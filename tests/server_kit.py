@@ -8,13 +8,15 @@ import sys
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 
+import psutil
 import pytest
 
 from archive_kit import descendants, eventually
+from platforms import IS_WINDOWS
 from session_recall.ingest import servers
 
 _SERVER = """
-import asyncio, resource, sys
+import asyncio, sys
 from session_recall import Recall
 
 async def serve():
@@ -23,7 +25,9 @@ async def serve():
             reply = await (recall.status() if query == "status\\n" else recall.search(query.strip()))
             print(reply.model_dump_json(), flush=True)
 
-resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+if sys.platform != "win32":
+    import resource
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
 asyncio.run(serve())
 """
 
@@ -41,12 +45,23 @@ class Server(subprocess.Popen):
 
     def worker(self):
         (pid,) = descendants(self.pid)
-        return pid
+        return psutil.Process(pid)
 
-    def signal_group(self, number):
-        """As a terminal does for Ctrl-Z and `fg`."""
+    def suspend(self):
+        """With its worker, as a terminal does for Ctrl-Z."""
+        for pid in (self.pid, *descendants(self.pid)):
+            psutil.Process(pid).suspend()
+
+    def resume(self):
+        for pid in (*descendants(self.pid), self.pid):
+            psutil.Process(pid).resume()
+
+    def kill_all(self):
+        if IS_WINDOWS:
+            self.kill()
+            return
         with suppress(ProcessLookupError):
-            os.killpg(self.pid, number)
+            os.killpg(self.pid, signal.SIGKILL)
 
     def caught_up(self):
         eventually(lambda: not self.indexing())
@@ -59,7 +74,7 @@ def serve(tmp_path):
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "process_group": 0}
         server = Server([sys.executable, "-c", _SERVER], env=os.environ | environment, text=True, **streams)
         stack.enter_context(server)
-        stack.callback(server.signal_group, signal.SIGKILL)
+        stack.callback(server.kill_all)
         return server
 
     with ExitStack() as stack, (tmp_path / "log").open("a") as log:

@@ -111,7 +111,6 @@ def test_progress_shows_only_once_the_work_is_long(capsys, monkeypatch):
         assert tuple(capsys.readouterr()) == ("", expected)
 
 
-@posix_only
 @pytest.mark.parametrize("words", [("show", "long"), ("export",), ("browse", "--json")], ids=" ".join)
 def test_a_closed_pipe_is_quiet(tmp_path, words):
     archived(tmp_path, chat("long", *(f"turn {number} " * 50 for number in range(200))))
@@ -167,7 +166,6 @@ def test_serve_refuses_flags_that_would_do_nothing(words, cause):
     assert (ran.code, ran.out) == (1, "") and cause in ran.err
 
 
-@posix_only
 def test_the_demo_is_served_over_mcp_and_leaves_nothing_behind(tmp_path):
     (temporary := tmp_path / "tmp").mkdir()
     with served("demo", "--serve", TMPDIR=str(temporary)) as (search, server):

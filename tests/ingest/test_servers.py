@@ -2,20 +2,20 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 from filelock import FileLock
 
 from archive_kit import Archive, Chat, descendants, eventually, is_running
+from platforms import counts_processes, windows_lacks
 from server_kit import serve as serve
 from session_recall.ingest import servers
 from session_recall.stores.sqlite.write.writer import Writer
 
-resource = pytest.importorskip("resource", reason="needs POSIX resource limits")
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
+pytestmark = counts_processes
 
 
 def workers(*running):
@@ -41,7 +41,7 @@ def test_a_suspended_leader_is_named_and_another_server_takes_over(home, serve):
     archive, chat = Archive(), Chat(home, "a", "apple")
     leader = serve().caught_up()
     assert is_watched(archive)
-    leader.signal_group(signal.SIGSTOP)
+    leader.suspend()
     chat.say("pear")
     cause = eventually(lambda: archive.status().indexing)
     assert f"(process {leader.pid}) is suspended" in cause
@@ -52,7 +52,7 @@ def test_a_suspended_leader_is_named_and_another_server_takes_over(home, serve):
     second = serve()
     second.finds("pear")
     assert not second.caught_up().ask("status")["indexing"]
-    leader.signal_group(signal.SIGCONT)
+    leader.resume()
     eventually(lambda: len(workers(leader, second)) == 1)
     chat.say("plum")
     second.finds("plum"), leader.caught_up()
@@ -62,25 +62,25 @@ def test_a_stopped_worker_is_named_by_every_server(home, serve):
     Chat(home, "a", "apple")
     leader = serve().caught_up()
     second = serve().caught_up()
-    os.kill(leader.worker(), signal.SIGSTOP)
-    eventually(lambda: f"{leader.worker()}, is busy or stopped" in second.indexing())
+    leader.worker().suspend()
+    eventually(lambda: f"{leader.worker().pid}, is busy or stopped" in second.indexing())
     assert Archive().status().indexing == leader.indexing() == second.indexing()
-    os.kill(leader.worker(), signal.SIGCONT)
+    leader.worker().resume()
     second.caught_up()
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs prlimit")
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs prlimit")
 def test_a_write_that_finds_no_room_is_told_everywhere_and_made_up_for(home, serve):
     chat = Chat(home, "a", "apple")
     leader = serve().caught_up()
     second = serve().caught_up()
     # A limit on the size of files stands in for a full disk, which only root can mount.
-    resource.prlimit(leader.worker(), resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    leader.worker().rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
     chat.say("pear")
     for cause in (leader.indexing, second.indexing, lambda: Archive().status().indexing or ""):
         eventually(lambda cause=cause: "Free some space" in cause())
     assert second.ask("apple")["count"] == 1
-    resource.prlimit(leader.worker(), resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    leader.worker().rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
     second.finds("pear"), second.caught_up()
 
 
@@ -102,6 +102,7 @@ def test_a_command_with_other_folders_does_not_rely_on_the_server(home, tmp_path
     assert not is_watched(Archive())
 
 
+@windows_lacks("named pipes among files")
 def test_a_named_pipe_holds_nothing_up(home, serve):
     chat = Chat(home, "a", "apple")
     server = serve().caught_up()
@@ -112,6 +113,7 @@ def test_a_named_pipe_holds_nothing_up(home, serve):
     assert "named pipe" in source["problems"][str(pipe)]
 
 
+@windows_lacks("a way to delete an open file")
 def test_servers_move_to_a_data_folder_that_is_made_again(home, serve):
     archive, chat = Archive(), Chat(home, "a", "apple")
     Chat(home, "b", "pear")
@@ -153,6 +155,7 @@ os.kill(os.getpid(), signal.SIGSTOP)
 """
 
 
+@windows_lacks("a way to ask who holds a lock")
 def test_replies_name_a_process_that_was_suspended_in_the_middle_of_a_write(home, serve):
     archive, chat = Archive(), Chat(home, "a", "apple")
     server = serve().caught_up()

@@ -1,18 +1,15 @@
 """Settings that erase or reveal, under running servers."""
 
-import os
-import signal
-import sys
-
 import pytest
 
 from archive_kit import Archive, Chat, eventually
+from platforms import counts_processes
 from server_kit import serve as serve
 from session_recall import Config, Recall
 from session_recall.ingest import sync, upkeep
 from source_fixtures import write
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
+pytestmark = counts_processes
 
 KEY = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 BOLD = "keep_deleted: false\nredact: false\n"
@@ -41,7 +38,7 @@ def test_what_the_file_no_longer_says_is_not_in_force_nor_after_the_watcher_rest
     server = serve().caught_up()
     EDITS[edit](file)
     assert_it_keeps_and_masks(archive, server, home, "pear")
-    os.kill(server.worker(), signal.SIGKILL)
+    server.worker().kill()
     assert_it_keeps_and_masks(archive, server, home, "plum")
     assert ("not valid YAML" in str(server.ask("status")["settings"])) == (edit == "broken")
 
@@ -56,7 +53,7 @@ def test_exclude_follows_the_file_and_outlasts_a_restart_and_a_broken_file(home,
     assert server.ask("apple")["count"] == 0
     server.finds("pear")
     file.write_text("exlude: {projects: [shop]}")
-    os.kill(server.worker(), signal.SIGKILL)
+    server.worker().kill()
     shop.say("hidden"), blog.say("shown")
     server.finds("shown")
     assert ("hidden" in archive.ids(), server.ask("apple")["count"]) == (False, 0)
@@ -85,7 +82,7 @@ def test_the_cautious_server_wins_whoever_leads_and_status_says_so(home, serve):
     ]
     assert archive.status().settings == bold.ask("status")["settings"] == remarks
 
-    cautious.signal_group(signal.SIGSTOP)
+    cautious.suspend()
     assert Archive(keep_deleted=False).sync().sessions_removed == 0
     cautious.kill()
     eventually(lambda: "pear" not in archive.texts())

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -14,16 +13,17 @@ from pathlib import Path
 import pytest
 
 from archive_kit import Archive, Chat, Store, descendants, eventually, is_running, session, write_export
+from platforms import counts_processes, windows_lacks
 from server_kit import serve as serve
 from session_recall.stores.sqlite.write.writer import Writer
 from source_fixtures import EXCHANGES, WRITERS, write
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
+pytestmark = counts_processes
 
 
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+def cpu_seconds(process):
+    times = process.cpu_times()
+    return times.user + times.system
 
 
 def test_a_server_follows_every_kind_of_change_and_then_rests(home, tmp_path, serve):
@@ -49,12 +49,12 @@ def test_a_server_follows_every_kind_of_change_and_then_rests(home, tmp_path, se
     assert (server.ask("newcomer")["count"], archive.traces("newcomer")) == (0, [])
 
     generation = "SELECT value FROM meta WHERE name = 'generation'"
-    (worker,) = descendants(server.pid)
+    worker = server.worker()
     writes, used = archive.rows(generation), cpu_seconds(worker)
     time.sleep(2.5)
     assert archive.rows(generation) == writes
     assert cpu_seconds(worker) - used < 0.5, "a busy loop"
-    assert (tmp_path / "log").read_text().count("broken/state.db") == 1
+    assert (tmp_path / "log").read_text().count(str(Path("broken/state.db"))) == 1
 
 
 def test_servers_share_the_work_take_over_and_leave_no_orphans(home, tmp_path, serve):
@@ -74,23 +74,23 @@ def test_servers_share_the_work_take_over_and_leave_no_orphans(home, tmp_path, s
     chat.say("takeover")
     second.finds("takeover")
 
-    (worker,) = descendants(second.pid)
-    os.kill(worker, signal.SIGKILL)
+    worker = second.worker()
+    worker.kill()
     chat.say("restarted")
     second.finds("restarted")
-    (worker,) = descendants(second.pid)
+    worker = second.worker()
     second.stdin.close()
-    assert second.wait(30) == 0 and not is_running(worker)
+    assert second.wait(30) == 0 and not is_running(worker.pid)
     assert Archive().texts()["a"] == ["apple", "takeover", "restarted"]
 
 
 def test_replies_say_indexing_until_caught_up_and_not_for_long_after_a_kill(home, serve):
     Chat(home, "a", "apple")
     leader = serve().caught_up()
-    (worker,) = descendants(leader.pid)
+    worker = leader.worker()
     # Hold the leader still, as if in the middle of a long sync.
     with Writer.open(Archive().home) as writer, writer.batch():
-        os.kill(worker, signal.SIGSTOP)
+        worker.suspend()
         writer.report_progress(1, 4)
     try:
         second = serve()
@@ -98,7 +98,7 @@ def test_replies_say_indexing_until_caught_up_and_not_for_long_after_a_kill(home
         assert Archive().status().indexing.startswith("25%")
     finally:
         leader.kill()
-        os.kill(worker, signal.SIGKILL)
+        worker.kill()
     second.caught_up()
     assert Archive().rows("SELECT value FROM meta WHERE name = 'progress'") == [(None,)]
 
@@ -116,6 +116,7 @@ print(upkeep.add(Config.load(data, discover=False), [copies], None).messages_add
 """
 
 
+@windows_lacks("permission bits")
 @pytest.mark.parametrize(
     "files", [[""], ["", "-wal"], ["", "-wal", "-shm"]], ids=["idle", "log", "log and index"]
 )

@@ -1,12 +1,9 @@
-import sys
-
 import pytest
 
 from archive_kit import Archive
 from archive_trials import History, crowd, finish, kills, start, writer
+from platforms import windows_lacks
 from session_recall.ingest import sync, upkeep
-
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits")
 
 
 def test_kills_at_any_moment_lose_and_double_nothing(home, tmp_path):
@@ -34,6 +31,7 @@ def test_a_file_left_half_stored_is_finished_by_the_next_sync(home, tmp_path, mo
     assert archive.status().indexing is None
 
 
+@windows_lacks("a limit on the size of files")
 @pytest.mark.parametrize(
     ("action", "room"), [("sync", 100_000), ("sync", 1_500_000), ("reindex", 100_000), ("forget", 500_000)]
 )
