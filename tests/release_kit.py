@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -27,6 +28,8 @@ for text in openings:
 class Release:
     def __init__(self, folder):
         """Skips the test where the history is missing, as in a shallow clone."""
+        if not shutil.which("git"):
+            pytest.skip("git is not on PATH")
         command = ["git", "-C", Path(__file__).parents[1], "archive", COMMIT, "server", "prompts", "skills"]
         if (found := subprocess.run(command, capture_output=True, check=False)).returncode:
             pytest.skip(f"the history of this checkout lacks {COMMIT}")

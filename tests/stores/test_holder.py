@@ -10,10 +10,11 @@ import pytest
 
 from archive_kit import Archive, Chat
 from cli_kit import COMMAND, process
+from platforms import IS_WINDOWS, windows_lacks
 from session_recall.errors import UnwritableError
 from session_recall.stores.sqlite.holder import Wait
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX locks and signals")
+names_the_holder = windows_lacks("a way to ask who holds a lock")
 
 # The real command, which stops inside its first batch until it is given a line.
 PAUSING = """
@@ -55,6 +56,7 @@ def archive(home):
     return archive
 
 
+@names_the_holder
 def test_a_suspended_writer_is_named_and_not_waited_for(archive):
     with holding("search", "my private words") as holder:
         suspend(holder)
@@ -77,15 +79,18 @@ def test_a_writer_at_work_is_named_and_then_followed(archive):
         said = waiting.stderr.readline()
         holder.communicate("\n", 60)
         waiting.communicate(timeout=60)
-    assert f"Waiting for process {holder.pid} (session-recall sync)" in said
+    name = "another process" if IS_WINDOWS else f"process {holder.pid} (session-recall sync)"
+    assert f"Waiting for {name}" in said
     assert (waiting.returncode, archive.texts()) == (0, {"b": ["pear"]})
 
 
+@names_the_holder
 def test_a_wait_that_runs_out_names_the_writer(archive):
     with holding("sync") as holder, pytest.raises(UnwritableError, match=f"locked by process {holder.pid}"):
         Wait(archive.path, patience=0).go_on()
 
 
+@names_the_holder
 def test_a_process_suspended_while_it_creates_the_archive_is_named():
     with holding("sync", inside="set_meta") as holder:
         suspend(holder)
@@ -93,6 +98,7 @@ def test_a_process_suspended_while_it_creates_the_archive_is_named():
     assert ran.code == 1 and f"process {holder.pid} (session-recall sync), which is suspended" in ran.err
 
 
+@names_the_holder
 def test_another_program_that_has_the_whole_file_locked_is_named(archive):
     locking = "db.execute('PRAGMA locking_mode = EXCLUSIVE').execute('BEGIN EXCLUSIVE')"
     script = f"import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); {locking}; print(flush=True); input()"

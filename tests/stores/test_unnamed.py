@@ -6,6 +6,7 @@ import time
 import pytest
 
 from archive_kit import Archive, write_aider, write_unnamed
+from platforms import windows_lacks
 from release_kit import Release
 from source_fixtures import START, append, write, write_lines
 
@@ -124,6 +125,7 @@ def test_renaming_a_project_doubles_no_aider_chat_and_brings_none_back(archive, 
     assert archive.rows("SELECT DISTINCT project FROM sessions") == [(str(chats / "store"),)]
 
 
+@windows_lacks("a way to change one process's time zone")
 def test_an_aider_chat_is_the_same_in_another_time_zone(archive, chats, monkeypatch):
     write_aider(chats / "shop", {START: BREAD})
     archive.sync()

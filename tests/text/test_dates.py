@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from session_recall.errors import RequestError
-from session_recall.text.dates import date_group, named_period, parse_moment
+from session_recall.text.dates import date_group, local_time, named_period, parse_moment
 
 NOW = datetime(2025, 8, 13, 15, 30)  # a Wednesday
 
@@ -31,6 +31,12 @@ def at(text):
 )
 def test_a_filter_is_read(typed, meant):
     assert parse_moment(typed, NOW) == at(meant)
+
+
+@pytest.mark.parametrize("day", ["1900-01-01", "1970-01-01", "9999-01-01"])
+def test_a_far_date_is_read_and_shown(day):
+    assert local_time(parse_moment(day, NOW)).date().isoformat() == day
+    assert named_period(f"on {day}", NOW).holds(parse_moment(day, NOW))
 
 
 @pytest.mark.parametrize("typed", ["03/04/2025", "2025-02-30", "30m", "not yesterday", "0000"])

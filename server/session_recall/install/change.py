@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from session_recall.drafts import put_in_place
 from session_recall.services.masking import printable
 
 _LONGEST_LINE_SHOWN = 300
@@ -67,7 +68,7 @@ def _replace(path: Path, content: bytes) -> None:
             os.fsync(descriptor)
         if path.exists():
             _copy_access(path.stat(), draft)
-        draft.replace(path)
+        put_in_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -5,7 +5,7 @@ from calendar import isleap
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
@@ -30,6 +30,13 @@ def _midnight(now: datetime, days_back: int = 0) -> datetime:
     return now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days_back)
 
 
+def _seconds(moment: datetime) -> float:
+    try:
+        return moment.timestamp()
+    except OSError:  # Windows knows no local time before 2 January 1970, or after 3000.
+        return moment.replace(tzinfo=UTC).timestamp()
+
+
 def parse_moment(text: str, now: datetime | None = None) -> float:
     """Read `after` or `before`: an ISO date or time, an age such as `7d`, or when `yesterday` began."""
     now, typed = now or datetime.now(), text.strip().lower()
@@ -41,7 +48,7 @@ def parse_moment(text: str, now: datetime | None = None) -> float:
     if re.fullmatch(r"\d{4}(-\d\d)?", typed):
         typed = (typed + "-01-01")[:10]
     with suppress(ValueError, OverflowError, OSError):
-        return datetime.fromisoformat(typed.upper()).timestamp()
+        return _seconds(datetime.fromisoformat(typed.upper()))
     if (period := named_period(typed[:100], now)) and period.phrase == typed:
         return period.spans[0][0]
     raise refusal("bad_date", text=text[:40])
@@ -62,13 +69,11 @@ class Period(Struct, frozen=True):
 
 
 def _days(first: datetime, count: int = 1) -> list[Span]:
-    return [(first.timestamp(), (first + timedelta(days=count)).timestamp())]
+    return [(_seconds(first), _seconds(first + timedelta(days=count)))]
 
 
 def _month(year: int, month: int) -> list[Span]:
-    return [
-        (datetime(year, month, 1).timestamp(), datetime(year + month // 12, month % 12 + 1, 1).timestamp())
-    ]
+    return [(_seconds(datetime(year, month, 1)), _seconds(datetime(year + month // 12, month % 12 + 1, 1)))]
 
 
 def _year(year: int) -> list[Span]:
@@ -145,7 +150,10 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
 
 
 def local_time(at: float) -> datetime:
-    return datetime.fromtimestamp(at).astimezone()
+    try:
+        return datetime.fromtimestamp(at).astimezone()
+    except OSError:  # As in `_seconds`.
+        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=at)
 
 
 def by_local_day(counts: Iterable[tuple[int, int]]) -> dict[str, int]:

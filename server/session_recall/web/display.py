@@ -11,6 +11,7 @@ from markupsafe import Markup
 from session_recall.model.events import Tally
 from session_recall.model.replies import Recent, Result
 from session_recall.model.stored import StoredMessage
+from session_recall.text.dates import local_time
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.literal import Literal
 from session_recall.text.shortening import shorten
@@ -154,7 +155,7 @@ def first_words(text: str) -> str:
 
 
 def moment(at: float | str) -> datetime:
-    return datetime.fromisoformat(at) if isinstance(at, str) else datetime.fromtimestamp(at).astimezone()
+    return datetime.fromisoformat(at) if isinstance(at, str) else local_time(at)
 
 
 def brief_date(at: float | str) -> str:

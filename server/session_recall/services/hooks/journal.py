@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from session_recall.drafts import put_in_place
+
 _TOLD_KEPT_SECONDS = 90 * 86_400
 
 
@@ -81,4 +83,4 @@ def _write(file: Path, content: dict[str, Any]) -> None:
     draft = file.with_suffix(f".{os.getpid()}")
     draft.touch(mode=0o600)
     draft.write_text(json.dumps(content), "utf-8")
-    draft.replace(file)
+    put_in_place(draft, file)

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from session_recall.config import Config
+from session_recall.drafts import put_in_place
 from session_recall.model.pushed import Machine
 from session_recall.model.reports import HubStatus
 from session_recall.services.hub.outgoing import Local
@@ -78,4 +79,4 @@ def _replace(path: Path, content: bytes) -> None:
     draft = path.with_suffix(".new")
     draft.touch(mode=0o600)
     draft.write_bytes(content)
-    draft.replace(path)
+    put_in_place(draft, path)

@@ -42,6 +42,8 @@ class Holder(Struct, frozen=True):
 
 def holder_of(path: Path) -> Holder | None:
     """Return who is writing. None if nobody is, or it cannot be told, as on Windows or across containers."""
+    if sys.platform == "win32":
+        return None
     import psutil
 
     if not (pid := _locker(f"{path}-shm", _LOG_LOCK) or _locker(str(path), _FILE_LOCK)):
