@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sqlite3
 import struct
 import time
@@ -39,7 +40,7 @@ class Chat:
     """A Claude Code transcript that grows a line at a time. The user and the assistant take turns."""
 
     def __init__(self, home, name, *texts, project=PROJECT, at=START, root=".claude/projects"):
-        self.path = write(home / root / project.replace("/", "-") / f"{name}.jsonl", "")
+        self.path = write(home / root / re.sub(r"[/\\:]", "-", project) / f"{name}.jsonl", "")
         self.name, self.project, self.at, self.lines = name, project, at, []
         self.say(*texts)
 

@@ -1,5 +1,8 @@
 """The errors whose messages are written for the person or agent that has to act on them."""
 
+import errno
+import sys
+
 
 class RecallError(Exception):
     """Base of every error that session-recall raises on purpose."""
@@ -39,3 +42,10 @@ class HubError(RecallError):
 
 class OutOfStepError(HubError):
     """A push goes on from messages that the hub does not hold."""
+
+
+def is_broken_pipe(error: BaseException | None) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        # So Windows reports a write to a closed pipe, and also a bad name for a file.
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)

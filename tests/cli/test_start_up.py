@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from archive_kit import Archive, Chat
+from hook_kit import GATEWAY
 
 NAMING_IMPORTS = """
 import os, sys
@@ -34,7 +35,7 @@ def test_a_search_without_a_settings_file_needs_neither_yaml_nor_locks_nor_a_ser
 
 
 def test_a_briefing_needs_no_index(home):
-    chat = Chat(home, "bread", "How do I keep a starter?", "Feed it twice a day.")
+    chat = Chat(home, "bread", "How do I keep a starter?", "Feed it twice a day.", project=GATEWAY)
     Archive().sync()
     event = json.dumps({"session_id": "new", "cwd": chat.project})
     printed, modules = imported_by("hook", "session-start", "--deadline", "60", sent=event)

@@ -5,23 +5,24 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 
 import pytest
 
 from archive_kit import Archive, Chat, Store, eventually
 from cli_kit import COMMAND
 from mcp_kit import ids, over_stdio, search
+from platforms import IS_WINDOWS, windows_lacks, wine_lacks
 from session_recall.errors import SourceError
 from session_recall.sources import SOURCES, Reading
 from source_fixtures import EXCHANGES, WRITERS, append, claude_line
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions and pipes")
+needs_pipes = windows_lacks("named pipes among files")
 
 
 def run(*words, **settings):
     """Run a command that permissions bind. Root first gives up its leave to pass them."""
-    prefix = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    is_root = not IS_WINDOWS and os.geteuid() == 0
+    prefix = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if is_root else []
     if prefix and (not shutil.which("setpriv") or subprocess.run([*prefix, "true"]).returncode):
         pytest.skip("permissions do not bind root here")
     variables = {f"SESSION_RECALL_{name.upper()}": str(value) for name, value in settings.items()}
@@ -36,6 +37,7 @@ def problems(status):
     return next(source for source in status.sources if source.name == "claude-code").problems
 
 
+@windows_lacks("permission bits")
 @pytest.mark.parametrize(
     ("which", "mode"), [("projects", 0o000), ("projects/-a", 0o000), ("projects/-a", 0o400)]
 )
@@ -57,6 +59,7 @@ def test_a_closed_folder_is_reported_everywhere_and_loses_nothing(home, which, m
     assert archive.search("cherry").retrieval.indexing is None
 
 
+@wine_lacks("symbolic links")
 def test_a_project_folder_on_a_disk_that_is_gone_loses_nothing(home):
     archive, link = Archive(keep_deleted=False), home / ".claude/projects/-a"
     Chat(home, "b", "banana", project="/b")
@@ -80,6 +83,7 @@ def make_oddities(folder, monkeypatch):
     return {str(folder / f"{name}.jsonl"): cause for name, cause in causes.items()}
 
 
+@needs_pipes
 @pytest.mark.parametrize("is_added", [False, True])
 def test_what_is_no_file_is_named_and_the_rest_is_read(home, monkeypatch, is_added):
     archive, chat = Archive(), Chat(home, "a", "apple", root="copies" if is_added else ".claude/projects")
@@ -93,6 +97,7 @@ def test_what_is_no_file_is_named_and_the_rest_is_read(home, monkeypatch, is_add
     assert archive.search("cherry").retrieval.indexing is None
 
 
+@needs_pipes
 async def test_a_pipe_that_appears_does_not_stop_a_server(home, monkeypatch):
     archive, chat = Archive(), Chat(home, "a", "apple")
     archive.sync()
@@ -106,6 +111,7 @@ async def test_a_pipe_that_appears_does_not_stop_a_server(home, monkeypatch):
 
 
 # A zip is read only once it has been recognised, which refuses a pipe.
+@needs_pipes
 @pytest.mark.parametrize("name", sorted(WRITERS.keys() - {"zip"}))
 def test_no_reader_opens_a_pipe_in_the_place_of_a_transcript_or_beside_one(name, home):
     path, source = WRITERS[name](home, EXCHANGES), SOURCES[name]

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from archive_kit import Archive, Chat, Store
+from platforms import IS_WINDOWS
 from session_recall.ingest import remask, upkeep
 from session_recall.sources.io.scratch import scratch_folder
 from session_recall.stores.sqlite.index.fulltext import FullText
@@ -120,7 +121,6 @@ sys.stdin.read()
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="has no process groups")
 @pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL"])
 def test_a_zip_leaves_nothing_when_its_reader_is_killed(home, tmp_path, stop):
     (temporary := tmp_path / "temporary").mkdir()
@@ -136,7 +136,10 @@ def test_a_zip_leaves_nothing_when_its_reader_is_killed(home, tmp_path, stop):
     ) as reader:
         assert reader.stdout.readline() == b"a\n"
         assert len(list(temporary.rglob("*.jsonl"))) == 2
-        os.killpg(reader.pid, getattr(signal, stop))
+        if IS_WINDOWS:
+            reader.kill()
+        else:
+            os.killpg(reader.pid, getattr(signal, stop))
     deadline = time.monotonic() + 30
     while any(temporary.iterdir()) and time.monotonic() < deadline:
         time.sleep(0.02)

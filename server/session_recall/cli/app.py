@@ -1,5 +1,6 @@
 """The list of commands, and how any of them ends."""
 
+import errno
 import logging
 import signal
 import sys
@@ -16,7 +17,7 @@ from session_recall.cli.export import export
 from session_recall.cli.forget import forget
 from session_recall.cli.hook import hook
 from session_recall.cli.install import install
-from session_recall.errors import RecallError, RequestError
+from session_recall.errors import RecallError, RequestError, is_broken_pipe
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(demo, reading.search, reading.show, reading.browse, reading.timeline, reading.brief),
@@ -51,9 +52,9 @@ def _register(command: Callable[..., None], group: typer.Typer) -> None:
             # A thread may still be finishing its batch. Another Ctrl-C ends it without a traceback.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             raise
-        except BrokenPipeError:
-            raise  # Typer ends quietly.
         except (RecallError, OSError) as error:
+            if is_broken_pipe(error):
+                raise BrokenPipeError(errno.EPIPE, "Broken pipe") from None  # Typer ends quietly.
             terminal.print_error(error, as_json=options.get("as_json", False))
             raise typer.Exit(1) from None
 

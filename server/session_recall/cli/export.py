@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from session_recall.cli import options, terminal
 from session_recall.cli.archive import catch_up_fully, even_if_stale, with_recall
+from session_recall.drafts import put_in_place
 from session_recall.errors import RecallError, RequestError
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ def _replacing(file: Path) -> Iterator[BinaryIO]:
                 yield stream
                 stream.flush()
                 os.fsync(descriptor)
-            Path(draft).replace(target)
+            put_in_place(Path(draft), target)
         finally:
             Path(draft).unlink(missing_ok=True)
     except BrokenPipeError:

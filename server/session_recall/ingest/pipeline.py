@@ -31,11 +31,11 @@ def prepared_elsewhere(
             child.stdin.flush()
             while (batch := pickle.load(child.stdout)) is not None:
                 yield batch
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
             raise RecallError("The process that reads transcripts died. Sync again to carry on.") from error
         finally:
             child.kill()
-            with suppress(BrokenPipeError):
+            with suppress(OSError):  # A closed pipe is no BrokenPipeError on Windows.
                 child.stdin.close()
 
 
@@ -52,13 +52,16 @@ def exit_with_parent() -> None:
 
 
 def _send(pickled: bytes) -> None:
-    sys.stdout.buffer.write(pickled)
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.buffer.write(pickled)
+        sys.stdout.buffer.flush()
+    except OSError:  # the parent is gone
+        os._exit(0)
 
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):  # the parent is gone
+    with suppress(EOFError, pickle.UnpicklingError):  # the parent is gone
         arguments = pickle.load(sys.stdin.buffer)
         exit_with_parent()
         # One batch may wait to be sent while the next is prepared, so that neither process idles for the other.

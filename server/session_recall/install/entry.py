@@ -35,6 +35,7 @@ _PLAIN_VARIABLES = (
 )
 COPIED_VARIABLES = (*_PATH_VARIABLES, *_PLAIN_VARIABLES, "SESSION_RECALL_PATHS")
 _BUDGET = "SESSION_RECALL_MAX_CHARS"
+_LONGEST_WINDOWS_PATH = 32_768
 
 
 def entry_name(client: Client) -> str:
@@ -93,6 +94,20 @@ def _command() -> str:
     raise InstallError(
         f"The {NAME} command is not in {folders[0]}. Install the package with pip, pipx or uv."
     )
+
+
+def without_spaces(command: str) -> str:
+    """Return the command under its folder's short name, where Windows keeps one.
+
+    Under cmd, pip's launcher ends its own name at the first space, unless the line starts with a quote.
+    """
+    if sys.platform == "win32" and " " in command:
+        import ctypes
+
+        path, short = Path(command), ctypes.create_unicode_buffer(_LONGEST_WINDOWS_PATH)
+        if ctypes.windll.kernel32.GetShortPathNameW(str(path.parent), short, len(short)):
+            return str(Path(short.value, path.name))
+    return command
 
 
 def _shell_variables() -> dict[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 from session_recall.hooks.clients import EVENTS
 from session_recall.install.change import Change, content_of
 from session_recall.install.clients import Client, HookFile
-from session_recall.install.entry import COPIED_VARIABLES
+from session_recall.install.entry import COPIED_VARIABLES, without_spaces
 from session_recall.install.errors import SettingsError
 from session_recall.install.settings import checked_change, read_table
 from session_recall.install.syntax import Keys, value_at
@@ -88,13 +88,13 @@ def _command_line(words: list[str]) -> str:
     if sys.platform != "win32":
         return shlex.join(words)
     # A client may use cmd, PowerShell or Git Bash. All of them take forward slashes and double quotes.
-    program, *arguments = (word.replace("\\", "/") for word in words)
+    program, *arguments = (word.replace("\\", "/") for word in (without_spaces(words[0]), *words[1:]))
     # PowerShell takes a line that starts with a quote for a string, so only the folders' names are quoted.
     return " ".join(["/".join(map(_quoted, program.split("/"))), *map(_quoted, arguments)])
 
 
 def _quoted(word: str) -> str:
-    return word if re.fullmatch(r"[\w./:=-]*", word) else '"' + word.replace('"', '\\"') + '"'
+    return word if re.fullmatch(r"(?!~)[\w./:=~-]*", word) else '"' + word.replace('"', '\\"') + '"'
 
 
 def _added(file: HookFile, commands: dict[str, str], text: str) -> str:

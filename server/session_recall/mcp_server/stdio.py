@@ -1,7 +1,6 @@
 """Serving one client, which started this process, over its standard streams."""
 
 import asyncio
-import errno
 import os
 import re
 import signal
@@ -13,6 +12,7 @@ from typing import Any, cast
 from mcp.server.stdio import stdio_server
 
 from session_recall.config import Config
+from session_recall.errors import is_broken_pipe
 from session_recall.mcp_server.logs import log_to_stderr
 from session_recall.mcp_server.opening import opening
 from session_recall.mcp_server.server import RecallServer
@@ -32,19 +32,13 @@ def serve_stdio(config: Config) -> None:
         # The client went while a reply was on its way. Python would report failing to flush it at exit.
         sys.unraisablehook = _unless_broken_pipe
     except* OSError as errors:
-        if errors.split(_is_broken_pipe)[1]:
+        if errors.split(is_broken_pipe)[1]:
             raise
         sys.unraisablehook = _unless_broken_pipe
 
 
-def _is_broken_pipe(error: BaseException | None) -> bool:
-    # Windows reports a write to a closed pipe as an invalid argument.
-    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL
-    return isinstance(error, BrokenPipeError) or (is_invalid and sys.platform == "win32")
-
-
 def _unless_broken_pipe(unraisable: "sys.UnraisableHookArgs") -> None:
-    if not _is_broken_pipe(unraisable.exc_value):
+    if not is_broken_pipe(unraisable.exc_value):
         sys.__unraisablehook__(unraisable)
 
 
