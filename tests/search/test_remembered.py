@@ -34,3 +34,22 @@ async def test_a_sentence_with_a_word_dropped_anchors_on_its_message(tmp_path, t
     turns = "Check session logs: the repo logs, let me check.", *filler(20)
     async with opened(tmp_path, talk("a", *turns, "Let me check the session logs in that repo.")) as ask:
         assert (await ask.top(typed))["position"] == 22
+
+
+@pytest.mark.parametrize(
+    ("phrase", "holders"),
+    [
+        ("the walrus is on the gateway", ["whole"]),
+        ("it is on the", ["shuffled"]),
+        ("the gateway is on the walrus", []),
+        ("the walrus is on the ferry", []),
+    ],
+)
+async def test_a_long_quoted_phrase_needs_every_word_in_its_place(tmp_path, phrase, holders):
+    sessions = (
+        talk("whole", "Now the walrus is on the gateway."),
+        talk("shuffled", "A walrus? It is on the gateway."),
+        talk("apart", "The walrus left.", "Take the ferry."),
+    )
+    async with opened(tmp_path, *sessions) as ask:
+        assert await ask.ids(f'"{phrase}"') == holders

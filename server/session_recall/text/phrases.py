@@ -90,6 +90,8 @@ class Haystack:
 
     def typed(self, typed: str, *, is_prefix: bool = False) -> list[Span]:
         """Return where the text stands as it was typed, but for case, spacing and punctuation."""
+        if not all(word in self._folded for word in _run.findall(fold(typed))):
+            return []  # Far sooner told than the pattern is compiled.
         return self._whole_words(found.span() for found in _as_typed(typed, is_prefix).finditer(self._folded))
 
     def nearly(self, typed: str) -> list[Span]:

@@ -15,9 +15,11 @@ from session_recall.stores.sqlite.index import outlines
 from session_recall.stores.sqlite.index.extent import Extent, among, numbers
 from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
+from session_recall.text.english import STOP_WORDS
 
 # Up to this many episodes, seeking to each is cheaper than scanning past the others.
 FEW_EPISODES = 24
+_LONG_PHRASE_WORDS, _TELLING_WORDS = 4, 5
 
 
 def _expression(term: Lookup) -> str:
@@ -26,8 +28,11 @@ def _expression(term: Lookup) -> str:
     return " OR ".join([*whole, *(f'"{" ".join(form)}"*' for form in term.prefixes)])
 
 
-def _expressions(asked: list[Asked]) -> list[tuple[str, list[int]]]:
-    return [(" AND ".join(f"({_expression(term)})" for term in terms), tables) for terms, tables in asked]
+def _telling_words(term: Lookup) -> list[str]:
+    """Return the longest words of a long phrase, but for its stop words."""
+    if term.prefixes or len(term.forms) != 1 or len(term.forms[0]) < _LONG_PHRASE_WORDS:
+        return []
+    return sorted((word for word in term.forms[0] if word not in STOP_WORDS), key=len)[-_TELLING_WORDS:]
 
 
 class FtsReader(PostingReader):
@@ -55,15 +60,16 @@ class FtsReader(PostingReader):
                     raise IndexDamagedError("The search index lacks a word that its vocabulary lists.")
 
     async def _fetch(self, asked: list[Asked], limit: int | None = None) -> list[list[Integers]]:
-        extent, expressions = self._extent, _expressions(asked)
+        extent = self._extent
         if self._is_narrow and extent.episodes is not None:
             return await self._within(asked, extent.episodes.tolist())
+        expressions = await self._expressions(asked)
         if tokens := " OR ".join(f'"{token}"' for token in extent.filter_tokens):
             expressions = [(f"({each}) AND ({tokens})", tables) for each, tables in expressions]
         return await self._read(expressions, [extent.span], limit)
 
     async def _within(self, asked: list[Asked], episodes: Sequence[int]) -> list[list[Integers]]:
-        return await self._read(_expressions(asked), list(map(keys.span, episodes)))
+        return await self._read(await self._expressions(asked), list(map(keys.span, episodes)))
 
     async def _outlines(self, episodes: Sequence[int]) -> Outlines:
         return await outlines.load(self._snapshot, episodes)
@@ -75,6 +81,24 @@ class FtsReader(PostingReader):
     async def _texts(self, messages: Sequence[int]) -> Iterable[tuple[int, str]]:
         query = "SELECT id, text FROM messages WHERE id IN (SELECT value FROM json_each(?))"
         return await self._snapshot.rows(query, (as_json(messages),))
+
+    async def _expressions(self, asked: list[Asked]) -> list[tuple[str, list[int]]]:
+        """Return each FTS5 expression, with the tables in which it may match.
+
+        For a phrase, FTS5 steps through the huge lists of its stop words. Finding that no passage has even its
+        telling words takes a tenth of that time.
+        """
+        expressions = []
+        for terms, tables in asked:
+            if telling := " AND ".join(f'"{word}"' for term in terms for word in _telling_words(term)):
+                tables = [number for number in tables if await self._has_match(FTS_TABLES[number], telling)]
+            expressions.append((" AND ".join(f"({_expression(term)})" for term in terms), tables))
+        return expressions
+
+    async def _has_match(self, table: str, expression: str) -> bool:
+        return bool(
+            await self._snapshot.rows(f"SELECT 1 FROM {table} WHERE {table} MATCH ? LIMIT 1", (expression,))
+        )
 
     async def _read(
         self, asked: list[tuple[str, list[int]]], spans: list[tuple[int, int]], limit: int | None = None
