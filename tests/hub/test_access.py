@@ -191,5 +191,5 @@ async def test_a_token_can_be_replaced_and_a_user_erased(hub):
     await to_thread(hub.run, "remove-user", "ann")
     hub.tokens["ann"] = (await to_thread(hub.run, "add-user", "ann")).out.strip()
     assert await hub.sizes("ann") == await hub.sizes("bob") == {"shop-1": 2}
-    await to_thread(hub.run, "remove-user", "ann", "--erase")
+    assert (await to_thread(hub.run, "remove-user", "ann", "--erase")).code == 0
     assert await hub.sizes("bob") == {}

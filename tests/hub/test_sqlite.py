@@ -38,6 +38,15 @@ async def test_a_forgotten_session_leaves_no_trace_in_any_file(sqlite, tmp_path)
     assert files_with(tmp_path / "first", b"zeppelin") == []
 
 
+async def test_a_user_is_erased_while_another_hub_has_their_view_open(sqlite, tmp_path):
+    await send(sqlite, "bob", shared := chat("s3", "The walrus is shared"), machine=DESKTOP, shared=True)
+    assert len(await texts(sqlite, "ann")) == 3
+    async with aclosing(SqliteHub(tmp_path / "first")) as command:
+        await command.erase_user("ann")
+    await sqlite.take("bob", Batch(DESKTOP, forget=[key(shared)]))
+    assert files_with(tmp_path / "first", b"zeppelin") == files_with(tmp_path / "first", b"walrus") == []
+
+
 async def test_a_kill_between_the_ledger_and_a_view_shows_nothing_that_was_taken_back(sqlite, tmp_path):
     with Ledger.open(tmp_path / "first", to_write=True) as ledger:
         ledger.take("ann", Batch(LAPTOP, pieces=[piece(DEAL, 2, shared=False)]))

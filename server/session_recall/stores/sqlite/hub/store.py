@@ -48,7 +48,7 @@ class SqliteHub:
         await self._ask(lambda ledger: ledger.erase_user(name), to_write=True)
         await self._reader(name).aclose()
         if self._home(name).exists():
-            await asyncio.to_thread(shutil.rmtree, self._home(name))
+            await asyncio.to_thread(self._erase_view, name)
         await self._update_views()
 
     async def machines(self, owner: str) -> list[Machine]:
@@ -118,6 +118,13 @@ class SqliteHub:
                 await asyncio.to_thread(write, anew=is_damaged)
             except IndexDamagedError:
                 await asyncio.to_thread(write, anew=True)
+
+    def _erase_view(self, viewer: str) -> None:
+        try:
+            shutil.rmtree(self._home(viewer))
+        except PermissionError:  # Windows does not delete a file that a running hub has open.
+            with Writer.open(self._home(viewer)) as writer:
+                view.empty(writer, viewer)
 
     def _home(self, viewer: str) -> Path:
         # Some file systems take Ann for ann.

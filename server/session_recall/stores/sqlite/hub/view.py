@@ -64,6 +64,15 @@ def catch_up(writer: Writer, ledger_folder: Path, viewer: str) -> None:
     erasure.scrub_if_needed(writer)
 
 
+def empty(writer: Writer, viewer: str) -> None:
+    """Erase all that a view holds."""
+    with writer.batch() as batch:
+        writer.db.execute(_PUSHED)
+        _ViewSessions(writer, batch.layout, viewer).clear()
+        writer.set(REVISION, 0)
+    erasure.scrub_if_needed(writer)
+
+
 class _ViewSessions(Sessions):
     """Knows a session by its owner and key alone, where an ordinary archive goes by its id and text."""
 
