@@ -43,8 +43,9 @@ async def projects(snapshot: Snapshot) -> list[str]:
 async def _checkouts(snapshot: Snapshot) -> list[tuple[str, str | None]]:
     """Return each folder with each repository that it is known to hold. A push tells where nothing else does."""
     if "checkouts" not in snapshot.memos:
+        # Each plus keeps SQLite from walking all the sessions by their project.
         snapshot.memos["checkouts"] = await snapshot.rows(
-            "SELECT project, repository FROM sessions WHERE +project NOTNULL AND repository NOTNULL UNION "
+            "SELECT +project, repository FROM sessions WHERE +project NOTNULL AND repository NOTNULL UNION "
             "SELECT project, v.key FROM events v INDEXED BY events_of_git CROSS JOIN sessions s ON s.key = v.session "
             "WHERE v.kind IN ('commit', 'pull_request', 'push') AND v.kind = 'push' AND project NOTNULL "
             "AND repository ISNULL"
