@@ -40,8 +40,8 @@ async def test_claude_code_finds_the_session_that_it_cleared(monkeypatch):
 
 
 async def test_claude_code_is_known_after_continuing_under_an_id_that_has_no_transcript(monkeypatch):
-    write_history()
     write_session(CONTINUED, "shop", 1, "Again", "And the billing migration?", "Let me see.", "toolu_9")
+    write_history()
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "77777777-0000-4000-8000-00000000cafe")
     async with over_stdio("legacy") as client:
         assert await billing(client, {"claudecode/toolUseId": "toolu_9"}) == {PLAN, CUTOVER}

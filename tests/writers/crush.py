@@ -3,7 +3,10 @@
 import json
 
 import source_fixtures
+from platforms import IS_WINDOWS
 from source_fixtures import FILE, ID, IMAGE, NOISE, START, timed, write_database, write_json, writer
+
+PROJECTS = ("AppData/Local" if IS_WINDOWS else ".local/share") + "/crush/projects.json"
 
 
 def part(kind, **data):
@@ -16,7 +19,7 @@ def row(role, *parts, at=START, is_summary=False):
 
 def database(home, rows, folder="shop/.crush"):
     project = {"path": str(home / "shop"), "data_dir": str(home / folder)}
-    write_json(home / ".local/share/crush/projects.json", {"projects": [project]})
+    write_json(home / PROJECTS, {"projects": [project]})
     tables = {
         "sessions(id, parent_session_id, title, summary_message_id, created_at, updated_at)": [
             (ID, None, "New Session", None, START, START + len(json.dumps(rows)))

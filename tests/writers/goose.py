@@ -3,8 +3,10 @@
 import json
 
 import source_fixtures
+from platforms import IS_WINDOWS
 from source_fixtures import FILE, IMAGE, NOISE, PROJECT, START, text, timed, write_database, writer
 
+DATA = "AppData/Roaming/Block/goose/data" if IS_WINDOWS else ".local/share/goose"
 HIDDEN = {"userVisible": False, "agentVisible": True}
 
 
@@ -25,7 +27,7 @@ def database(home, rows, heads=None):
             (n, heads[0][0], *fields) for n, fields in enumerate(rows)
         ],
     }
-    return write_database(home / ".local/share/goose/sessions/sessions.db", tables)
+    return write_database(home / DATA / "sessions/sessions.db", tables)
 
 
 @writer("goose")

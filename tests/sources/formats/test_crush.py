@@ -1,6 +1,6 @@
 from session_recall.sources import SOURCES, Reading
 from source_fixtures import START, execute, following, read, said
-from writers.crush import database, part, row
+from writers.crush import PROJECTS, database, part, row
 
 
 def test_a_data_folder_outside_its_project_is_found_and_knows_the_project(home):
@@ -11,7 +11,7 @@ def test_a_data_folder_outside_its_project_is_found_and_knows_the_project(home):
 
 def test_a_database_that_is_not_listed_belongs_to_the_folder_above(home):
     path = database(home, [], "other/.crush")
-    (home / ".local/share/crush/projects.json").unlink()
+    (home / PROJECTS).unlink()
     assert read(path)[0].project == str(home / "other")
 
 
