@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 import pytest
 
 from mcp_kit import COMMAND, ask, environment, process, send, shake_hands, write_history
+from platforms import IS_WINDOWS
 from scripted_llm import scripted_llm
 from session_recall.ingest import servers
 
@@ -33,7 +34,7 @@ def indexed_sessions(folder):
 
 @pytest.mark.parametrize("ending", ["hang up", "SIGTERM", "SIGINT", "SIGKILL"])
 async def test_it_indexes_unasked_and_leaves_nothing_running(tmp_path, ending):
-    if ending != "hang up" and sys.platform == "win32":
+    if ending in ("SIGTERM", "SIGINT") and IS_WINDOWS:
         pytest.skip("Windows has no such signals")
     write_history(indexed=False)
     async with scripted_llm() as llm, process(base_url=llm.base_url, model="m") as server:
@@ -49,11 +50,14 @@ async def test_it_indexes_unasked_and_leaves_nothing_running(tmp_path, ending):
         await llm.received(1)
         if ending == "hang up":
             server.stdin.close()
+        elif ending == "SIGKILL":
+            server.kill()
         else:
             server.send_signal(getattr(signal, ending))
         # The worker shares this pipe, which therefore ends only when both have gone.
         assert await server.stderr.read() == b""
-        assert await server.wait() == (-9 if ending == "SIGKILL" else 0)
+        killed = 1 if IS_WINDOWS else -signal.SIGKILL
+        assert await server.wait() == (killed if ending == "SIGKILL" else 0)
     assert servers.running(tmp_path / "data", exactly=True) == []
 
 

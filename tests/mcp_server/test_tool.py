@@ -22,7 +22,7 @@ from mcp_kit import (
 from scripted_llm import scripted_llm
 from session_recall import Config
 from session_recall.mcp_server import texts
-from session_recall.model import replies
+from session_recall.model import replies, reports
 from session_recall.tool.request import Request
 
 
@@ -57,7 +57,7 @@ def test_the_reference_names_every_argument_and_reply_field():
     )
     parts = [Request, replies.SearchReply, replies.Result, replies.Retrieval, replies.AuxUsage]
     parts += [replies.GuidedReply, replies.Window, replies.Turn, replies.SessionMeta]
-    parts += [replies.BrowseReply, replies.Recent, replies.ErrorReply, replies.Status]
+    parts += [replies.BrowseReply, replies.Recent, replies.ErrorReply, reports.Status]
     parts += [replies.TimelineReply, replies.Event]
     assert [name for part in parts for name in part.model_fields if f"`{name}`" not in page] == []
 

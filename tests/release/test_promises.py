@@ -4,6 +4,7 @@ import json
 import lzma
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -55,7 +56,7 @@ def test_a_released_archive_opens_whole_without_its_sources(release, tmp_path):
 
 async def test_the_entry_that_install_wrote_still_starts():
     write_history()
-    script = Path(sys.executable).with_name("session-recall")
+    script = Path(sysconfig.get_path("scripts"), "session-recall")
     entry = StdioServerParameters(command=str(script), args=["serve"], env=environment())
     async with Client(stdio_client(entry, errlog=sys.__stderr__)) as client:
         assert ids(await search(client, mode="browse"))
