@@ -134,7 +134,7 @@ def test_a_zip_leaves_nothing_when_its_reader_is_killed(home, tmp_path, stop):
         stdout=subprocess.PIPE,
         start_new_session=True,
     ) as reader:
-        assert reader.stdout.readline() == b"a\n"
+        assert reader.stdout.readline().strip() == b"a"
         assert len(list(temporary.rglob("*.jsonl"))) == 2
         if IS_WINDOWS:
             reader.kill()

@@ -1,7 +1,7 @@
 """The list of commands, and how any of them ends."""
 
-import errno
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -52,10 +52,14 @@ def _register(command: Callable[..., None], group: typer.Typer) -> None:
             # A thread may still be finishing its batch. Another Ctrl-C ends it without a traceback.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             raise
+        except BrokenPipeError:
+            raise  # Typer ends quietly.
         except (RecallError, OSError) as error:
             if is_broken_pipe(error):
-                raise BrokenPipeError(errno.EPIPE, "Broken pipe") from None  # Typer ends quietly.
-            terminal.print_error(error, as_json=options.get("as_json", False))
+                # Typer does not know it in Windows' form, and the flush at exit would fail again.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            else:
+                terminal.print_error(error, as_json=options.get("as_json", False))
             raise typer.Exit(1) from None
 
     # People search for flags, such as `--force`. These commands have no short options to clash with one.
