@@ -126,7 +126,8 @@ def kills(home, folder, seed, wanted):
             process.kill()
             # This also waits for the second process, which has the same stderr.
             is_done, errors = process.communicate(timeout=60)
-            assert not errors, errors.decode()
+            # Under Wine, one that is killed while it starts a child lives to report an internal error.
+            assert not errors or b"[WinError 1359]" in errors, errors.decode()
             if is_done:
                 break
             landed[action] += 1
