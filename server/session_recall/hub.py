@@ -89,10 +89,4 @@ class Hub:
         """Copy the SQLite hub in the data folder into the cluster, and return the number of copies."""
         if not self.config.hub.opensearch:
             raise ConfigError("Name the cluster to move to in hub.opensearch or SESSION_RECALL_OPENSEARCH.")
-        source = stores.on_sqlite(self.config)
-        try:
-            if not await source.users():
-                raise RequestError(f"There is no SQLite hub in {self.config.home} to move.")
-            return await stores.copy_all(source, self._store, progress)
-        finally:
-            await source.aclose()
+        return await stores.move(self.config, self._store, progress)

@@ -8,8 +8,11 @@ from pathlib import Path
 import pytest
 
 from hub_kit import DESKTOP, LAPTOP, ask, chat, key, listed, piece, send, texts
+from session_recall import Config
+from session_recall.errors import RequestError
 from session_recall.model.pushed import Batch
-from session_recall.services.hub.stores import copy_all
+from session_recall.services.hub import stores
+from session_recall.services.hub.stores import copy_all, move
 from session_recall.stores.sqlite.hub.ledger import Ledger
 from session_recall.stores.sqlite.hub.store import SqliteHub
 
@@ -96,3 +99,31 @@ async def test_a_move_takes_everything_and_can_be_repeated(sqlite, store):
     for user, machine in (("ann", LAPTOP), ("bob", DESKTOP)):
         assert await store.holdings(user, machine.id) == await sqlite.holdings(user, machine.id)
         assert await texts(store, user) == await texts(sqlite, user)
+
+
+CHANGES = {
+    "revocation": lambda store: store.set_token("bob", None),
+    "erasure": lambda store: store.erase_user("bob"),
+    "push": lambda store: send(store, "ann", chat("s3", "Newer")),
+    "share taken back": lambda store: send(store, "ann", SHOP, start=2),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+async def test_a_second_move_does_not_undo_what_was_done_since(store, tmp_path, caplog, change):
+    config = Config(home=tmp_path / "old")
+    async with aclosing(stores.opened(config)) as old:
+        for name in ("ann", "bob"):
+            await old.set_token(name, f"hash-of-{name}")
+        await send(old, "ann", SHOP, shared=True)
+    for _ in range(2):
+        assert await move(config, store, lambda done, total: None) == 1
+    await CHANGES[change](store)
+    before = await store.users(), await store.holdings("ann", LAPTOP.id)
+    with pytest.raises(RequestError, match="moved already"):
+        await move(config, store, lambda done, total: None)
+    assert (await store.users(), await store.holdings("ann", LAPTOP.id)) == before
+
+    assert "was moved" not in caplog.text
+    await stores.opened(config).aclose()
+    assert "was moved to OpenSearch" in caplog.text

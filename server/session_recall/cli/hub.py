@@ -88,6 +88,7 @@ def move() -> None:
     with terminal.progress_bar("Moving") as progress:
         copies = _with_hub(lambda hub: hub.move_from_sqlite(progress))
     say(f"The cluster holds every user and {counted(copies, 'session')}. The SQLite files are as they were.")
+    say("Put hub.opensearch in config.yaml, so that every `hub` command uses the cluster.")
 
 
 def _with_hub(work: Callable[["Hub"], Awaitable[T]]) -> T:
