@@ -59,3 +59,19 @@ async def test_an_unknown_version_is_counted_and_named(name, home):
         (source,) = (source for source in (await recall.status()).sources if source.name == name)
     ((kind, count),) = source.unknown_records.items()
     assert ("version" in kind, "99" in kind, count) == (True, True, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "named"),
+    [
+        ("gemini", {"projectHash": "9f"}, {"list turns": 1}),
+        ("gemini", {"projectHash": "9f", "version": 99}, {"list turns": 1, "version 99": 1}),
+        ("vscode", {"version": 99}, {"version 99": 1}),
+    ],
+)
+async def test_turns_under_another_name_do_not_pass_for_an_empty_session(name, header, named, home):
+    write_json(WRITERS[name](home, EXCHANGES), {"sessionId": ID, **header, "turns": [{"text": "hello"}]})
+    async with Recall() as recall:
+        await recall.sync()
+        (source,) = (source for source in (await recall.status()).sources if source.name == name)
+    assert source.unknown_records == named

@@ -9,9 +9,9 @@ from session_recall.model.transcript import Message
 from session_recall.sources.base import Reading
 from session_recall.sources.io.content import block_messages, inside, text_of, without
 from session_recall.sources.io.counting import check_content
-from session_recall.sources.io.fields import Record, dig, record
+from session_recall.sources.io.fields import Record, dig, record, string
 from session_recall.sources.io.jsonfiles import embedded
-from session_recall.sources.io.tools import Tools
+from session_recall.sources.io.tools import Tools, run_by_user
 
 IGNORED = frozenset(
     {"system", "progress", "file-history-snapshot", "queue-operation", "last-prompt", "permission-mode"}
@@ -99,7 +99,7 @@ def messages_of(line: Line, at: float | None, tools: Tools, reading: Reading) ->
         return []
     if line.origin and dig(line.origin, "kind") == "task-notification":
         return []
-    messages = block_messages("user", content, at, tools, _typed)
+    messages = block_messages("user", content, at, tools, _typed) + _shell_escape(content, at)
     for message in messages:
         if message.kind == "result":
             message.text = without(message.text, "system-reminder")
@@ -107,6 +107,17 @@ def messages_of(line: Line, at: float | None, tools: Tools, reading: Reading) ->
             message.kind = "summary"
     replies = [_reply(message, line) for message in messages if message.kind == "result"]
     return messages + [Message("user", reply, at) for reply in replies if reply]
+
+
+def _shell_escape(content: object, at: float | None) -> list[Message]:
+    """Return the call or the result of a command that the user typed after `!`. Each has a line of its own."""
+    text = string(content)
+    if text.startswith("<bash-input>"):
+        return run_by_user(inside(text, "bash-input") or "", "", at)[:1]
+    if text.startswith(("<bash-stdout>", "<bash-stderr>")):
+        output = "\n".join(filter(None, (inside(text, tag) for tag in ("bash-stdout", "bash-stderr"))))
+        return run_by_user("", output, at)[1:] if output else []
+    return []
 
 
 def _reply(result: Message, line: Line) -> str:

@@ -9,7 +9,7 @@ from session_recall.errors import SourceError
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
 from session_recall.sources.formats.codex_home import FILE_NAME, FOLDERS, home_of, rollouts_of, title_of
-from session_recall.sources.formats.codex_tools import CodexTools
+from session_recall.sources.formats.codex_tools import CodexTools, shell_escape
 from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import inside, text_of
 from session_recall.sources.io.counting import check_content
@@ -32,7 +32,7 @@ _IGNORED = ("reasoning", "ghost_snapshot", "compaction", "world_state", "token_c
 
 class Codex(LogSource):
     name = "codex"
-    version = 3
+    version = 4
     only_grows = True
     patterns = ("**/rollout-*.jsonl", "**/rollout-*.jsonl.zst")
     has_twins = True
@@ -173,6 +173,8 @@ class _Rollout:
         if role == "user":
             if not self.session.project and not self.log.resumed:
                 self.session.project = inside(text_of(content), "cwd")
+            for message in shell_escape(text_of(content), at):
+                self._say(message)
             self._say(prompt := Message("user", text_of(content, _typed), at))
             if prompt.text:
                 self._prompts.add(id(prompt))

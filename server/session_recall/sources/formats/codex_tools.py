@@ -3,9 +3,10 @@
 import re
 
 from session_recall.model.transcript import Message
+from session_recall.sources.io.content import inside
 from session_recall.sources.io.fields import Record, dig, label, record, string
 from session_recall.sources.io.jsonfiles import embedded
-from session_recall.sources.io.tools import Tools, patched_files
+from session_recall.sources.io.tools import Tools, patched_files, run_by_user
 from session_recall.text.patterns import regex
 
 _REFUSED = regex(
@@ -62,6 +63,15 @@ class CodexTools:
             if has_heading and result.call_id and (running := _RUNNING.search(heading)):
                 _remember(self._running, running[1], result.call_id)
         return result
+
+
+def shell_escape(text: str, at: float | None) -> list[Message]:
+    """Return the command and its output, if the text is Codex's note of what the user ran after `!`."""
+    if not text.startswith("<user_shell_command>"):
+        return []
+    output = inside(text, "result") or ""
+    exited = _EXIT_CODE.match(output)
+    return run_by_user(inside(text, "command") or "", output, at, int(exited[1]) if exited else None)
 
 
 def _remember(recent: dict[str, str], key: str, value: str) -> None:

@@ -7,18 +7,33 @@ from pathlib import Path
 
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.formats.replies import with_replies
-from session_recall.sources.io.content import text_of, without
-from session_recall.sources.io.counting import check_content, required_records
+from session_recall.sources.io.content import inside, text_of, without
+from session_recall.sources.io.counting import check_content, check_version, required_records
 from session_recall.sources.io.fields import Record, command, dig, label, record, records, string
 from session_recall.sources.io.jsonfiles import sidecar
 from session_recall.sources.io.log import Log, LogSource, StartOver
 from session_recall.sources.io.places import configured
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
-from session_recall.sources.io.tools import Tools
+from session_recall.sources.io.tools import Tools, run_by_user
 from session_recall.text.patterns import regex
 
-_INJECTED = ("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up the context")
+_INJECTED = (
+    *("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up the context"),
+    *("Here is the user's editor context as a JSON", "Here is a summary of changes in the user's editor"),
+    *(
+        "- **Workspace Directories:**",
+        "User has manually exited Plan Mode.",
+        "System: Potential loop detected.",
+    ),
+    "Background execution update:\n<background_output>",
+)
+_STEERING = ("User steering update:\n<user_input>", "User hints:\n<user_input>")
+_SHELL_NOTE = regex(
+    r"I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced the following result:\n```\n(.*)```",
+    re.DOTALL,
+)
+_ALL_ESCAPED = regex(r"(?:[^\\`]|\\[\\`])*+")
 _FILES_START, _FILES_END = "--- Content from referenced files ---", "--- End of content ---"
 _ACKNOWLEDGEMENT = ("Got it. Thanks for the additional context", "Got it. Thanks for the context")
 _EXIT_CODE = regex(r"^Exit Code: (-?\d+)$", re.MULTILINE)
@@ -27,7 +42,7 @@ _REMEMBERED = 4
 
 class Gemini(LogSource):
     name = "gemini"
-    version = 3
+    version = 4
     patterns = ("*/chats/session-*.json", "*/chats/session-*.jsonl", "*/chats/*/*.jsonl")
     has_twins = True
 
@@ -72,11 +87,19 @@ class _History:
             self.header.update(record(line["$set"]))
             self._merge(self._listed())
         elif "sessionId" in line:
+            self._check_header(line)
             self.header.update(line)
             for item in self._listed():
                 self._put(item)
         else:
             self.log.reading.meet_unknown(next(iter(line), None))
+
+    def _check_header(self, header: Record) -> None:
+        """Count what a later layout would show: a version, which none has yet, or turns under another name."""
+        check_version(header.get("version"), 0, self.log.reading)
+        for name, value in header.items():
+            if "messages" not in header and records(value):
+                self.log.reading.meet_unknown(f"list {name}")
 
     def _listed(self) -> list[Record]:
         return required_records(self.header.pop("messages", []), self.log.reading)
@@ -122,7 +145,9 @@ def _messages(item: Record) -> Iterator[Message]:
     at, kind = moment(item.get("timestamp")), item.get("type")
     content = item.get("displayContent") or item.get("content")
     text = _without_files(text_of(content, _typed)) if kind == "user" else text_of(content)
-    if kind == "user" and text:
+    if kind == "user" and (ran := shell_escape(text, at)):
+        yield from ran
+    elif kind == "user" and text:
         yield Message("user", text, at, "summary" if "<state_snapshot>" in text else "turn")
     elif kind == "gemini":
         if text and not text.startswith(_ACKNOWLEDGEMENT):
@@ -149,8 +174,20 @@ def reports_failure(tool: object, response: Record) -> bool:
     return bool(response.get("error")) or (bool(codes) and codes[-1] != "0")
 
 
+def shell_escape(text: str, at: float | None) -> list[Message]:
+    """Return the command and its output, if the text is the program's note of what the user ran after `!`."""
+    if not (note := _SHELL_NOTE.fullmatch(text)):
+        return []
+    # Only later releases escape backslashes and backticks.
+    is_escaped = all(map(_ALL_ESCAPED.fullmatch, note.groups()))
+    typed, output = (re.sub(r"\\(.)", r"\1", part) if is_escaped else part for part in note.groups())
+    return run_by_user(typed, output.removesuffix("\n"), at)
+
+
 def _typed(text: str) -> str:
     text = without(text, "system_note")
+    if text.startswith(_STEERING):
+        return inside(text, "user_input") or ""
     return "" if text.startswith(_INJECTED) else text
 
 

@@ -1,10 +1,13 @@
-"""Kimi CLI, which came before Kimi Code: a log of the events that its interface was sent."""
+"""Kimi CLI, which came before Kimi Code: a log of the events that its interface was sent.
+
+Early releases kept only the model's context, which is read where there is no such log.
+"""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from session_recall.model.transcript import Message, Session
+from session_recall.model.transcript import Kind, Message, Session
 from session_recall.sources.base import Reading
 from session_recall.sources.formats.kimi import check_protocol, spoken, tool_output
 from session_recall.sources.formats.replies import with_replies
@@ -23,12 +26,15 @@ _IGNORED = (
     *("HookTriggered", "HookResolved", "HookRequest", "QuestionRequest", "ToolCallRequest", "SubagentEvent"),
     *("ApprovalRequest", "ApprovalResponse", "ApprovalRequestResolved"),
 )
+_CONTEXT_MARKS = ("_system_prompt", "_checkpoint", "_usage")
+_COMPACTED = "<system>Previous context has been compacted."
 
 
 class KimiCli(LogSource):
     name = "kimi-cli"
-    version = 2
-    patterns = ("*/*/wire.jsonl", "*/*/subagents/*/wire.jsonl")
+    version = 3
+    patterns = ("*/*/wire.jsonl", "*/*/subagents/*/wire.jsonl", "*/*/context.jsonl")
+    has_twins = True
 
     def roots(self) -> Sequence[Path]:
         return (configured("KIMI_SHARE_DIR", Path.home() / ".kimi") / "sessions",)
@@ -37,12 +43,17 @@ class KimiCli(LogSource):
         return (path.with_name("state.json"),)
 
     def recognises(self, probe: Probe) -> bool:
-        return any("timestamp" in line and "payload" in record(line.get("message")) for line in probe.records)
+        return any(
+            ("timestamp" in line and "payload" in record(line.get("message")))
+            or line.get("role") in _CONTEXT_MARKS
+            for line in probe.records
+        )
 
     def sessions(self, log: Log) -> Iterator[Session]:
         session, tools = _describe(log), Tools(log.state.get("calls"))
         for line in _with_whole_calls(log):
-            session.messages += with_replies(_messages(line, tools, log.reading))
+            read = _context_messages if "role" in line else _messages
+            session.messages += with_replies(read(line, tools, log.reading))
         log.state["calls"] = tools.pending
         yield session
 
@@ -66,7 +77,8 @@ def _with_whole_calls(log: Log) -> list[Record]:
 
 def _describe(log: Log) -> Session:
     session = Session(log.reading.file_id(log.path), "kimi", source="cli", appended=log.resumed)
-    if not log.path.match("sessions/*/*/wire.jsonl") and not log.path.match("*/subagents/*/wire.jsonl"):
+    places = ("sessions/*/*/wire.jsonl", "*/subagents/*/wire.jsonl", "sessions/*/*/context.jsonl")
+    if not any(map(log.path.match, places)):
         return session
     folder = log.path.parent
     session.id, session.title = folder.name, label(sidecar(folder / "state.json").get("custom_title"))
@@ -86,6 +98,19 @@ def _project(group: Path) -> str | None:
         if hashlib.md5(path.encode(errors="replace"), usedforsecurity=False).hexdigest() == group.name:
             return path
     return None
+
+
+def _context_messages(line: Record, tools: Tools, reading: Reading) -> Iterator[Message]:
+    role, content = line["role"], line.get("content")
+    if role == "tool":
+        yield tools.result(tool_output(content), None, line.get("tool_call_id"))
+    elif role in ("user", "assistant"):
+        text = spoken(content or "", reading)
+        kind: Kind = "summary" if text.startswith(_COMPACTED) else "turn"
+        yield Message(role, without(text, "system-reminder", "system"), None, kind)
+        yield from openai_calls(line.get("tool_calls"), None, tools)
+    elif role not in _CONTEXT_MARKS:
+        reading.meet_unknown(f"role {label(role)}")
 
 
 def _messages(line: Record, tools: Tools, reading: Reading) -> Iterator[Message]:

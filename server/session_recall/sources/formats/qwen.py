@@ -5,7 +5,7 @@ from pathlib import Path
 
 from session_recall.model.transcript import Message, Session
 from session_recall.sources.base import Reading
-from session_recall.sources.formats.gemini import reports_failure
+from session_recall.sources.formats.gemini import reports_failure, shell_escape
 from session_recall.sources.formats.replies import with_replies
 from session_recall.sources.io.content import text_of, without
 from session_recall.sources.io.counting import check_content, required_records
@@ -33,7 +33,7 @@ _FILES_START = "--- Content from referenced files ---"
 
 class Qwen(LogSource):
     name = "qwen"
-    version = 2
+    version = 3
     patterns = ("*/chats/*.jsonl", "*/subagents/*/agent-*.jsonl")
 
     def roots(self) -> Sequence[Path]:
@@ -100,7 +100,8 @@ def _messages(line: Record, tools: Tools, reading: Reading) -> Iterator[Message]
         parts = required_records(dig(line, "message", "parts"), reading)
         check_content(parts, reading)
         if kind == "user":
-            yield Message("user", _typed(line, parts), at)
+            typed = _typed(line, parts)
+            yield from shell_escape(typed, at) or [Message("user", typed, at)]
         elif kind == "assistant":
             yield Message("assistant", text_of(parts), at)
         yield from _tool_messages(parts, dig(line, "toolCallResult", "status"), at, tools)

@@ -1,5 +1,6 @@
 """Mistral Vibe 2: a folder for each session, with OpenAI's messages in one file and details in another."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,15 +16,21 @@ from session_recall.sources.io.obstacles import check_regular
 from session_recall.sources.io.places import configured
 from session_recall.sources.io.probe import Probe
 from session_recall.sources.io.times import moment
-from session_recall.sources.io.tools import Tools
+from session_recall.sources.io.tools import Tools, run_by_user
+from session_recall.text.patterns import regex
 
 # This file marks a session in the private store of Vibe 3. It is found only so that it can be counted.
 _NEWER_STORE = "unified/*/CURRENT"
+_SHELL_NOTE = regex(
+    r"Manual `!` command result from the user\.[^\n]*\n\nCommand: `(.*?)`\n\nWorking directory: [^\n]*\n\n(.*)",
+    re.DOTALL,
+)
+_EXIT_CODE = regex(r"(?:Status: [^\n]*\n\n)?Exit code: (-?\d{1,10})")
 
 
 class Vibe(LogSource):
     name = "vibe"
-    version = 2
+    version = 3
     patterns = ("*/messages.jsonl", "*/agents/*/messages.jsonl", _NEWER_STORE)
 
     def roots(self) -> Sequence[Path]:
@@ -85,6 +92,9 @@ def _messages(line: Record, tools: Tools, reading: Reading) -> Iterator[Message]
     if role == "tool":
         failed = string(content).startswith(("<tool_error>", "<user_cancellation>"))
         yield tools.result(content, None, line.get("tool_call_id"), line.get("name"), failed=failed)
+    elif line.get("injected") and (note := _SHELL_NOTE.match(text_of(content))):
+        exited = _EXIT_CODE.match(note[2])
+        yield from run_by_user(note[1], note[2], None, int(exited[1]) if exited else None)
     elif line.get("injected"):
         yield Message("user", inside(text_of(content), "compaction_summary") or "", None, "summary")
     elif role in ("user", "assistant"):

@@ -38,7 +38,7 @@ _EMPTY_BLOCK = regex(r"^(`{3,})[\w+#-]*\n\s{0,8}\1$|\A`{3,}\Z", re.MULTILINE)
 
 class VSCode(Source):
     name = "vscode"
-    version = 3
+    version = 4
     patterns = tuple(
         f"{folder}/*.{suffix}"
         for folder in ("workspaceStorage/*/chatSessions", "globalStorage/emptyWindowChatSessions")
@@ -77,7 +77,7 @@ def _replay(path: Path, reading: Reading) -> Record:
     state: Record | None = None
     for line in file_records(path, reading.skip):
         kind = line.get("kind")
-        if kind == _STATE or "requests" in line:
+        if kind == _STATE or "requests" in line or "sessionId" in line:
             state = record(line.get("v", line))
         elif kind not in (_SET, _PUSH, _DELETE):
             reading.meet_unknown(f"patch {label(kind)}")

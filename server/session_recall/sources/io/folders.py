@@ -61,7 +61,6 @@ _supporting_files = any_of(
 _TRANSCRIPTS_BESIDE = {
     "transcript.jsonl": ["transcript_full.jsonl"],
     "state.json": ["wire.jsonl", "agents/main/wire.jsonl"],
-    "context.jsonl": ["wire.jsonl"],
     "meta.json": ["messages.jsonl"],
     "summary.json": ["updates.jsonl"],
     "chat_history.jsonl": ["updates.jsonl"],
@@ -126,6 +125,8 @@ def is_superseded(folder: Path, name: str) -> bool:
         better = [f"../../chatSessions/{twin}" for twin in (name, name.removesuffix("l"))]
     elif folder.name == "cli" and name.endswith(".json"):
         better = [f"{name}l"]
+    elif name.startswith("context") and name.endswith(".jsonl"):
+        better = ["wire.jsonl"]
     elif name in _TRANSCRIPTS_BESIDE:
         better = _TRANSCRIPTS_BESIDE[name]
     elif folder.name == "events" and name.startswith("event-"):

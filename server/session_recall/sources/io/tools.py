@@ -77,6 +77,12 @@ def applied_edit(path: str, at: float | None, text: str | None = None) -> list[M
     ]
 
 
+def run_by_user(command: str, output: str, at: float | None, exit_code: int | None = None) -> list[Message]:
+    """Return the call and the result that stand for a command that the user typed after `!`."""
+    tools = Tools()
+    return [tools.call("bash", {"command": command}, at), tools.result(output, at, exit_code=exit_code)]
+
+
 def render(value: object, depth: int = 0) -> str:
     """JSON as `key: value` lines, without quotes, escapes, empty fields or encoded media."""
     if isinstance(value, str):
