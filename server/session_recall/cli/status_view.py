@@ -40,7 +40,7 @@ def show(status: "Status") -> None:
             _location(location)
         _problems("not a transcript", status.unrecognised)
     if absent := [source for source in status.sources if source.looked_in and source not in used]:
-        _heading("Nothing found in")
+        _heading("Nothing found in" if status.sessions else "Looks in")
         _places(absent)
     if status.hooks:
         _heading("Hooks")

@@ -26,7 +26,8 @@ def list_clients() -> None:
         typer.echo(f"{name:<16}{_state(client):<15}{client.settings}")
     if absent := [name for name in clients if name not in found]:
         typer.echo(f"Not found on this machine: {', '.join(absent)}")
-    typer.echo(f"\nTo add the server to one: {NAME} install {next(iter(found), 'CLIENT')}")
+    lacking = (name for name, client in found.items() if _state(client) != "installed")
+    typer.echo(f"\nTo add the server to one: {NAME} install {next(lacking, 'CLIENT')}")
 
 
 def print_snippet(client: Client) -> None:
