@@ -84,7 +84,7 @@ def cluster(options: argparse.Namespace, work: Path, size: int = 1) -> Iterator[
             )
             stack.callback(nodes[-1].kill)
         for node in nodes:
-            node.wait_for(f"/_cluster/health?wait_for_nodes={size}&timeout=2s")
+            node.wait_for(f"/_cluster/health?wait_for_nodes={size}&wait_for_status=yellow&timeout=2s")
         yield nodes
 
 

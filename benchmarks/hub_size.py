@@ -100,7 +100,7 @@ def main() -> None:
     parser.add_argument(
         "--copies", type=float, nargs="+", default=[1, 10], help="the sizes; 1 is 191,000 messages"
     )
-    parser.add_argument("--questions", type=int, default=200, help="how many searches are timed")
+    parser.add_argument("--questions", type=int, default=200, help="the most searches to time")
     parser.add_argument("--work", type=Path, help="keep the hubs here, and reuse them")
     add_cluster_arguments(parser, "2g")
     options = parser.parse_args()
