@@ -21,12 +21,12 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 def list_clients() -> None:
     clients = all_clients()
-    found = {name: client for name, client in clients.items() if client.is_present}
-    for name, client in found.items():
-        typer.echo(f"{name:<16}{_state(client):<15}{client.settings}")
-    if absent := [name for name in clients if name not in found]:
+    states = {name: _state(client) for name, client in clients.items() if client.is_present}
+    for name, state in states.items():
+        typer.echo(f"{name:<16}{state:<15}{clients[name].settings}")
+    if absent := [name for name in clients if name not in states]:
         typer.echo(f"Not found on this machine: {', '.join(absent)}")
-    lacking = (name for name, client in found.items() if _state(client) != "installed")
+    lacking = (name for name, state in states.items() if state != "installed")
     typer.echo(f"\nTo add the server to one: {NAME} install {next(lacking, 'CLIENT')}")
 
 

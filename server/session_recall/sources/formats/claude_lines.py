@@ -11,7 +11,7 @@ from session_recall.sources.io.content import block_messages, inside, text_of, w
 from session_recall.sources.io.counting import check_content
 from session_recall.sources.io.fields import Record, dig, record, string
 from session_recall.sources.io.jsonfiles import embedded
-from session_recall.sources.io.tools import Tools, run_by_user
+from session_recall.sources.io.tools import Tools
 
 IGNORED = frozenset(
     {"system", "progress", "file-history-snapshot", "queue-operation", "last-prompt", "permission-mode"}
@@ -113,10 +113,10 @@ def _shell_escape(content: object, at: float | None) -> list[Message]:
     """Return the call or the result of a command that the user typed after `!`. Each has a line of its own."""
     text = string(content)
     if text.startswith("<bash-input>"):
-        return run_by_user(inside(text, "bash-input") or "", "", at)[:1]
+        return [Tools().call("bash", {"command": inside(text, "bash-input")}, at)]
     if text.startswith(("<bash-stdout>", "<bash-stderr>")):
         output = "\n".join(filter(None, (inside(text, tag) for tag in ("bash-stdout", "bash-stderr"))))
-        return run_by_user("", output, at)[1:] if output else []
+        return [Tools().result(output, at, name="bash")] if output else []
     return []
 
 

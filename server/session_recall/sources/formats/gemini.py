@@ -97,8 +97,10 @@ class _History:
     def _check_header(self, header: Record) -> None:
         """Count what a later layout would show: a version, which none has yet, or turns under another name."""
         check_version(header.get("version"), 0, self.log.reading)
+        if "messages" in header:
+            return
         for name, value in header.items():
-            if "messages" not in header and records(value):
+            if records(value):
                 self.log.reading.meet_unknown(f"list {name}")
 
     def _listed(self) -> list[Record]:
