@@ -11,7 +11,7 @@ import os
 import resource
 import shlex
 import subprocess
-import sys
+import sysconfig
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--work", type=Path, help="keep the archives here, and reuse them")
     options = parser.parse_args()
-    ours, theirs = [sys.executable, "-m", "session_recall"], shlex.split(options.against)
+    ours, theirs = [str(Path(sysconfig.get_path("scripts"), "session-recall"))], shlex.split(options.against)
     search = ["search", "--json", QUESTION]
     cases = {
         "the other release's search": (theirs, search, None),

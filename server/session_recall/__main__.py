@@ -1,4 +1,4 @@
-from session_recall.cli import main
+from session_recall.cli import program
 
 if __name__ == "__main__":
-    main()
+    program()

@@ -26,7 +26,7 @@ class _ViewerRecall(Recall):
         self.services = ViewerServices(self._runtime)
 
     async def status(self) -> Status:
-        return (await self.services.overview()).status
+        return (await self.services.page.overview()).status
 
 
 class Hub:

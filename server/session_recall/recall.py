@@ -18,17 +18,13 @@ from session_recall.model.filters import Filters
 from session_recall.model.replies import ErrorReply, Reply
 from session_recall.model.reports import Forgotten, Status, SyncReport
 from session_recall.model.stored import StoredSession
-from session_recall.services import markdown, selection
+from session_recall.services import selection
 from session_recall.services.adapters import Services
 from session_recall.services.runtime import Runtime
-from session_recall.services.status import status
 from session_recall.stores.sqlite.read import report
 from session_recall.tool import describe
-from session_recall.tool.browse import browse
 from session_recall.tool.call import Call
 from session_recall.tool.fast import fast
-from session_recall.tool.guided import guided
-from session_recall.tool.record.timeline import timeline
 from session_recall.tool.request import Mode, Request, View, parse_request
 
 if TYPE_CHECKING:
@@ -104,17 +100,13 @@ class Recall:
             mode = request.resolved_mode(self.config.auxiliary.session_search.default_mode)
             if mode == "summary":
                 return await self._summarise(request, caller, progress)
-            modes: dict[str, Callable[[Call], Awaitable[Reply]]] = {
-                "fast": fast,
-                "guided": guided,
-                "browse": browse,
-                "timeline": timeline,
-            }
-            return await self._runtime.read(modes[mode], request, caller)
+            return await self._runtime.read(_reading(mode), request, caller)
         except RequestError as error:
             return ErrorReply(error=str(error))
 
     async def status(self) -> Status:
+        from session_recall.services.status import status
+
         return await self._runtime.read_locally(status)
 
     async def sync(self, progress: Progress | None = None) -> SyncReport:
@@ -197,6 +189,7 @@ class Recall:
         before: str | None = None,
     ) -> AsyncIterator[str]:
         """Pieces of text to write one after another. `add` reads the JSONL back without loss."""
+        from session_recall.services import markdown
         from session_recall.sources.formats.own_export import lines
 
         given = {"project": project, "profile": profile, "source": source, "after": after, "before": before}
@@ -240,6 +233,17 @@ class Recall:
             unrecognised=len(outcome.unrecognised),
             unknown_records=dict(outcome.unknown_records.most_common(20)),
         )
+
+
+def _reading(mode: Mode) -> Callable[[Call], Awaitable[Reply]]:
+    """Return the function of a mode that only reads the archive. A fast search does not load the others."""
+    if mode == "fast":
+        return fast
+    from session_recall.tool.browse import browse
+    from session_recall.tool.guided import guided
+    from session_recall.tool.record.timeline import timeline
+
+    return guided if mode == "guided" else browse if mode == "browse" else timeline
 
 
 async def _in_thread(work: Callable[[Progress], T], progress: Progress | None) -> T:

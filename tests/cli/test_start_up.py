@@ -31,7 +31,7 @@ def test_a_search_without_a_settings_file_needs_neither_yaml_nor_locks_nor_a_ser
     Archive().sync()
     printed, modules = imported_by("search", "--json", "starter walrus")
     assert json.loads(printed)["retrieval"]["hint"]
-    assert "numpy" in modules and not modules & {"yaml", "filelock", "mcp", "httpx", "rich"}
+    assert "numpy" in modules and not modules & {"yaml", "filelock", "mcp", "httpx", "rich", "typer"}
 
 
 def test_a_briefing_needs_no_index(home):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from session_recall.cli import status_view, terminal, transcript_view
+from session_recall.cli.archive import catch_up, with_recall
 from session_recall.cli.results_view import (
     Followups,
     show_recent,
@@ -11,7 +12,7 @@ from session_recall.cli.results_view import (
     show_retrieval,
     show_timeline,
 )
-from session_recall.config import MAX_REPLY_CHARS
+from session_recall.config import MAX_REPLY_CHARS, Config
 from session_recall.errors import RequestError
 from session_recall.model.replies import (
     BrowseReply,
@@ -23,11 +24,27 @@ from session_recall.model.replies import (
     Window,
 )
 from session_recall.recall import Recall
+from session_recall.services.adapters import check_arguments
 
 Arguments = Mapping[str, Any]
 Answer = SearchReply | GuidedReply | BrowseReply | TimelineReply
 
 _CHARS_A_RESULT, _USUAL_RESULTS, _MOST_RESULTS = 2_000, 3, 10
+
+
+def ask(arguments: Arguments, *, no_sync: bool, as_json: bool) -> None:
+    """Open the user's archive, read what is new, and answer."""
+
+    async def work(recall: Recall) -> None:
+        if not no_sync:
+            await catch_up(recall)
+        await answer(recall, arguments, as_json=as_json)
+
+    # A mistake is refused before what may be a long first sync.
+    check_arguments(arguments)
+    config = Config.load()
+    # That setting is the size at which an MCP client cuts replies. A terminal cuts none.
+    with_recall(work, config if as_json else config.model_copy(update={"max_chars": None}))
 
 
 async def answer(

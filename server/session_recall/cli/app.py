@@ -1,8 +1,5 @@
-"""The list of commands, and how any of them ends."""
+"""The list of commands."""
 
-import logging
-import os
-import signal
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -13,11 +10,12 @@ import typer
 
 from session_recall.cli import hub, reading, serving, syncing, terminal
 from session_recall.cli.demo import demo
+from session_recall.cli.ending import errors_explained
 from session_recall.cli.export import export
 from session_recall.cli.forget import forget
 from session_recall.cli.hook import hook
 from session_recall.cli.install import install
-from session_recall.errors import RecallError, RequestError, is_broken_pipe
+from session_recall.errors import RequestError
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(demo, reading.search, reading.show, reading.browse, reading.timeline, reading.brief),
@@ -45,22 +43,8 @@ def _root(
 def _register(command: Callable[..., None], group: typer.Typer) -> None:
     @wraps(command)
     def explaining_errors(**options: Any) -> None:
-        try:
+        with errors_explained(as_json=options.get("as_json", False)):
             command(**options)
-            sys.stdout.flush()
-        except KeyboardInterrupt:
-            # A thread may still be finishing its batch. Another Ctrl-C ends it without a traceback.
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            raise
-        except BrokenPipeError:
-            raise  # Typer ends quietly.
-        except (RecallError, OSError) as error:
-            if is_broken_pipe(error):
-                # Typer does not know it in Windows' form, and the flush at exit would fail again.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            else:
-                terminal.print_error(error, as_json=options.get("as_json", False))
-            raise typer.Exit(1) from None
 
     # People search for flags, such as `--force`. These commands have no short options to clash with one.
     takes_query = command in (demo, reading.search, reading.timeline)
@@ -92,8 +76,6 @@ def application(first_word: str | None = None) -> typer.Typer:
 
 
 def run() -> None:
-    terminal.prepare_streams()
-    logging.basicConfig(handlers=[terminal.log_handler()])
     app = application(*sys.argv[1:2])
     as_json = "--json" in takewhile(lambda word: word != "--", sys.argv)
     try:

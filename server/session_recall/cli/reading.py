@@ -1,16 +1,12 @@
 """The commands that answer from the archive. Each is a call of `session_search`."""
 
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from session_recall.cli import options, terminal
-from session_recall.cli.archive import catch_up, with_recall
 from session_recall.errors import RequestError
-
-if TYPE_CHECKING:
-    from session_recall import Recall
 
 
 def search(
@@ -143,23 +139,11 @@ def brief(
 def _answer(context: Context, **more: object) -> None:
     """Call the tool with the command's options, which are named as its arguments are, and with these."""
     from session_recall.cli import answers
-    from session_recall.config import Config
-    from session_recall.services.adapters import check_arguments
 
     arguments = {**context.params, **more}
     arguments.pop("words", None)
     no_sync, as_json = arguments.pop("no_sync"), arguments.pop("as_json")
-
-    async def ask(recall: "Recall") -> None:
-        if not no_sync:
-            await catch_up(recall)
-        await answers.answer(recall, arguments, as_json=as_json)
-
-    # A mistake is refused before what may be a long first sync.
-    check_arguments(arguments)
-    config = Config.load()
-    # That setting is the size at which an MCP client cuts replies. A terminal cuts none.
-    with_recall(ask, config if as_json else config.model_copy(update={"max_chars": None}))
+    answers.ask(arguments, no_sync=no_sync, as_json=as_json)
 
 
 def _anchors(given: list[str] | None) -> object:

@@ -27,7 +27,11 @@ _colour_codes = re.compile(r"\x1b\[[0-9;]*m")
 _beyond_ascii = re.compile("[^ -~\n]")
 
 
-def prepare_streams() -> None:
+def prepare() -> None:
+    """Make both streams able to print any text, and send the log through here."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_InertFormatter("session-recall: %(message)s"))
+    logging.basicConfig(handlers=[handler])
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -92,12 +96,6 @@ def print_error(error: Exception, *, as_json: bool) -> None:
 class _InertFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return inert(super().format(record))
-
-
-def log_handler() -> logging.Handler:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_InertFormatter("session-recall: %(message)s"))
-    return handler
 
 
 def command(*words: object) -> str:

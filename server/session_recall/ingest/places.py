@@ -56,8 +56,7 @@ class Place(Struct, frozen=True):
         """Return the files that are here, and what could not be looked at."""
         obstacles, files = Obstacles(), []
         try:
-            self._check_readable()
-            for path in map(str, self.files(obstacles)):
+            for path in map(str, self.files(obstacles) if self._is_there() else ()):
                 if path.isascii() or path == _printable(path):
                     files.append(path)
                 else:
@@ -66,12 +65,13 @@ class Place(Struct, frozen=True):
             obstacles.closed[str(self.path)] = error.strerror or str(error)
         return Listing(self, files, obstacles)
 
-    def _check_readable(self) -> None:
-        """A closed folder would otherwise pass for an empty one."""
+    def _is_there(self) -> bool:
+        """Raises OSError for a closed folder, which would otherwise pass for an empty one."""
         if self.path.is_file():  # Under Wine, listing a file fails with another error than below.
-            return
+            return True
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path):
-            pass
+            return True
+        return False
 
     def holds(self, file: Path) -> bool:
         if not file.is_relative_to(self.path):
@@ -131,11 +131,11 @@ def all_places(config: Config, writer: Writer) -> list[Place]:
 
 def project_files(config: Config, writer: Writer) -> dict[str, str | None]:
     """Transcripts that an agent keeps inside the project, looked for in the projects that we know of."""
-    folders = [Path(name) for name in writer.origins.projects()] if config.discover else []
+    names = writer.origins.projects() if config.discover else []
+    folders = [folder for folder in map(Path, names) if folder.is_absolute()]
     return {
         str(file): source.name
         for source in SOURCES.values()
         for folder in folders
-        if folder.is_absolute()
         for file in source.in_project(folder)
     }

@@ -26,6 +26,8 @@ from session_recall.text.wording import hint, refusal
 
 Mode = Literal["fast", "summary", "guided", "browse", "timeline"]
 View = Literal["turns", "brief"]
+Arguments = Mapping[str, Any]
+"""As `session_search` takes them."""
 
 MOST_ALSO = 4
 MOST_ANCHORS = 10
@@ -178,7 +180,7 @@ class Request(BaseModel):
         return self.mode or ("guided" if self.all_anchors else default)
 
 
-def parse_request(arguments: Mapping[str, Any]) -> Request:
+def parse_request(arguments: Arguments) -> Request:
     given = {_text(name): value for name, value in arguments.items() if not _is_absent(name, value)}
     # "null" is a fair thing to search for, unless the call is plainly about something else.
     is_about_more = given.get("session_id") or given.get("anchors") or given.get("mode") == "browse"

@@ -70,7 +70,7 @@ def _view(path: str, template: str, *loaders: Loader, method: str = "GET") -> Ro
 
 
 async def _sidebar(recall: Recall, state: State) -> Values:
-    return {"listing": await recall.services.listing(state.list_arguments())}
+    return {"listing": await recall.services.page.listing(state.list_arguments())}
 
 
 async def _facets(recall: Recall, state: State) -> Values:
@@ -78,7 +78,7 @@ async def _facets(recall: Recall, state: State) -> Values:
 
 
 async def _timeline(recall: Recall, state: State) -> Values:
-    return {"timeline": await recall.services.timeline(state.timeline_arguments())}
+    return {"timeline": await recall.services.page.timeline(state.timeline_arguments())}
 
 
 async def _reader(recall: Recall, state: State) -> Values:
@@ -87,8 +87,10 @@ async def _reader(recall: Recall, state: State) -> Values:
     try:
         arguments = state.reading_arguments()
         if not names_a_conversation(arguments):
-            return {"overview": await recall.services.overview()}
-        return {"conversation": await recall.services.conversation(arguments, state.text, state.occurrence)}
+            return {"overview": await recall.services.page.overview()}
+        return {
+            "conversation": await recall.services.page.conversation(arguments, state.text, state.occurrence)
+        }
     except RequestError as error:
         # The rest of the message tells a model how to correct its call.
         return {"missing": str(error).partition("; ")[0]}
@@ -96,14 +98,17 @@ async def _reader(recall: Recall, state: State) -> Values:
 
 async def _earlier(recall: Recall, state: State) -> Values:
     return {
-        "page": await recall.services.page_before(state.reading_arguments(), state.text),
+        "page": await recall.services.page.page_before(state.reading_arguments(), state.text),
         "focus": None,
         "is_earlier": True,
     }
 
 
 async def _later(recall: Recall, state: State) -> Values:
-    return {"page": await recall.services.page_after(state.reading_arguments(), state.text), "focus": None}
+    return {
+        "page": await recall.services.page.page_after(state.reading_arguments(), state.text),
+        "focus": None,
+    }
 
 
 async def _summary(recall: Recall, state: State) -> Values:
@@ -125,12 +130,12 @@ async def _export(request: Request) -> Response:
 async def _brief(request: Request) -> Response:
     recall: Recall = request.app.state.recall
     session = named_session(State.read(request.query_params).reading_arguments())
-    return PlainTextResponse(await recall.services.brief(session), headers=HEADERS)
+    return PlainTextResponse(await recall.services.page.brief(session), headers=HEADERS)
 
 
 async def _text(request: Request) -> Response:
     recall: Recall = request.app.state.recall
-    message = await recall.services.message(State.read(request.query_params).reading_arguments())
+    message = await recall.services.page.message(State.read(request.query_params).reading_arguments())
     return PlainTextResponse(message.text, headers=HEADERS)
 
 

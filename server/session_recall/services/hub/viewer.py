@@ -11,7 +11,8 @@ from session_recall.ingest.settings import Settings
 from session_recall.model.caller import Caller
 from session_recall.model.reports import Status
 from session_recall.services import listing
-from session_recall.services.adapters import Arguments, Overview, Services
+from session_recall.services.adapters import Services
+from session_recall.services.page_reads import Overview, PageReads
 from session_recall.services.runtime import Runtime
 from session_recall.services.status import summaries
 from session_recall.stores.base import Archive, Index
@@ -20,7 +21,7 @@ from session_recall.stores.sqlite.read.reader import Snapshot
 from session_recall.summary import Summariser
 from session_recall.tool.call import Call
 from session_recall.tool.record.here import placed
-from session_recall.tool.request import Request, parse_request
+from session_recall.tool.request import Arguments, Request, parse_request
 
 T = TypeVar("T")
 
@@ -66,6 +67,12 @@ class ViewerRuntime(Runtime):
 
 
 class ViewerServices(Services):
+    @property
+    def page(self) -> PageReads:
+        return _ViewerPageReads(self._runtime)
+
+
+class _ViewerPageReads(PageReads):
     async def overview(self) -> Overview:
         return await self._runtime.read(_overview)
 
