@@ -108,6 +108,36 @@ async def test_the_budget_goes_to_the_result_with_the_best_passages(tmp_path):
     assert shown["good"] > 3 * shown["poor"] > 0
 
 
+def a_leader_and_two_others(turns, other):
+    good = [f"{ANSWER} {' '.join(filler(8, f'firing{n}'))}" for n in range(turns)]
+    return talk("good", *good), *(talk(f"other-{n}", other, at=day(n)) for n in (1, 2))
+
+
+async def test_an_unlikely_third_result_leaves_its_room_to_passages_and_opens_the_next_page(tmp_path):
+    query = "kiln thermostat stoneware glaze"
+    async with opened(tmp_path, *a_leader_and_two_others(24, "A kiln is an oven.")) as ask:
+        first, whole = await ask(query), await ask(query, limit=3)
+        second = await ask(query, offset=first["next_offset"])
+    assert (first["count"], first["has_more"], whole["count"], whole["has_more"]) == (2, True, 3, False)
+    paged = [each["session_id"] for page in (first, second) for each in page["results"]]
+    assert paged == [each["session_id"] for each in whole["results"]]
+    quoted = [sum(len(each["text"]) for each in reply["results"][0]["passages"]) for reply in (first, whole)]
+    assert quoted[0] > quoted[1]
+
+
+@pytest.mark.parametrize(
+    ("turns", "other", "sort"),
+    [
+        pytest.param(3, "A kiln is an oven.", "relevance", id="there is room"),
+        pytest.param(24, "Glaze, stoneware, a thermostat and a kiln.", "relevance", id="it has every word"),
+        pytest.param(24, "A kiln is an oven.", "newest", id="time orders the results"),
+    ],
+)
+async def test_the_third_result_stays(tmp_path, turns, other, sort):
+    async with opened(tmp_path, *a_leader_and_two_others(turns, other)) as ask:
+        assert (await ask("kiln thermostat stoneware glaze", sort=sort))["count"] == 3
+
+
 async def test_text_that_a_session_repeats_is_quoted_once(tmp_path):
     turns = [turn for n in range(5) for turn in (f"Check number {n}.", output(ANSWER), ANSWER)]
     async with opened(tmp_path, talk("a", *turns)) as ask:

@@ -19,6 +19,8 @@ Match = Literal["title", "all", "partial", "meaning"]
 
 # In log-odds: how far behind the best a further episode or a hit ordered by time may be, and a passage.
 _GOOD, _WORTH_SHOWING = 2.5, 6.0
+# The share of all the results' odds below which a partial match is a long shot.
+_LONG_SHOT = 0.06
 
 
 class Hit(Struct):
@@ -34,6 +36,8 @@ class Hit(Struct):
     passages: list[Passage] = []
     """Best first."""
     is_being_asked: bool = False
+    is_long_shot: bool = False
+    """It matches in part, and is far less likely to hold the answer than the results before it."""
 
 
 class _Result(Struct):
@@ -75,7 +79,9 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
     for result, column, anchor in zip(page, columns, anchors, strict=True):
         # The anchor may lie in another episode of the conversation.
         result.episode = scores.evidence.episodes[scores.evidence.passages.episode[column]]
-        hits.append(_hit(scores, result, anchor, _lead(scores, result, results)))
+        hit = _hit(scores, result, anchor, _lead(scores, result, results))
+        hit.is_long_shot = sort == "relevance" and _is_long_shot(result, results)
+        hits.append(hit)
     await _add_passages(scores, page, hits, most_passages)
     return hits, len(results) > wanted
 
@@ -241,6 +247,12 @@ def _lead(scores: Scores, result: _Result, results: list[_Result]) -> float:
     if result.quotes or is_close or not rivals:
         return np.inf
     return result.odds - float(np.logaddexp.reduce(rivals))
+
+
+def _is_long_shot(result: _Result, results: list[_Result]) -> bool:
+    if result.is_full or result.quotes:
+        return False
+    return bool(np.exp(result.odds - np.logaddexp.reduce([each.odds for each in results])) < _LONG_SHOT)
 
 
 def _hit(scores: Scores, result: _Result, anchor: Passage, lead: float) -> Hit:

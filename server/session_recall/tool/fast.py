@@ -11,7 +11,7 @@ from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, describe, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
-from session_recall.tool.quoting import quotations
+from session_recall.tool.quoting import quotations, room_needed
 from session_recall.tool.record import evidence
 from session_recall.tool.retrieve import Found
 
@@ -48,6 +48,8 @@ async def fast(call: Call) -> SearchReply:
     around = await _neighbours(call, reply.results)
     for each in reply.results:
         each.context = _context(around[each.match_message_id][:1], _SHORT_NEIGHBOUR_CHARS)
+    if not asked.limit and not asked.offset:
+        _leave_out_long_shot(reply, found.hits, chars)
     if not budget.fits(reply, chars - _SHORTEST_PASSAGES * reply.count):
         reply.truncated = hint("context_cut")
         for each in reply.results:
@@ -69,6 +71,18 @@ async def fast(call: Call) -> SearchReply:
         if each.context and fuller and (more := _chars(fuller) - _chars(each.context)) <= room:
             each.context, room = fuller, room - more
     return reply
+
+
+def _leave_out_long_shot(reply: SearchReply, hits: list[Hit], chars: int) -> None:
+    """Leave the third result to the next page if it is unlikely, and the passages do not all fit.
+
+    The runner-up always stays, so that the reader sees what the best result is up against.
+    """
+    is_long_shot = reply.count == DEFAULT_LIMIT and hits[-1].is_long_shot
+    if is_long_shot and not budget.fits(reply, chars - room_needed(hits)):
+        reply.results.pop()
+        reply.count = reply.next_offset = len(reply.results)
+        reply.has_more = True
 
 
 async def matching_conversations(call: Call) -> Found:

@@ -52,6 +52,11 @@ def quotations(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list
     ]
 
 
+def room_needed(hits: Sequence[Hit]) -> int:
+    """Return how many characters of JSON all of the hits' passages would take."""
+    return sum(_LIST_CHARS + sum(map(_cost, hit.passages)) for hit in hits)
+
+
 def _worth(passage: Passage) -> float:
     """Return the logarithm of its odds of answering, for each character that it takes."""
     return passage.score - math.log(_QUOTATION_CHARS + passage.end - passage.start)
