@@ -41,3 +41,11 @@ def test_a_briefing_needs_no_index(home):
     printed, modules = imported_by("hook", "session-start", "--deadline", "60", sent=event)
     assert "Feed it twice a day." in printed
     assert "pydantic" in modules and not modules & {"numpy", "typer", "yaml", "filelock"}
+
+
+def test_recalling_for_a_prompt_needs_neither_an_event_loop_nor_the_readers(home):
+    chat = Chat(home, "bread", "How do I keep a starter?", "Feed it twice a day.", project=GATEWAY)
+    Archive().sync()
+    event = {"session_id": "new", "cwd": chat.project, "prompt": "How did we keep the starter last time?"}
+    _, modules = imported_by("hook", "prompt", "--deadline", "60", sent=json.dumps(event))
+    assert "session_recall.search.rank" in modules and not modules & {"asyncio", "session_recall.sources"}

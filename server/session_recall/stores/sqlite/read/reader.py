@@ -1,6 +1,5 @@
 """A small pool of read connections. Each request reads one consistent snapshot, in one thread."""
 
-import asyncio
 import json
 import sqlite3
 import sys
@@ -135,11 +134,15 @@ class Reader:
 
         Crossing to a thread for each of a search's dozen queries would take as long as many of them do.
         """
+        import asyncio  # A hook has no event loop, and is spared the import.
+
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._threads, self.read_blocking, work, needs_index)
 
     async def aclose(self) -> None:
         """Wait for the reads under way, and close the connections. A later read opens new ones."""
+        import asyncio
+
         threads, self._threads = self._threads, ThreadPoolExecutor(_POOL_SIZE)
 
         def close() -> None:
