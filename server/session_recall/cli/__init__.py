@@ -1,12 +1,12 @@
 """The `session-recall` command. Each command imports what it needs when it runs, so that all start fast."""
 
-import gc
 import os
 import sys
 
+from session_recall import garbage
+
 _SHORT_LIVED_COMMANDS = ("search", "show", "browse", "timeline", "brief", "hook")
-# More objects than all the imports make, so that none of their time goes to looking for garbage.
-_OBJECTS_BEFORE_COLLECTING = 500_000
+_INDEXING_COMMANDS = ("sync", "add", "reindex")
 
 
 def main() -> None:
@@ -16,7 +16,9 @@ def main() -> None:
     if command in _SHORT_LIVED_COMMANDS:
         # Looking for pydantic's plugins reads the metadata of every installed package.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-        gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
+        garbage.tune_for_a_short_life()
+    elif command in _INDEXING_COMMANDS:
+        garbage.tune_for_indexing()
     if command == "hook" and "--help" not in sys.argv:
         from session_recall.hooks.run import run as run_hook
 

@@ -15,6 +15,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 
+from session_recall import garbage
 from session_recall.errors import RecallError
 from session_recall.ingest.prepare import Delivery, PendingFile, batches
 from session_recall.stdin import stdin_to_wait_on
@@ -61,6 +62,7 @@ def _send(pickled: bytes) -> None:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    garbage.tune_for_indexing()
     with suppress(EOFError, pickle.UnpicklingError):  # the parent is gone
         arguments = pickle.load(sys.stdin.buffer)
         exit_with_parent()

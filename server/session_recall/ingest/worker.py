@@ -14,6 +14,7 @@ from functools import partial
 
 import msgspec
 
+from session_recall import garbage
 from session_recall.config import Config
 from session_recall.errors import RecallError
 from session_recall.ingest import upkeep
@@ -82,6 +83,7 @@ def _keep_trying(work: Callable[[], None], tell: Tell, longest_rest: int) -> Non
 
 def _main(duty: str, followed: str | None = None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    garbage.tune_for_indexing()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logging.basicConfig(format="session-recall: %(message)s")
     config = Config.model_validate_json(sys.stdin.buffer.readline())
