@@ -1,6 +1,5 @@
 """The one async facade. The MCP server, the command line and the web page are thin layers over it."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, Unpack
 
 from msgspec.structs import replace
 
+from session_recall.blocking import aside
 from session_recall.config import Config
 from session_recall.embeddings.model import ModelError
 from session_recall.errors import RequestError
@@ -170,7 +170,7 @@ class Recall:
         sessions, children = await self._runtime.read(choose)
         if sessions and not dry_run:
             keys = [session.key for session in sessions]
-            await asyncio.to_thread(upkeep.forget, self.config, keys)
+            await aside(upkeep.forget, self.config, keys)
         return Forgotten(
             sessions=[describe.recent(session, session.message_count) for session in sessions],
             messages=sum(session.message_count for session in sessions),
@@ -252,11 +252,13 @@ async def _in_thread(work: Callable[[Progress], T], progress: Progress | None) -
 
     def report_or_stop(done: int, total: int) -> None:
         if not is_wanted:
-            raise asyncio.CancelledError
+            from asyncio import CancelledError
+
+            raise CancelledError
         if progress:
             progress(done, total)
 
     try:
-        return await asyncio.to_thread(work, report_or_stop)
+        return await aside(work, report_or_stop)
     finally:
         is_wanted = False

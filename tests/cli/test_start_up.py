@@ -26,12 +26,20 @@ def imported_by(*words, sent=""):
     return printed, set(names.split())
 
 
-def test_a_search_without_a_settings_file_needs_neither_yaml_nor_locks_nor_a_server(home):
+def test_a_search_without_a_settings_file_needs_neither_yaml_nor_locks_nor_an_event_loop(home):
     Chat(home, "bread", "How do I keep a starter?")
     Archive().sync()
     printed, modules = imported_by("search", "--json", "starter walrus")
     assert json.loads(printed)["retrieval"]["hint"]
-    assert "numpy" in modules and not modules & {"yaml", "filelock", "mcp", "httpx", "rich", "typer"}
+    assert "numpy" in modules and not modules & {
+        "yaml",
+        "filelock",
+        "mcp",
+        "httpx",
+        "rich",
+        "typer",
+        "asyncio",
+    }
 
 
 def test_a_briefing_needs_no_index(home):
@@ -40,7 +48,7 @@ def test_a_briefing_needs_no_index(home):
     event = json.dumps({"session_id": "new", "cwd": chat.project})
     printed, modules = imported_by("hook", "session-start", "--deadline", "60", sent=event)
     assert "Feed it twice a day." in printed
-    assert "pydantic" in modules and not modules & {"numpy", "typer", "yaml", "filelock"}
+    assert "pydantic" in modules and not modules & {"numpy", "typer", "yaml", "filelock", "asyncio"}
 
 
 def test_recalling_for_a_prompt_needs_neither_an_event_loop_nor_the_readers(home):

@@ -24,7 +24,7 @@ from session_recall.model.replies import (
     Window,
 )
 from session_recall.recall import Recall
-from session_recall.services.adapters import check_arguments
+from session_recall.services.adapters import asks_a_model, check_arguments
 
 Arguments = Mapping[str, Any]
 Answer = SearchReply | GuidedReply | BrowseReply | TimelineReply
@@ -43,8 +43,10 @@ def ask(arguments: Arguments, *, no_sync: bool, as_json: bool) -> None:
     # A mistake is refused before what may be a long first sync.
     check_arguments(arguments)
     config = Config.load()
-    # That setting is the size at which an MCP client cuts replies. A terminal cuts none.
-    with_recall(work, config if as_json else config.model_copy(update={"max_chars": None}))
+    if not as_json:
+        # That setting is the size at which an MCP client cuts replies. A terminal cuts none.
+        config = config.model_copy(update={"max_chars": None})
+    with_recall(work, config, needs_loop=asks_a_model(arguments, config))
 
 
 async def answer(

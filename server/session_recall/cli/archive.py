@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
+from session_recall.blocking import without_loop
 from session_recall.cli import terminal
 from session_recall.errors import UnwritableError
 
@@ -21,9 +22,9 @@ KEEPS_DELETED = (
 )
 
 
-def with_recall(work: Callable[["Recall"], Awaitable[T]], config: "Config | None" = None) -> T:
-    import asyncio
-
+def with_recall(
+    work: Callable[["Recall"], Awaitable[T]], config: "Config | None" = None, *, needs_loop: bool = True
+) -> T:
     from session_recall.recall import Recall
 
     async def opened() -> T:
@@ -32,6 +33,10 @@ def with_recall(work: Callable[["Recall"], Awaitable[T]], config: "Config | None
 
     # Someone at a terminal is told what the command waits for.
     logging.getLogger("session_recall.stores").setLevel(logging.INFO)
+    if not needs_loop:
+        return without_loop(opened())
+    import asyncio
+
     return asyncio.run(opened())
 
 

@@ -16,12 +16,6 @@ from session_recall.stores.sqlite import access, database
 _REGROUP_SECONDS = 4 * BEAT_SECONDS
 
 
-def leader(running: list[Server], duty: str) -> Server | None:
-    """Return the oldest server that is awake and leads the duty, or failing that the oldest that could."""
-    able = [server for server in running if server.is_awake and duty in server.offers]
-    return min(able, key=lambda server: (duty not in server.leads, server.name), default=None)
-
-
 class Member:
     """Made inside the event loop."""
 
@@ -114,14 +108,14 @@ class Member:
         others = [server for server in servers.running(self._home) if server.name != self._me.name]
         running = [self._me, *others]
         for duty in self._me.offers:
-            is_mine = leader(running, duty) is self._me
+            is_mine = servers.leader(running, duty) is self._me
             if is_mine and duty not in self._workers:
                 self._workers[duty] = Background(self._settings, duty.split()[0], self._news.set)
                 self._beat()
             elif not is_mine and duty in self._workers:
                 await self._workers.pop(duty).aclose()
                 self._beat()
-        self._watcher, self._looked_at = leader(running, self._watching), time.monotonic()
+        self._watcher, self._looked_at = servers.leader(running, self._watching), time.monotonic()
         scanned = self._watcher.scanned if self._watcher else None
         if self.hindrance or (scanned is not None and self._me.places <= scanned):
             self.settled.set()

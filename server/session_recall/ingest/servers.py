@@ -52,6 +52,12 @@ def watching(*, discover: bool) -> str:
     return "watch" if discover else "watch added places"
 
 
+def leader(running: list[Server], duty: str) -> Server | None:
+    """Return the oldest server that is awake and leads the duty, or failing that the oldest that could."""
+    able = [server for server in running if server.is_awake and duty in server.offers]
+    return min(able, key=lambda server: (duty not in server.leads, server.name), default=None)
+
+
 def places_of(config: Config) -> frozenset[Named]:
     """Return the places that this process's settings and variables name, existing or not."""
     from session_recall.sources import SOURCES

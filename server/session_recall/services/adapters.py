@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from session_recall.config import Config
 from session_recall.errors import RequestError
 from session_recall.services import selection
 from session_recall.services.runtime import Runtime
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 def check_arguments(arguments: Arguments) -> None:
     """Raise RequestError if the tool would refuse these arguments."""
     parse_request(arguments)
+
+
+def asks_a_model(arguments: Arguments, config: Config) -> bool:
+    """Return whether the arguments ask for summaries, the one mode that waits on more than the archive."""
+    return parse_request(arguments).resolved_mode(config.auxiliary.session_search.default_mode) == "summary"
 
 
 def check_selection(session_id: str | None, **filters: str | None) -> None:

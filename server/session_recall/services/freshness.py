@@ -3,15 +3,17 @@
 import shutil
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from session_recall.config import Config
 from session_recall.ingest import servers
-from session_recall.ingest.leading import Member, leader
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.read.reader import Snapshot
 from session_recall.stores.sqlite.read.report import closed_folders_key
 from session_recall.text.wording import hint
+
+if TYPE_CHECKING:
+    from session_recall.ingest.leading import Member
 
 # What a command says just after its own sync does not depend on any server.
 _FRESH_SECONDS = 5
@@ -38,7 +40,7 @@ class Freshness:
     def is_watched(self) -> bool:
         """Return whether a running server keeps the archive current, for all of this process's places."""
         running = servers.running(self._config.home, exactly=True)
-        watcher = leader(running, self._duty)
+        watcher = servers.leader(running, self._duty)
         named = servers.places_named(running, discover=self._config.discover)
         return bool(watcher and not watcher.hindrance and servers.places_of(self._config) <= named)
 
@@ -65,7 +67,7 @@ class Freshness:
         if database.is_read_only(home):
             return State(hindrance=str(database.read_only(database.archive_path(home))))
         running = servers.running(home)
-        if watcher := leader(running, self._duty):
+        if watcher := servers.leader(running, self._duty):
             return State(watcher.scanned is None and not watcher.hindrance, watcher.hindrance)
         if suspended := next((server for server in running if self._duty in server.leads), None):
             return State(hindrance=hint("leader_suspended", pid=suspended.pid))

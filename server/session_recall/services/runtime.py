@@ -1,15 +1,13 @@
 """The opened store, its background processes and the summariser: what every request runs on."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from session_recall.blocking import aside
 from session_recall.config import Config
 from session_recall.embeddings.model import why_unavailable
 from session_recall.embeddings.queries import QueryEmbedder
 from session_recall.errors import IndexDamagedError, IndexOutdatedError
-from session_recall.ingest.leading import Member
 from session_recall.ingest.settings import Settings
 from session_recall.model.caller import Caller
 from session_recall.services.freshness import Freshness
@@ -26,12 +24,10 @@ from session_recall.tool.request import Request
 
 if TYPE_CHECKING:
     from session_recall.services.hub.push import Pusher
+    from session_recall.services.workers import Workers
     from session_recall.summary import Summariser
 
 T = TypeVar("T")
-
-# A small history is indexed within this, so a first call need not come back empty.
-_FIRST_CALL_PATIENCE_SECONDS = 2.5
 
 
 class Runtime:
@@ -41,8 +37,7 @@ class Runtime:
         self._is_prepared = False
         self.settings = Settings(config)
         self._freshness = Freshness(config)
-        self._patient_until = 0.0
-        self._pushing: asyncio.Task[None] | None = None
+        self._workers: Workers | None = None
         has_meaning = not why_unavailable(config.semantic)
         self.embedder = QueryEmbedder(config.semantic.model) if has_meaning else None
         embedder = self.embedder
@@ -63,15 +58,17 @@ class Runtime:
     async def prepare(self) -> None:
         """Create or migrate the archive, once."""
         if not self._is_prepared:
-            await asyncio.to_thread(database.prepare, self.config.home)
+            await aside(database.prepare, self.config.home)
             self._is_prepared = True
 
     def start_workers(self) -> None:
+        from session_recall.services.workers import Workers
+
         if not database.is_read_only(self.config.home):
             model = self.config.semantic.model if self.embedder else None
-            self._freshness.member = Member(self.settings, model)
-            if self.config.hub.url:
-                self._pushing = asyncio.create_task(self.pusher().keep_pushing())
+            pushing = self.pusher().keep_pushing() if self.config.hub.url else None
+            self._workers = Workers(self.settings, model, pushing)
+            self._freshness.member = self._workers.member
 
     def pusher(self) -> "Pusher":
         from session_recall.services.hub.push import Pusher
@@ -79,24 +76,15 @@ class Runtime:
         return Pusher(self.settings, self._reader)
 
     async def aclose(self) -> None:
-        if self._pushing:
-            self._pushing.cancel()
-            await asyncio.wait([self._pushing])
-        if self._freshness.member:
-            await self._freshness.member.aclose()
+        if self._workers:
+            await self._workers.aclose()
         if self._summariser:
             await self._summariser.aclose()
         await self._reader.aclose()
 
     async def let_first_sync_finish(self) -> None:
-        """Wait for the watcher to catch up, but only in the first moments after the first call."""
-        if (member := self._freshness.member) and not member.settled.is_set():
-            self._patient_until = (
-                self._patient_until or asyncio.get_running_loop().time() + _FIRST_CALL_PATIENCE_SECONDS
-            )
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(self._patient_until):
-                    await member.settled.wait()
+        if self._workers:
+            await self._workers.let_first_sync_finish()
 
     async def read(
         self,
@@ -144,9 +132,9 @@ class Runtime:
             from session_recall.ingest import upkeep
 
             await self._reader.aclose()
-            await asyncio.to_thread(upkeep.repair, self.config, damage)
+            await aside(upkeep.repair, self.config, damage)
             if self._must_upgrade():
-                await asyncio.to_thread(upkeep.upgrade, self.config)
+                await aside(upkeep.upgrade, self.config)
             with upkeep.beyond_repair(self.config):
                 return await self._reader.read(on_snapshot)
 
@@ -159,4 +147,4 @@ class Runtime:
 
     def _must_upgrade(self) -> bool:
         """A watcher upgrades an older index while replies say how far it is. Without one, the caller waits for it."""
-        return not (self._freshness.member or self.is_watched())
+        return not (self._workers or self.is_watched())

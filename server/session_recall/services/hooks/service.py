@@ -34,11 +34,10 @@ class Hooks:
     def catch_up(self, until: float) -> None:
         """Read what is new unless a server does, and wait for that up to this time on the monotonic clock."""
         from session_recall.ingest import servers
-        from session_recall.ingest.leading import leader
 
         self._reader.read_blocking(_check_ready)
         running = servers.running(self._config.home)
-        watcher = leader(running, servers.watching(discover=self._config.discover))
+        watcher = servers.leader(running, servers.watching(discover=self._config.discover))
         # A server that started with this session has yet to read how the last one ended.
         if watcher and watcher.scanned is not None and not watcher.hindrance:
             return

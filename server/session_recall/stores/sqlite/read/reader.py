@@ -6,10 +6,11 @@ import sys
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from session_recall.blocking import aside, without_loop
 from session_recall.errors import ArchiveError, IndexDamagedError
 from session_recall.stores.sqlite import access, database
 from session_recall.stores.sqlite.holder import PATIENCE_SECONDS
@@ -70,7 +71,7 @@ class _Pool:
             db = self._connect()
         try:
             db.execute("BEGIN")
-            return _finished(work(self._begin(db, needs_index)))
+            return without_loop(work(self._begin(db, needs_index)))
         finally:
             db.rollback()
             self._idle.append(db)
@@ -134,15 +135,10 @@ class Reader:
 
         Crossing to a thread for each of a search's dozen queries would take as long as many of them do.
         """
-        import asyncio  # A hook has no event loop, and is spared the import.
-
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, self.read_blocking, work, needs_index)
+        return await aside(self.read_blocking, work, needs_index, threads=self._threads)
 
     async def aclose(self) -> None:
         """Wait for the reads under way, and close the connections. A later read opens new ones."""
-        import asyncio
-
         threads, self._threads = self._threads, ThreadPoolExecutor(_POOL_SIZE)
 
         def close() -> None:
@@ -150,7 +146,7 @@ class Reader:
             with self._opening:
                 self._close_pool()
 
-        await asyncio.to_thread(close)
+        await aside(close)
 
     def read_blocking(self, work: Work[T], needs_index: bool = True) -> T:
         """Run `work` in the calling thread."""
@@ -187,14 +183,3 @@ def _cannot_repair(path: Path, cause: IndexDamagedError) -> ArchiveError:
         f"{cause} It cannot be rebuilt, because the archive {path} is read-only. To search it, copy its folder, "
         "make the copy writable and set SESSION_RECALL_HOME to it. `session-recall export` needs no index."
     )
-
-
-def _finished(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Return the result of a coroutine that never has to wait."""
-    with closing(coroutine):
-        try:
-            coroutine.send(None)
-        except StopIteration as stop:
-            result: T = stop.value
-            return result
-    raise RuntimeError("A read of the archive awaited the event loop.")
