@@ -50,6 +50,13 @@ def test_it_is_recognised_by_content_and_found_by_name(name, home):
 
 
 @every_source
+def test_no_file_with_companions_is_passed_over_by_its_name(name, home):
+    source, path = SOURCES[name], WRITERS[name](home, EXCHANGES)
+    for file in (path, path.with_stem("agent-a7")):
+        assert source.accompanied in file.name or not source.companions(file)
+
+
+@every_source
 def test_it_yields_what_was_said_once_in_order_and_nothing_else(name, home):
     reading = Reading()
     (session,) = read(WRITERS[name](home, EXCHANGES), reading)

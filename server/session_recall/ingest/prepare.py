@@ -62,7 +62,7 @@ def stamp_of(path: str, source: Source | None) -> tuple[str, os.stat_result, flo
     changed_at = status.st_mtime
     # The change time catches changed permissions.
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-    for companion in source.companions(Path(path)) if source else ():
+    for companion in source.companions(Path(path)) if source and source.accompanied in path else ():
         try:
             other = companion.stat()
         except OSError:

@@ -62,8 +62,9 @@ def recognise(path: Path) -> Source:
 
 def version_of(source: Source | None) -> int:
     """Return the reader's version. Any reader's mend counts for a zip, and for a file that none knew."""
-    readers = SOURCES.values() if source is None or isinstance(source, Zip) else [source]
-    return 1 + sum(reader.version - 1 for reader in readers)
+    if source is None or type(source) is Zip:
+        return 1 + sum(reader.version - 1 for reader in SOURCES.values())
+    return source.version
 
 
 def edition(source: Source | None) -> str:

@@ -37,6 +37,7 @@ class ClaudeCode(LogSource):
     only_grows = True
     patterns: ClassVar[tuple[str, ...]] = ("*/*.jsonl", "*/*/subagents/**/agent-*.jsonl")
     ignored = ("journal.jsonl",)
+    accompanied = "agent-"
 
     def roots(self) -> Sequence[Path]:
         usual = configured("CLAUDE_CONFIG_DIR", Path.home() / ".claude")

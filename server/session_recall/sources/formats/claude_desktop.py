@@ -21,6 +21,7 @@ class ClaudeDesktop(ClaudeCode):
         for folder in ("local_*", "agent/local_*")
         for pattern in ClaudeCode.patterns
     )
+    accompanied = ""
 
     def roots(self) -> Sequence[Path]:
         packages = (package for folder in local_app_data() for package in folder.glob("Packages/Claude_*"))

@@ -1,6 +1,5 @@
 """The chat export of Open WebUI: each chat is a tree, of which one path is what the user sees."""
 
-import html
 from collections.abc import Iterable, Iterator
 
 from session_recall.model.transcript import Message, Session
@@ -109,6 +108,8 @@ def _output(output: object, at: float | None, reading: Reading) -> Iterator[Mess
 
 def _marked_up(content: str, at: float | None) -> Iterator[Message]:
     """Yield a reply of earlier releases, which holds its reasoning and its calls as HTML."""
+    import html  # Slow to import, and every sync loads this reader.
+
     tools, position = Tools(), 0
     while opening := _DETAILS.search(content, position):
         yield Message("assistant", without_reasoning(content[position : opening.start()]), at)
