@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from archive_kit import Chat
 from cli_kit import COMMAND, archived, chat, cli, process
 from session_recall.cli import terminal
 
@@ -135,6 +136,22 @@ def test_ctrl_c_during_the_vectors_is_quiet_and_says_that_nothing_is_lost(tmp_pa
         sync.send_signal(signal.SIGINT)
         (said,) = sync.stderr.readlines()
     assert said.startswith("Nothing is lost") and sync.returncode == 130
+
+
+@posix_only
+def test_ctrl_c_in_the_middle_of_a_search_s_first_sync_is_quiet_and_loses_nothing(home):
+    for name in ("one", "two"):
+        Chat(home, name, f"walrus {name}")
+    interrupting = (
+        "import signal, session_recall.cli as c\n"
+        "from session_recall.stores.sqlite.index.fulltext import FullText\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def add(*_): signal.raise_signal(signal.SIGINT)\n"
+        "FullText.add = add; c.main()"
+    )
+    stopped = subprocess.run([sys.executable, "-c", interrupting, "search", "walrus"], capture_output=True)
+    assert (stopped.returncode, stopped.stdout, stopped.stderr) == (130, b"", b"")
+    assert process("search", "walrus", "--json").json["count"] == 2
 
 
 def test_a_json_search_imports_neither_mcp_nor_rich():

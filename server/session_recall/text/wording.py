@@ -1,6 +1,5 @@
 """Hints, warnings and refusals in replies. A model reads them, so they are kept in prompts/hints.toml."""
 
-import tomllib
 from functools import cache
 from importlib.resources import files
 
@@ -12,6 +11,8 @@ _ECHOED_CHARS = 80
 
 @cache
 def _texts() -> dict[str, str]:
+    import tomllib  # A reply that found its answer needs none of them.
+
     return tomllib.loads(files("session_recall.prompts").joinpath("hints.toml").read_text("utf-8"))
 
 
