@@ -67,7 +67,7 @@ class Source(ABC):
     ignored: ClassVar[tuple[str, ...]] = ()
     """Globs for the names that match `patterns` but are no transcripts."""
     accompanied: ClassVar[str] = ""
-    """Only a file with this in its name can have `companions`. A scan then makes no `Path`, which is slow, for others."""
+    """Only a file with this in its name can have `companions`. For the others, a scan makes no slow `Path`."""
     has_twins: ClassVar[bool] = False
     """A conversation may lie there in two forms, of which only the better is found."""
 
