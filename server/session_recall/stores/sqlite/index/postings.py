@@ -28,11 +28,15 @@ def _expression(term: Lookup) -> str:
     return " OR ".join([*whole, *(f'"{" ".join(form)}"*' for form in term.prefixes)])
 
 
-def _telling_words(term: Lookup) -> list[str]:
-    """Return the longest words of a long phrase, but for its stop words."""
-    if term.prefixes or len(term.forms) != 1 or len(term.forms[0]) < _LONG_PHRASE_WORDS:
-        return []
-    return sorted((word for word in term.forms[0] if word not in STOP_WORDS), key=len)[-_TELLING_WORDS:]
+def _telling_words(term: Lookup) -> str | None:
+    """Return an expression for the longest words of a long phrase, but for its stop words, as near as it has them."""
+    if term.prefixes or len(term.forms) != 1 or len(phrase := term.forms[0]) < _LONG_PHRASE_WORDS:
+        return None
+    telling = sorted((word for word in phrase if word not in STOP_WORDS), key=len)[-_TELLING_WORDS:]
+    if not (places := list(map(phrase.index, telling))):
+        return None
+    quoted = " ".join(f'"{word}"' for word in telling)
+    return f"NEAR({quoted}, {max(0, max(places) - min(places) - 1)})"
 
 
 class FtsReader(PostingReader):
@@ -86,11 +90,11 @@ class FtsReader(PostingReader):
         """Return each FTS5 expression, with the tables in which it may match.
 
         For a phrase, FTS5 steps through the huge lists of its stop words. Finding that no passage has even its
-        telling words takes a tenth of that time.
+        telling words near each other takes a tenth of that time.
         """
         expressions = []
         for terms, tables in asked:
-            if telling := " AND ".join(f'"{word}"' for term in terms for word in _telling_words(term)):
+            if telling := " AND ".join(filter(None, map(_telling_words, terms))):
                 tables = [number for number in tables if await self._has_match(FTS_TABLES[number], telling)]
             expressions.append((" AND ".join(f"({_expression(term)})" for term in terms), tables))
         return expressions
