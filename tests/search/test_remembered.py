@@ -1,4 +1,5 @@
 import random
+from itertools import combinations
 
 import pytest
 
@@ -53,3 +54,11 @@ async def test_a_long_quoted_phrase_needs_every_word_in_its_place(tmp_path, phra
     )
     async with opened(tmp_path, *sessions) as ask:
         assert await ask.ids(f'"{phrase}"') == holders
+
+
+async def test_every_long_stretch_of_a_sentence_with_repeated_words_is_found_as_a_phrase(tmp_path):
+    words = "the walrus is on the ferry and the ferry ferry is by a walrus of the bay".split()  # noqa: SIM905
+    async with opened(tmp_path, talk("whole", " ".join(words))) as ask:
+        for start, end in combinations(range(len(words) + 1), 2):
+            if end - start >= 4:
+                assert await ask.ids(f'"{" ".join(words[start:end])}"') == ["whole"], words[start:end]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from histories import day, filler, opened, talk
+from histories import day, filler, opened, output, talk
+from session_recall.stores.passages import postings
 
 PADDING = "Some other matters were settled along the way. " * 16
 
@@ -63,3 +64,15 @@ async def test_a_tie_between_corrections_goes_to_the_first_in_order(tmp_path, fi
     words = [f"zorb{letter}lux" for letter in f"{first}hjklmnp"]
     async with opened(tmp_path, talk("s", " ".join(words))) as ask:
         assert (await ask("zorbqlux"))["retrieval"]["corrected"] == {"zorbqlux": words[0]}
+
+
+async def test_words_that_flood_tool_output_still_find_where_they_were_said(tmp_path, monkeypatch):
+    monkeypatch.setattr(postings, "_BUDGET", 200)
+    monkeypatch.setattr(postings, "_BUDGET_PER_TERM", 0)
+    crowd = [
+        talk(f"crowd-{n}", "Look at the gateway.", *(output(f"timeout, retry {n} {t}") for t in range(5)), at=day(n))
+        for n in range(1, 61)
+    ]  # fmt: skip
+    wanted = talk("wanted", "What now?", *filler(2), "The gateway gets one retry after a timeout.", at=day(0))
+    async with opened(tmp_path, wanted, *crowd) as ask:
+        assert (await ask.ids("why does the gateway retry on timeout"))[0] == "wanted"

@@ -26,6 +26,7 @@ _RARE_IN_FILES = 30
 _MOST_VERIFIED = 400
 _WORDS_A_PASSAGE = 40  # at least
 _MESSAGES_A_STEP = 500
+_PROSE, _FILES = 0, 2
 NOTHING: Integers = np.zeros(0, dtype=np.int64)
 
 
@@ -46,8 +47,12 @@ class Postings(Struct):
     term: Lookup
     found: Integers
     counts: Counts
-    is_whole: bool = True
-    """False for a term too common to read in full: `found` is then a sample, or empty."""
+    unread: list[int] = []
+    """The tables in which the term is too common to read in full. Of those, `found` has at most a sample."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.unread
 
 
 class PostingReader(ABC):
@@ -84,10 +89,12 @@ class PostingReader(ABC):
         # A phrase may be rare in files although its words are not.
         if self._scope.roles is None and (
             unseen := [
-                t for t in plain if not t.is_counted and not any(map(len, lists[t])) and self._may_hold(t, 2)
+                t
+                for t in plain
+                if not t.is_counted and not any(map(len, lists[t])) and self._may_hold(t, _FILES)
             ]
         ):
-            lists.update(zip(unseen, await self._fetch([((t,), [2]) for t in unseen]), strict=True))
+            lists.update(zip(unseen, await self._fetch([((t,), [_FILES]) for t in unseen]), strict=True))
         gathered = []
         for term in terms:
             by_table = lists[term] if term.near is None else await self._near(term, term.near)
@@ -105,25 +112,41 @@ class PostingReader(ABC):
         """Return the rare terms' postings in full, and of the others enough to choose some episodes."""
         if self._is_narrow:
             return await self.whole(terms)
-        growth = max(1, sum(self._size) / _LARGE_INDEX) ** _BUDGET_GROWTH
-        room, rare = max(_BUDGET, _BUDGET_PER_TERM * len(terms)) * growth, []
-        for term in sorted(terms, key=lambda term: self._cost(term) / term.weight):
-            if self._cost(term) <= room or term.locate:
-                rare.append(term)
-                room -= 0 if term.locate else self._cost(term)
+        affordable = self._affordable(terms)
+        rare = [term for term, tables in affordable.items() if tables == self._tables(term)]
         read = dict(zip(rare, await self.whole(rare), strict=True))
-        gathered = [
-            read.get(term) or Postings(term, NOTHING, term.counts or Counts(), False) for term in terms
-        ]
+        in_prose = [term for term in affordable if term not in read]
+        lists = await self._fetch([((term,), [_PROSE]) for term in in_prose]) if in_prose else []
+        said = {term: by_table[_PROSE] for term, by_table in zip(in_prose, lists, strict=True)}
+        for term in set(terms).difference(rare):
+            unread = [table for table in self._tables(term) if table not in affordable.get(term, ())]
+            read[term] = Postings(term, union(said.get(term, NOTHING)), term.counts or Counts(), unread)
+        gathered = [read[term] for term in terms]
         await self._sample(gathered)
         return gathered
 
     async def complete(self, gathered: Sequence[Postings], episodes: Sequence[int]) -> None:
         """Look up in these episodes the terms that were too common to read in full."""
         common = [postings for postings in gathered if not postings.is_whole]
-        asked: list[Asked] = [((each.term,), self._tables(each.term)) for each in common]
+        asked: list[Asked] = [((each.term,), each.unread) for each in common]
         for postings, by_table in zip(common, await self._within(asked, episodes), strict=True):
-            postings.found = union(*by_table)
+            postings.found = union(postings.found, *by_table)
+
+    def _affordable(self, terms: Sequence[Lookup]) -> dict[Lookup, list[int]]:
+        """Return the tables that the budget allows for each term, shortest lists first.
+
+        A word that tool output repeats endlessly may still be rare in what was said, and is then read there alone.
+        """
+        growth = max(1, sum(self._size) / _LARGE_INDEX) ** _BUDGET_GROWTH
+        room = max(_BUDGET, _BUDGET_PER_TERM * len(terms)) * growth
+        choices = [(term, [_PROSE]) for term in terms if term.is_counted and _PROSE in self._tables(term)]
+        choices += [(term, self._tables(term)) for term in terms]
+        chosen: dict[Lookup, list[int]] = {}
+        for term, tables in sorted(choices, key=lambda choice: self._cost(*choice) / choice[0].weight):
+            more = 0 if term.locate else self._cost(term, tables) - self._cost(term, chosen.get(term, []))
+            if more <= room:
+                chosen[term], room = tables, room - more
+        return chosen
 
     def _may_hold(self, term: Lookup, table: int) -> bool:
         return bool((term.counts if term.counts and self._is_current else self._size)[table])
@@ -138,8 +161,8 @@ class PostingReader(ABC):
             wanted = (roles != {"tool"}, "tool" in roles, "tool" in roles)
         return [table for table, is_wanted in enumerate(wanted) if is_wanted and self._may_hold(term, table)]
 
-    def _cost(self, term: Lookup) -> float:
-        postings = sum(term.counts[table] for table in self._tables(term)) if term.counts else 0
+    def _cost(self, term: Lookup, tables: list[int]) -> float:
+        postings = sum(term.counts[table] for table in tables) if term.counts else 0
         # A phrase is usually far rarer than its words, and an index skips along the rarest of them.
         return postings * self._share / (1 if term.is_counted else 2)
 
@@ -158,7 +181,8 @@ class PostingReader(ABC):
     async def _sample(self, gathered: list[Postings]) -> None:
         """Where the rare terms name too few episodes, let the common ones name their most recent."""
         common = sorted(
-            (p for p in gathered if not p.is_whole), key=lambda p: self._cost(p.term) / p.term.weight
+            (p for p in gathered if not p.is_whole),
+            key=lambda p: self._cost(p.term, self._tables(p.term)) / p.term.weight,
         )
         common = [p for p in common if p.term.is_required] or common[:1]
         rare = [p.found for p in gathered if p.is_whole]
@@ -172,8 +196,8 @@ class PostingReader(ABC):
             # The filters, or one huge session, used the sample up.
             samples = [union(*by_table) for by_table in await self._fetch(asked)]
         for postings in common:
-            postings.found = samples[-1]
-        common[0].found = union(*samples)
+            postings.found = union(postings.found, samples[-1])
+        common[0].found = union(common[0].found, samples[0])
 
     async def _verified(self, found: Integers, locate: Callable[[str], list[tuple[int, int]]]) -> Integers:
         """Return those keys whose own text has part of what `locate` finds in its message."""
