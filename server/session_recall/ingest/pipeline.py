@@ -25,7 +25,8 @@ def prepared_elsewhere(
     pending: list[PendingFile], redacting: bool, most_chars: int
 ) -> Generator[list[Delivery], None, None]:
     command = [sys.executable, "-P", "-m", __name__]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    # In a process group of its own, it gets no Ctrl-C from the terminal while it is still importing.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0) as child:
         assert child.stdin and child.stdout
         try:
             pickle.dump((pending, redacting, most_chars), child.stdin)
