@@ -3,6 +3,7 @@ import json
 import pytest
 
 from histories import opened, talk
+from session_recall import Caller
 
 
 @pytest.mark.parametrize("default", ["fast", "summary"])
@@ -108,6 +109,12 @@ async def test_a_mistake_is_a_result_that_names_the_mend(ask, arguments, mend):
     assert {*reply} == {"success", "error"}
     assert reply["success"] is False
     assert mend in reply["error"]
+
+
+async def test_a_working_folder_without_history_is_named(tmp_path):
+    async with opened(tmp_path, talk("bread", "How do I keep a starter?", project="/srv/bakery")) as ask:
+        reply = await ask(view="brief", project=".", caller=Caller(folder=str(tmp_path / "mill")))
+    assert f"the working folder, {tmp_path / 'mill'}." in reply["error"] and "bakery" in reply["error"]
 
 
 async def test_an_empty_archive_says_so_in_every_mode(tmp_path):

@@ -17,7 +17,7 @@ from session_recall.tool.call import Call
 
 _TERMS_NAMED = 3
 _VALUES_LISTED = 8
-_VALUE_CHARS = 60
+_VALUE_CHARS, _FOLDER_CHARS = 60, 200
 _BRANCHES_COMPARED = 500
 
 
@@ -83,6 +83,8 @@ async def _in_tool_text(search: Search, missing: list[str], best: Hit | None) ->
 
 
 async def nothing_passes(call: Call) -> str:
+    if call.indexed is not None:
+        return hint("still_indexing")
     known = await call.archive.facets(call.limits)
     if not known["source"]:
         return hint("empty_archive")
@@ -96,7 +98,12 @@ async def nothing_passes(call: Call) -> str:
         for name, values in known.items()
         if (asked := getattr(call.request, name))
     ]
-    return hint("nothing_passes") + (" " + hint("known_values", values="; ".join(named)) if named else "")
+    notes = [hint("nothing_passes")]
+    if call.here:
+        notes.append(hint("project_here", folder=shorten(call.here[0], _FOLDER_CHARS)))
+    if named:
+        notes.append(hint("known_values", values="; ".join(named)))
+    return " ".join(notes)
 
 
 def _nearest(asked: str, values: list[str], *, as_folders: bool) -> str:

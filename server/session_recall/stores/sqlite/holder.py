@@ -31,7 +31,10 @@ print(struct.unpack_from(layout, answer)[place])
 # The bytes that SQLite locks: to write to the log, and to have the file to itself, as when it closes.
 # Newer versions hold only the "shared range" for that, and not the two bytes before it.
 _LOG_LOCK, _FILE_LOCK = 120, 0x40000002
-_WRITING_COMMANDS = ("serve", "web", "sync", "add", "forget", "reindex", "export", "search", "show", "browse")
+_WRITING_COMMANDS = (
+    *("serve", "web", "sync", "add", "forget", "reindex", "export", "push", "hook"),
+    *("search", "show", "browse", "timeline", "brief"),
+)
 
 
 class Holder(Struct, frozen=True):
