@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from contextvars import ContextVar
 
 import pytest
 
@@ -11,6 +12,12 @@ from session_recall.blocking import aside, without_loop
 async def test_an_event_loop_is_not_held_up_even_after_a_run_without_one():
     assert without_loop(aside(threading.get_ident)) == threading.get_ident()
     assert await aside(threading.get_ident) != threading.get_ident()
+
+
+async def test_the_work_sees_the_caller_s_context():
+    request = ContextVar("request", default=None)
+    request.set("this one")
+    assert await aside(request.get) == "this one"
 
 
 def test_an_error_reaches_the_caller():

@@ -5,7 +5,7 @@ A hook or a search from the shell has nothing else to do meanwhile, and asyncio 
 
 from collections.abc import Callable, Coroutine
 from contextlib import closing
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ async def aside(work: Callable[..., T], *arguments: object, threads: "Executor |
         return work(*arguments)
     import asyncio
 
-    return await asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
+    return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, work, *arguments)
 
 
 def without_loop(coroutine: Coroutine[Any, Any, T]) -> T:
