@@ -42,13 +42,17 @@ def barest(build: Callable[[int], P], budget: int) -> P:
     raise refusal("budget_too_small", budget=budget)
 
 
+def leave_last_for_next_page(reply: SearchReply | BrowseReply, offset: int) -> None:
+    reply.results.pop()
+    reply.count, reply.has_more = len(reply.results), True
+    reply.next_offset = offset + reply.count
+
+
 def drop_last_results(reply: SearchReply | BrowseReply, budget: int, offset: int, reserve: int = 0) -> None:
     """Leave what fits with `reserve` more characters a result, and at least one result."""
     earlier = reply.truncated
     while reply.count > 1 and not fits(reply, budget - reserve * reply.count):
-        reply.results.pop()
-        reply.count, reply.has_more = len(reply.results), True
-        reply.next_offset = offset + reply.count
+        leave_last_for_next_page(reply, offset)
         reply.truncated = " ".join(filter(None, [earlier, hint("results_cut", offset=reply.next_offset)]))
 
 

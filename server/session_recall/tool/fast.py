@@ -80,9 +80,7 @@ def _leave_out_long_shot(reply: SearchReply, hits: list[Hit], chars: int) -> Non
     """
     is_long_shot = reply.count == DEFAULT_LIMIT and hits[-1].is_long_shot
     if is_long_shot and not budget.fits(reply, chars - room_needed(hits)):
-        reply.results.pop()
-        reply.count = reply.next_offset = len(reply.results)
-        reply.has_more = True
+        budget.leave_last_for_next_page(reply, offset=0)
 
 
 async def matching_conversations(call: Call) -> Found:
