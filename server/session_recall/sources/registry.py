@@ -62,7 +62,7 @@ def recognise(path: Path) -> Source:
 
 def version_of(source: Source | None) -> int:
     """Return the reader's version. Any reader's mend counts for a zip, and for a file that none knew."""
-    if source is None or type(source) is Zip:
+    if source is None or isinstance(source, Zip):
         return 1 + sum(reader.version - 1 for reader in SOURCES.values())
     return source.version
 

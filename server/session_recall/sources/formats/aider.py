@@ -45,10 +45,9 @@ class Aider(LogSource):
 
     def in_project(self, folder: Path) -> Sequence[Path]:
         # Aider writes at the root of the repository, wherever in it it was started.
-        repository = next((up for up in (folder, *folder.parents) if os.path.exists(f"{up}/.git")), folder)  # noqa: PTH110
-        names = _FILE_NAME, _chosen_file()
-        places = (up / name for up in dict.fromkeys((folder, repository)) for name in names)
-        return list(dict.fromkeys(filter(os.path.isfile, places)))
+        repository = next((up for up in (folder, *folder.parents) if os.path.exists(up / ".git")), folder)  # noqa: PTH110
+        places = (up / name for up in (folder, repository) for name in (_FILE_NAME, _chosen_file()))
+        return list(filter(os.path.isfile, dict.fromkeys(places)))
 
     def recognises(self, probe: Probe) -> bool:
         is_named = probe.path.name.endswith(".chat.history.md") and b"#### " in probe.head
