@@ -15,6 +15,7 @@ from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.repair import rebuild
 from session_recall.stores.sqlite.schema import MIGRATIONS
 from session_recall.stores.sqlite.write.writer import Writer
+from work_kit import Work
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "archive-c067a15.db.xz"
 
@@ -99,3 +100,21 @@ def test_a_released_embedder_that_still_runs_stores_no_vector(archive):
         with pytest.raises(sqlite3.OperationalError):
             released.execute(save)
     assert archive.rows("SELECT * FROM vectors") == []
+
+
+@pytest.mark.parametrize("mark", [None, "[1, null]"])
+def test_events_that_older_rules_found_are_found_again_without_the_transcript(home, mark):
+    work = Work(home, "s").ask("Commit the basket")
+    work.run("git commit -am Basket", "$ bun test\nerror: no basket\n 0 fail\n[main 1a2b3c4] Basket")
+    work.answer("Committed.")
+    (archive := Archive()).sync()
+    work.path.unlink()
+    right, index = archive.rows("SELECT * FROM events"), archive.rows("SELECT * FROM prose_index_data")
+    archive.rows("UPDATE events SET kind = 'error' WHERE kind = 'command'")
+    archive.rows("UPDATE meta SET value = ? WHERE name = 'recorded'", mark)
+    assert archive.search(mode="browse").results[0].unfinished == ["Still failing: git commit -am Basket"]
+    archive.sync()
+    assert archive.search(mode="browse").results[0].unfinished is None
+    assert archive.rows("SELECT * FROM events") == right
+    assert archive.rows("SELECT * FROM prose_index_data") == index
+    archive.check()

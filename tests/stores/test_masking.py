@@ -16,7 +16,7 @@ from platforms import IS_WINDOWS
 from session_recall.ingest import remask, upkeep
 from session_recall.sources.io.scratch import scratch_folder
 from session_recall.stores.sqlite.index.fulltext import FullText
-from session_recall.stores.sqlite.repair import masking
+from session_recall.stores.sqlite.repair import sweep
 
 SECRET = "Invented4walrusteapot"
 
@@ -63,7 +63,7 @@ def test_masking_carries_on_where_it_stopped_and_is_done_once(home, monkeypatch)
         Chat(home, name, f"{name}: log in with password {SECRET}")
     Archive(redact=False).sync()
     archive, seen, redact = Archive(), [], remask.redact
-    monkeypatch.setattr(masking, "_BATCH_CHARS", 1)
+    monkeypatch.setattr(sweep, "_BATCH_CHARS", 1)
     monkeypatch.setattr(remask, "redact", lambda text: seen.append(text) or redact(text))
 
     def stop(done, total):

@@ -60,6 +60,47 @@ def test_a_failure_shows_through_a_pipe_but_a_log_that_was_read_is_none(command,
 
 
 @pytest.mark.parametrize(
+    "logged", ["error: no basket", "fatal: no basket", "Traceback (most recent call last):"]
+)
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        " 12 pass\n 0 fail",
+        "===== 12 passed, 1 skipped in 0.4s =====",
+        "Ran 12 tests in 0.4s\n\nOK (skipped=1)",
+        "Tests:       12 passed, 12 total",
+        "      Tests  12 passed (12)",
+        "  12 passing (40ms)",
+        "ok  \texample.com/shop\t0.4s",
+        "test result: ok. 12 passed; 0 failed",
+        "12 examples, 0 failures",
+        "[main 1a2b3c4] Keep the basket",
+    ],
+)
+def test_an_error_that_is_logged_on_the_way_to_passing_is_no_failure(logged, verdict):
+    assert not commands.has_ended_badly("make check", f"starting\n{logged}\n{verdict}")
+    assert commands.has_ended_badly("make check", f"{verdict}\n{logged}")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        " 11 pass\n 1 fail",
+        "=== 11 passed, 1 error in 0.4s ===",
+        "  11 passing\n  1 failing",
+        "--- FAIL: TestBasket\nok  \texample.com/shop\t0.4s",
+    ],
+)
+def test_tests_that_pass_beside_one_that_fails_clear_nothing(rest):
+    assert commands.has_ended_badly("make check | tail", f"starting\nerror: no basket\n{rest}")
+
+
+def test_the_complaint_is_the_error_that_stopped_the_command_and_not_one_that_was_logged():
+    real = "src/pay.ts(4,9): error TS2304: Cannot find name 'key'."
+    assert commands.complaint(f"error: no basket\n 0 fail\nRan 12 tests.\n$ tsc\n{real}", 100) == real
+
+
+@pytest.mark.parametrize(
     ("command", "output", "has_failed", "made"),
     [
         ("git commit -m x", "[fix/a (root-commit) 1a2b3c4] x", False, [("1a2b3c4", "x", "fix/a")]),

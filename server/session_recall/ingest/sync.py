@@ -26,6 +26,7 @@ from session_recall.stores.sqlite.read.report import closed_folders_key, describ
 from session_recall.stores.sqlite.repair import erasure
 from session_recall.stores.sqlite.repair.masking import note_unmasked
 from session_recall.stores.sqlite.repair.rebuild import finish_upgrade
+from session_recall.stores.sqlite.repair.recording import record_all
 from session_recall.stores.sqlite.repair.salvage import Salvage
 from session_recall.stores.sqlite.rows import Origin
 from session_recall.stores.sqlite.write import bulk
@@ -124,9 +125,10 @@ class Sync:
         return files
 
     def upgrade(self) -> None:
-        """Mask and index what is stored, where an older release or another setting left that undone."""
+        """Mask, record and index what is stored, where an older release or another setting left that undone."""
         if self._config.redact:
             mask_stored(self._writer, self._progress)
+        record_all(self._writer, self._progress)
         finish_upgrade(self._writer, self._progress)
 
     def only(self, files: Files, *, quick: bool = False) -> None:

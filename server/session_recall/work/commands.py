@@ -16,8 +16,15 @@ _noise = regex(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-qu
 _LINE_CHARS = 1_000
 # A pipe or a wrapper hides the exit code, but not these.
 _failure_line = regex(
-    r"\n\s{0,4}(?:--- FAIL|FAIL(?:ED)?\b|Traceback \(most recent|panic: |fatal: |error(?:\[\w+\])?: |npm (?:ERR!|error)"
+    r"\n\s{0,4}(?:(?P<logged>Traceback \(most recent|fatal: |error: )"
+    r"|--- FAIL|FAIL(?:ED)?\b|panic: |error\[\w+\]: |npm (?:ERR!|error)"
     r"|(?:=+ |Tests?: +)?[1-9]\d* fail(?:ed|ing)?\b|\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined))"
+)
+# Tests that pass log the errors that they provoke. A runner's verdict clears those, as does the commit that it guarded.
+_passing_line = regex(
+    r"^ {0,6}(?:(?:=+ |Tests:? +)?\d+ pass(?:ed|ing)\b(?!.*\b[1-9]\d* (?:fail|error))|0 fail$|\d+ examples?, 0 failures"
+    r"|OK(?: \(.*\))?$|PASS$|ok  \t|test result: ok\.|\[[^]\n]+ [0-9a-f]{7,40}\] )",
+    re.MULTILINE,
 )
 _not_run = regex(
     r"<tool_use_error>|(?:message: )?(?:the )?user (?:doesn't want|rejected|denied|cancelled|chose to skip)"
@@ -50,12 +57,20 @@ def has_ended_badly(line: str, output: str) -> bool:
     if has_failed(None, output):
         return True
     edges = output if len(output) < 2 * _SCANNED_CHARS else output[:_SCANNED_CHARS] + output[-_SCANNED_CHARS:]
-    return _failure_line.search(f"\n{edges}") is not None and bool(steps(line))
+    return _first_failure(edges) is not None and bool(steps(line))
+
+
+def _first_failure(output: str) -> re.Match[str] | None:
+    """Return the first line that reports a failure, unless it was only logged on the way to passing."""
+    if not (lines := list(_failure_line.finditer(f"\n{output}"))):
+        return None
+    passed_at = max((found.start() for found in _passing_line.finditer(output)), default=0)
+    return next((line for line in lines if not line["logged"] or line.start() >= passed_at), None)
 
 
 def complaint(output: str, chars: int) -> str:
     """Return the part of a failed command's output that says what went wrong."""
-    if found := _failure_line.search(f"\n{output}"):
+    if found := _first_failure(output):
         # The cause is often told just before the verdict.
         before = output[: found.start()].splitlines()[-2:]
         start = found.start() - sum(len(line) + 1 for line in before) * any(map(_complaint.search, before))

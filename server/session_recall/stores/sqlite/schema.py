@@ -155,7 +155,7 @@ USER_TABLES = (
     *("forgotten_unnamed", "places", "origins", "sightings"),
 )
 
-# Raise this, and add a migration, when tokens, passages, keys, events or the tables below change.
+# Raise this, and add a migration, when tokens, passages, keys or the tables below change.
 INDEX_VERSION = 3
 
 INDEX_TABLES = (

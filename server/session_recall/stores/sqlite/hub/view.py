@@ -11,6 +11,7 @@ from session_recall.stores.sqlite.hub.ledger import Change, Held, Ledger
 from session_recall.stores.sqlite.index.layout import Layout, read_rows
 from session_recall.stores.sqlite.read.archive import SqliteArchive
 from session_recall.stores.sqlite.repair import erasure
+from session_recall.stores.sqlite.repair.recording import record_all
 from session_recall.stores.sqlite.rows import Arrival, Row, fingerprint
 from session_recall.stores.sqlite.write import merge
 from session_recall.stores.sqlite.write.sessions import Sessions
@@ -41,6 +42,7 @@ class ViewArchive(SqliteArchive):
 
 def catch_up(writer: Writer, ledger_folder: Path, viewer: str) -> None:
     """Bring a view up to date with the ledger. Each step commits with its revision, so a kill only delays it."""
+    record_all(writer)
     is_current = False
     while not is_current:
         with writer.batch() as batch:

@@ -58,6 +58,10 @@ class _Labels(NamedTuple):
     project: str | None
     source: str | None
 
+    @property
+    def is_background(self) -> bool:
+        return self.source in BACKGROUND_SOURCES
+
 
 def read_rows(db: sqlite3.Connection, session: int, first_position: int = 1) -> list[Row]:
     found = db.execute(
@@ -113,8 +117,7 @@ class Layout:
             return
         start = max(1, first_position - record.ROWS_BEFORE)
         last_rows = rows if first_position == 1 else read_rows(self._db, session, start)
-        is_background = labels.source in BACKGROUND_SOURCES
-        record.extend(self._db, session, last_rows, start, labels.project, is_background=is_background)
+        record.extend(self._db, session, last_rows, start, labels.project, is_background=labels.is_background)
         episode = self._last_episode(session) if first_position > 1 else None
         outline = [_outline(self._db, episode)] if episode else []
         for position, row in enumerate(rows, first_position):
@@ -153,6 +156,14 @@ class Layout:
     def redo(self, session: int, position: int = 1) -> None:
         first = self.retract(session, position)
         self.extend(session, read_rows(self._db, session, first), first)
+
+    def record_again(self, session: int) -> int:
+        """Replace the session's events, and leave its passages. Return how many characters were read."""
+        if (labels := self._labels(session)) is None:
+            return 0
+        rows = read_rows(self._db, session)
+        record.extend(self._db, session, rows, 1, labels.project, is_background=labels.is_background)
+        return sum(len(row.text) for row in rows)
 
     def retitle(self, session: int) -> None:
         """Index the session's title with its first episode."""
@@ -197,7 +208,7 @@ class Layout:
 
     def _new_episode(self, session: int, position: int, at: float, labels: _Labels) -> _Episode:
         episode = _Episode(self._new_key(at), session, position, position, at, at)
-        episode.background = labels.source in BACKGROUND_SOURCES
+        episode.background = labels.is_background
         episode.filter_token = filter_token(labels.agent, labels.profile, labels.project)
         return episode
 

@@ -1,38 +1,30 @@
 """Masks secrets in what is already stored. No id or fingerprint changes, and no source file is needed."""
 
-import json
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 
 from session_recall.stores.sqlite.index.layout import read_rows
 from session_recall.stores.sqlite.repair import erasure
+from session_recall.stores.sqlite.repair.sweep import Progress, sweep
 from session_recall.stores.sqlite.write.messages import preview
 from session_recall.stores.sqlite.write.writer import Batch, Writer
 
 Mask = Callable[[str], str]
 
-# Holds the write lock for about a second.
-_BATCH_CHARS = 6_000_000
 _LABELS = ("title", "project", "resume", "branch", "repository")
-# JSON: the version of the rules, and the last session that they reached, or null once they reached all.
 _MARK = "masked"
 
 
-def mask_all(writer: Writer, mask: Mask, version: int, progress: Callable[[int, int], None] | None) -> None:
-    """Apply this version of the rules unless that has been done, in batches that each commit."""
-    if _reached(writer, version) is None:
-        return
-    while True:
-        with writer.batch() as batch:
-            # Read under the lock, since another process may be at it too.
-            if (reached := _reached(writer, version)) is None:
-                break
-            reached = _mask_after(writer, batch, reached, mask)
-            writer.set(_MARK, json.dumps([version, reached]))
-        if progress and reached:
-            query = "SELECT count(*) FILTER (WHERE key <= ?), count(*) FROM sessions"
-            progress(*writer.db.execute(query, (reached,)).fetchone())
-    erasure.scrub_if_needed(writer)
+def mask_all(writer: Writer, mask: Mask, version: int, progress: Progress | None) -> None:
+    """Apply this version of the rules unless that has been done."""
+
+    def conclude() -> None:
+        if _mask_notes(writer.db, mask):
+            writer.note_erasure()
+
+    if sweep(writer, _MARK, version, partial(_mask_session, writer, mask), progress, conclude):
+        erasure.scrub_if_needed(writer)
 
 
 def note_unmasked(writer: Writer) -> None:
@@ -40,27 +32,7 @@ def note_unmasked(writer: Writer) -> None:
     writer.set(_MARK, None)
 
 
-def _reached(writer: Writer, version: int) -> int | None:
-    applied, reached = json.loads(writer.get(_MARK) or "[0, 0]")
-    if applied == version:
-        return None if reached is None else int(reached)
-    return 0 if applied < version else None
-
-
-def _mask_after(writer: Writer, batch: Batch, session: int, mask: Mask) -> int | None:
-    """Mask the next few sessions. Return the last of them, or None if none is left."""
-    db, chars = writer.db, 0
-    while chars < _BATCH_CHARS:
-        (session,) = db.execute("SELECT min(key) FROM sessions WHERE key > ?", (session,)).fetchone()
-        if session is None:
-            if _mask_notes(db, mask):
-                writer.note_erasure()
-            return None
-        chars += _mask_session(writer, batch, session, mask)
-    return session
-
-
-def _mask_session(writer: Writer, batch: Batch, session: int, mask: Mask) -> int:
+def _mask_session(writer: Writer, mask: Mask, batch: Batch, session: int) -> int:
     """Return the number of characters read."""
     db = writer.db
     labels = db.execute(f"SELECT {', '.join(_LABELS)} FROM sessions WHERE key = ?", (session,)).fetchone()

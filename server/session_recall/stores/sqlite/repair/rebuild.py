@@ -1,12 +1,12 @@
 """Builds the derived index again from the sessions and messages, which it never deletes."""
 
 import sqlite3
-from collections.abc import Callable
 
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.index.fulltext import FullText
 from session_recall.stores.sqlite.index.layout import Layout, read_rows
 from session_recall.stores.sqlite.repair import erasure
+from session_recall.stores.sqlite.repair.sweep import Progress
 from session_recall.stores.sqlite.schema import (
     CACHE_SCHEMA,
     CACHE_TABLES,
@@ -22,8 +22,6 @@ from session_recall.stores.sqlite.write.writer import Writer
 _FLUSH_CHARS = 12_000_000
 # Holds the write lock for about a second.
 _UPGRADE_BATCH_CHARS = 6_000_000
-
-Progress = Callable[[int, int], None]
 
 
 def rebuild(writer: Writer, progress: Progress | None = None) -> None:

@@ -1,0 +1,10 @@
+"""Finds the events of stored sessions again when the rules for them change. Searches go on meanwhile."""
+
+from session_recall.stores.sqlite.repair.sweep import Progress, sweep
+from session_recall.stores.sqlite.write.writer import Writer
+from session_recall.work.events import RULES_VERSION
+
+
+def record_all(writer: Writer, progress: Progress | None = None) -> None:
+    """Does nothing unless the rules are new. A kill only delays it."""
+    sweep(writer, "recorded", RULES_VERSION, lambda batch, key: batch.layout.record_again(key), progress)
