@@ -117,6 +117,35 @@ def test_comments_among_the_hooks_stay():
     assert file.read_text().startswith(text.removesuffix("\n}\n"))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{\n  "hooks": {\n    "SessionStart": [\n      // {"hooks": []} is off\n    ]\n  }\n}\n',
+        '{\n  "hooks": {\n    /* "SessionStart": [] is off */\n  }\n}\n',
+    ],
+)
+def test_a_comment_that_is_all_there_is_stays(text):
+    file = hook_file("gemini", text)
+    install("gemini", "--hooks")
+    assert "is off" in file.read_text() and "hook session-start" in file.read_text()
+    install("gemini", "--hooks", "--remove")
+    assert file.read_text().startswith(text.removesuffix("\n}\n"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"disableAllHooks": True}, "No hook will run"),
+        ({"enabledPlugins": {"session-recall@session-recall": True}}, "will run twice"),
+        ({"disableAllHooks": False, "enabledPlugins": {"session-recall@a": False, "lint@a": True}}, None),
+    ],
+)
+def test_it_warns_of_hooks_that_will_not_run_or_will_run_twice(settings, warning):
+    hook_file("claude-code", json.dumps(settings))
+    said = install("claude-code", "--hooks")
+    assert warning in said if warning else "will run" not in said
+
+
 def test_a_moved_command_is_mended_in_place_and_keeps_its_deadline():
     old = {"type": "command", "command": "'/old place/session-recall' hook prompt --deadline 5"}
     neighbour = {"type": "command", "command": "lint"}

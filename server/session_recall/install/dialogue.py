@@ -67,7 +67,8 @@ def add(client: Client, *, ask: bool) -> None:
             )
         return
     # Before the proof, since they matter most when it fails.
-    for note in filter(None, [*cautions(client, entry), client.advice, client.hooks and client.hooks.advice]):
+    on_hooks = hooks.cautions(client) if client.hooks else ()
+    for note in filter(None, [*cautions(client, entry), client.advice, *on_hooks]):
         typer.echo(note)
 
     from session_recall.install.proof import prove  # Importing the SDK takes a second.

@@ -10,7 +10,7 @@ from typing import Any
 from session_recall.hooks.clients import EVENTS
 from session_recall.install.change import Change, content_of
 from session_recall.install.clients import Client, HookFile
-from session_recall.install.entry import COPIED_VARIABLES, without_spaces
+from session_recall.install.entry import COPIED_VARIABLES, NAME, without_spaces
 from session_recall.install.errors import SettingsError
 from session_recall.install.settings import checked_change, read_table
 from session_recall.install.syntax import Keys, value_at
@@ -51,6 +51,19 @@ def without_hooks(client: Client) -> Change | None:
     return checked_change(
         file.path, before, text, partial(_removed, file), partial(_keeps_the_rest, file, data)
     )
+
+
+def cautions(client: Client) -> Iterator[str]:
+    """Yield what the user must know for the hooks to run, and to run once."""
+    file = _file_of(client)
+    settings = read_table(file.path, file.syntax)[2]
+    if file.advice:
+        yield file.advice
+    if settings.get("disableAllHooks"):
+        yield f"No hook will run while {file.path} sets disableAllHooks."
+    plugins = settings.get("enabledPlugins")
+    if isinstance(plugins, dict) and any(on for name, on in plugins.items() if name.startswith(f"{NAME}@")):
+        yield f"The {NAME} plugin has the same hooks, so each will run twice: disable the plugin, or use --remove."
 
 
 def _file_of(client: Client) -> HookFile:
@@ -104,7 +117,6 @@ def _added(file: HookFile, commands: dict[str, str], text: str) -> str:
             text = syntax.put(text, (key,), value)
     for event, command in commands.items():
         data = syntax.load(text)
-        listed = data["hooks"].get(event) or []
         if found := next(((keys, old) for keys, old in _ours(data) if keys[1] == event), None):
             keys, old = found
             command += "".join(_deadline.findall(old))
@@ -112,16 +124,20 @@ def _added(file: HookFile, commands: dict[str, str], text: str) -> str:
             continue
         hook = {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS * file.ticks_a_second}
         item = {"hooks": [hook]} if file.has_groups else hook
-        keys = ("hooks", event)
-        text = syntax.put(text, (*keys, str(len(listed))), item) if listed else syntax.put(text, keys, [item])
+        if (listed := data["hooks"].get(event)) is None:
+            text = syntax.put(text, ("hooks", event), [item])
+        else:
+            text = syntax.put(text, ("hooks", event, str(len(listed))), item)
     return text
 
 
 def _removed(file: HookFile, text: str) -> str:
-    """A group, an event or the table of hooks that held only ours goes too."""
+    """A group, an event or the table of hooks that held only ours goes too, unless it has a comment."""
     while found := next(_ours(data := file.syntax.load(text)), None):
         keys = found[0]
         while len(keys) > 1 and (len(_at(data, keys[:-1])) == 1 or (len(keys) == 4 and keys[-1] == "hooks")):
+            if file.syntax.has_comment(text, keys[:-1]):
+                break
             keys = keys[:-1]
         text = file.syntax.delete(text, keys)
     return text

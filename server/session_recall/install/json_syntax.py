@@ -91,6 +91,12 @@ class JsonSyntax:
         is_empty = not (head[parent.start + 1 :].strip() or text[old.end : parent.closing - 1].strip())
         return head.rstrip() + tail.lstrip() if is_empty and len(parent.members) == 1 else head + tail
 
+    def has_comment(self, text: str, keys: Keys) -> bool:
+        """Return whether there is a comment inside this object or array."""
+        code = _blanked(_COMMENT, text)
+        found = _object_at(code, keys)
+        return text[found.start : found.closing] != code[found.start : found.closing]
+
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
     """Overwrite what the pattern captures with spaces, so that positions and line numbers hold."""
