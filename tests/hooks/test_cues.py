@@ -10,6 +10,7 @@ from session_recall.services.hooks.cues import cue_in
         "what was the name of the staging bucket",
         "Can you remind me which queue we picked for invoices?",
         "Do you remember how this was solved last time?",
+        "Tell me what we decided about the invoices last week.",
         "Warum haben wir den Port des Gateways geändert?",
         "网关为什么换了端口？",
     ],
@@ -25,6 +26,7 @@ def test_a_question_is_worth_a_search(prompt):
         *("can you add a test for the gateway?", "should we rename the flag?", "why is this failing?"),
         "Why is it so? " + "Rewrite the parser. " * 30,
         "does the process exit on a skip?",
+        "Tell me what this does.",
         "error: no",
     ],
 )

@@ -47,6 +47,11 @@ def test_a_question_gets_its_answer_with_ids_to_read_on_from_and_only_once(archi
     assert context("prompt", prompt=QUESTION, session_id="another") == said
 
 
+def test_two_telling_words_are_enough_only_in_an_appeal_to_memory(archive):
+    assert context("prompt", prompt="What is the metrics exporter?") is None
+    assert ANSWER in context("prompt", prompt="What did we do about the metrics exporter?")
+
+
 def test_an_error_that_was_met_before_gets_the_answer_that_closed_it(archive):
     said = context("prompt", prompt=f"Please fix this:\nTraceback (most recent call last):\n{ERROR}")
     assert ERROR in said and FIX in said and "changelog" not in said

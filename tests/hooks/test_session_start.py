@@ -58,6 +58,14 @@ def test_a_new_branch_in_a_subfolder_gets_the_repositorys_latest_and_is_told_so(
     assert said.index("docs/intro") < said.index("Session logo") < said.index("Session retrying")
 
 
+def test_a_greeting_does_not_displace_the_latest_work(gateway, tmp_path):
+    (gateway / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
+    here = {"at": MAY_2025 + 3 * HOUR, "project": str(gateway), "branch": "main"}
+    archived(tmp_path, chat("greeting", "hi", "Hello!", **here))
+    said = context("session-start", cwd=gateway)
+    assert said.index("Session logo") < said.index("Session greeting")
+
+
 def test_it_is_silent_without_history_above_other_projects_and_on_resuming(gateway, tmp_path):
     assert context("session-start", cwd=repository(tmp_path / "new", "retries")) is None
     assert context("session-start", cwd=tmp_path) is None

@@ -211,6 +211,19 @@ def test_a_brief_hands_over_with_ids(archive):
     assert "leave `mode` out" in archive.search("key", view="brief", mode="fast").error
 
 
+def test_a_brief_keeps_a_short_goal_and_a_short_reason_and_tells_answers_apart(home):
+    work = Work(home, "s").ask("hi").answer("Hello!").ask("Plan the migration")
+    work.answer("## Root cause\nWe decided to use alembic.").ask(
+        "In one release\nNever drop columns (for now)\nYes"
+    )
+    work.answer("Understood.").ask("go on").answer("Done.")
+    (archive := Archive()).sync()
+    brief = archive.search(session_id="s", view="brief").windows[0].brief
+    assert "Goal: Plan the migration" in brief
+    assert "- assistant: We decided to use alembic." in brief
+    assert "- user: In one release; Never drop columns (for now); Yes" in brief
+
+
 def test_a_long_session_is_briefed_within_the_limit_and_read_in_turns_from_either_end(home):
     work = Work(home, "long")
     for number in range(60):

@@ -10,6 +10,7 @@ from session_recall.text.shortening import shorten
 _SUBJECT_CHARS = 160
 # In UTF-8 bytes, which suit every script: "yes, commit that" says nothing by itself.
 _SHORTEST_REQUEST, _SHORTEST_SUBJECT = 30, 8
+_FEWEST_WORDS_OF_A_GOAL = 3
 _bare_command = regex(r"/[\w:-]+").fullmatch
 _announcement = regex(
     r"(?:^|[.!] +)(?:(?:now|next|first),? )?(?:let me(?! know)|let['’]s|i['’]ll now|now i['’]ll) [^.!?\n]*\.?$",
@@ -27,6 +28,11 @@ def is_request(prompt: str) -> bool:
 def stands_alone(prompt: str) -> bool:
     """Return whether a prompt can be understood without the one before it."""
     return len(prompt.encode()) >= _SHORTEST_REQUEST
+
+
+def may_be_a_goal(prompt: str) -> bool:
+    """Return whether one of a conversation's first prompts is more than a greeting."""
+    return stands_alone(prompt) or len(prompt.split()) >= _FEWEST_WORDS_OF_A_GOAL
 
 
 def only_leads_in(turn: str) -> bool:

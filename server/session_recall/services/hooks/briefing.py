@@ -12,6 +12,7 @@ from session_recall.tool import describe
 from session_recall.tool.call import Call
 from session_recall.tool.record import cards
 from session_recall.tool.record.brief import Brief, exchanges
+from session_recall.work import turns
 
 _CANDIDATES, _MOST_LISTED = 30, 3
 # The length of the first conversation's outcome, from the fullest briefing to the barest. The rest follows it.
@@ -55,7 +56,7 @@ async def after_compaction(call: Call) -> str | None:
 
 
 async def _recent(call: Call, branch: str | None, *, is_repository: bool) -> list[cards.Record]:
-    """Return the latest conversations in which something was asked, but for the caller's own."""
+    """Return the latest conversations in which something was asked, but for the caller's own. Greetings come last."""
     assert call.caller
     filters = replace(
         call.filters, branch=branch, checkouts=call.filters.checkouts if is_repository else None
@@ -64,7 +65,12 @@ async def _recent(call: Call, branch: str | None, *, is_repository: bool) -> lis
     # The folders below a plain one, such as the home folder, are other projects.
     here = paths.comparable(call.here[0])
     sessions = [each for each, _ in found if is_repository or paths.comparable(each.project or "") == here]
-    return [each for each in await cards.records(call, sessions[: 2 * _MOST_LISTED]) if each.last_request]
+    asked = [each for each in await cards.records(call, sessions[: 2 * _MOST_LISTED]) if each.last_request]
+    return sorted(asked, key=_is_only_a_greeting)
+
+
+def _is_only_a_greeting(record: cards.Record) -> bool:
+    return record.session.message_count <= 2 and not turns.may_be_a_goal(record.session.preview or "")
 
 
 def _first_fitting(drafts: Iterable[list[str]]) -> str | None:

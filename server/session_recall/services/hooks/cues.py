@@ -15,7 +15,7 @@ _invokes_memory = regex(
     r"|(?:earlier|previous|last|other) (?:session|conversation|chat)|(?:did|have|had)(?:n't)? (?:we|i)"
     r"|we (?:decided|discussed|agreed|chose|settled))\b"
 )
-_opens_question = regex(r"(?:wh(?:at|y|ich|ere|en|o)|how|did|remind me|do you re)")
+_opens_question = regex(r"(?:tell me )?(?:wh(?:at|y|ich|ere|en|o)|how)|did|remind me|do you re")
 _is_open_or_past = regex(r"(?:^|[,:] )(?:wh(?:at|y|ich|ere|en|o)|how)\b|\b(?:did|was|were|had)(?:n't)?\b")
 _is_english = regex(r"\b(?:the|it|is|are|we|you|that|and)\b")
 # A request for work or for an opinion is about what comes next, even when it is put as a question.
@@ -44,15 +44,23 @@ def cue_in(prompt: str) -> Cue | None:
     return cue if any(cue) else None
 
 
+def appeals_to_memory(question: str) -> bool:
+    return _invokes_memory.search(_lowered(question)) is not None
+
+
+def _lowered(prompt: str) -> str:
+    return prompt.lower().replace("’", "'")
+
+
 def _question(prompt: str) -> str | None:
     if len(prompt) > _LONGEST_QUESTION or prompt.startswith(("/", "!")):
         return None
-    lowered = prompt.lower().replace("’", "'")
+    lowered = _lowered(prompt)
     sentences = _sentence_end.split(lowered)
     questions = [each for each in sentences if each.endswith(("?", "？")) or _opens_question.match(each)]
     if not questions:
         return None
-    if _invokes_memory.search(lowered):
+    if appeals_to_memory(prompt):
         return prompt
     # A yes-or-no question in the present tense is about the code as it stands.
     if _is_english.search(lowered) and not any(map(_is_open_or_past.search, questions)):

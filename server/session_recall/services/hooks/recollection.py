@@ -12,7 +12,7 @@ from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.search.strength import judge
 from session_recall.search.strict import messages_matching
-from session_recall.services.hooks.cues import Cue
+from session_recall.services.hooks.cues import Cue, appeals_to_memory
 from session_recall.services.hooks.journal import Span
 from session_recall.stores.base import Scope, Stretch
 from session_recall.text import frame
@@ -24,6 +24,8 @@ from session_recall.tool.record import causes
 
 # With fewer words of its own, a question fits too many conversations for any to be the one that is meant.
 _FEWEST_TERMS = 3
+# "Why did we choose Redis?" can only be about the past.
+_FEWEST_TERMS_OF_AN_APPEAL = 2
 _MOST_PASSAGES = 6
 _ERROR_CHARS = 300
 _RESOLUTION_CHARS = 450
@@ -66,7 +68,8 @@ def _rendered(excerpts: list[Excerpt]) -> str:
 
 
 async def _answers(call: Call, question: str) -> list[Excerpt]:
-    if not (found := await _sure_hit(call, question)):
+    fewest = _FEWEST_TERMS_OF_AN_APPEAL if appeals_to_memory(question) else _FEWEST_TERMS
+    if not (found := await _sure_hit(call, question, fewest)):
         return []
     search, hit = found
     messages = {passage.message.id: passage.message for passage in hit.passages}
@@ -134,14 +137,14 @@ async def _closing_answer(call: Call, hit: Hit, message: StoredMessage) -> Store
     return next(iter(await call.archive.read(exchange, 1, backwards=True)), None)
 
 
-async def _sure_hit(call: Call, query: str) -> tuple[Search, Hit] | None:
+async def _sure_hit(call: Call, query: str, fewest_terms: int = _FEWEST_TERMS) -> tuple[Search, Hit] | None:
     """Return the search and its best conversation, if that is strong evidence and not the caller's own."""
     try:
         # Quotes and capitals in a prompt are not search syntax.
         planned = await plan(call.index, query.replace('"', " "), (), Scope(call.filters))
     except RequestError:
         return None
-    if planned.query.is_strict or planned.is_required.sum() < _FEWEST_TERMS:
+    if planned.query.is_strict or planned.is_required.sum() < fewest_terms:
         return None
     search = Search(call.archive, call.index, planned)
     search.hidden = dict.fromkeys(await _own_sessions(call), 0)

@@ -27,7 +27,8 @@ _ruling = regex(
 )
 _question = regex(r"[?？]\s*$|^(?:\w+,? )?(?:can you|what|why|how)\b", re.IGNORECASE)
 _english = regex(r"\b(?:the|it|is|are|we|you|that|this|and|to)\b", re.IGNORECASE)
-_REASON_CHARS = range(40, 400)
+_bare_line_end = regex(r"(?<=[\w)])\n+")
+_SHORTEST_REASON, _LONGEST_REASON = 40, 400
 
 
 class Brief(Struct, frozen=True):
@@ -42,7 +43,7 @@ class Brief(Struct, frozen=True):
     @classmethod
     async def of(cls, call: Call, record: Record, said: Sequence[StoredEvent]) -> Self:
         asked = [each for each in said if each.kind != "answer" and turns.is_request(each.text)]
-        first = next((each for each in asked if turns.stands_alone(each.text)), asked[0] if asked else None)
+        first = next((each for each in asked if turns.may_be_a_goal(each.text)), asked[0] if asked else None)
         answers = [each for each in said if each.kind == "answer"][-_ANSWERS_READ:]
         whole = await call.archive.messages([each.message for each in answers])
         place = {each.message: number for number, each in enumerate(said)}
@@ -53,10 +54,12 @@ class Brief(Struct, frozen=True):
             is_ruling = _ruling.search(prompt.text) and not _question.search(prompt.text)
             # A ruling outweighs a reason. In another language, any statement may be one.
             if is_ruling or not (_english.search(prompt.text) or _question.search(prompt.text)):
-                weighed.append((3, place[prompt.message], "user", (prompt.text, prompt.message)))
+                weighed.append(
+                    (3, place[prompt.message], "user", (_in_one_line(prompt.text), prompt.message))
+                )
         for message in whole.values():
             sentences = _sentence_end.split(_code_block.sub("", message.text))
-            reasons = [each for each in sentences if len(each) in _REASON_CHARS and _reason.search(each)]
+            reasons = [each for each in sentences if _gives_a_reason(each)]
             weighed += [
                 (2, place[message.id], "assistant", (each.replace("**", "").lstrip("-*# "), message.id))
                 for each in reasons[:1]
@@ -101,6 +104,17 @@ class Brief(Struct, frozen=True):
         lines += _one(record.outcome_heading, self.outcome, 60 + 10 * size)
         lines += _listed("Open", record.unfinished(), 1 + size // 2, 130)
         return "\n".join(lines)
+
+
+def _gives_a_reason(sentence: str) -> bool:
+    """A short line without a full stop is a heading, such as "Root cause"."""
+    is_heading = len(sentence) < _SHORTEST_REASON and not sentence.endswith(".")
+    return not is_heading and len(sentence) < _LONGEST_REASON and _reason.search(sentence) is not None
+
+
+def _in_one_line(text: str) -> str:
+    """Lines without punctuation, such as the answers to several questions, would run together."""
+    return _bare_line_end.sub("; ", text)
 
 
 def _one(heading: str, line: Line | None, chars: int) -> list[str]:
