@@ -4,6 +4,14 @@ from itertools import combinations
 import pytest
 
 from histories import day, filler, opened, talk
+from session_recall.stores.sqlite.index import postings
+
+
+@pytest.fixture(autouse=True, params=["as in a small archive", "as in a large one"])
+def phrase_lookups(request, monkeypatch):
+    """In a large archive, the few messages that may have a long phrase are read first."""
+    if request.param == "as in a large one":
+        monkeypatch.setattr(postings, "_POSTINGS_WORTH_A_TEXT", 1)
 
 
 async def test_a_pasted_message_with_a_quoted_name_ranks_first(tmp_path):

@@ -84,7 +84,7 @@ class Search:
         if plan.is_quotable and not plan.has_few_terms:
             # A long phrase is costly to look up, so only where its terms do not single it out.
             has_all = matches.holds[plan.is_required].all(axis=0)
-            if has_all.sum() >= _MANY_WITH_ALL_TERMS:
+            if has_all.sum() >= _MANY_WITH_ALL_TERMS and await self._is_quoted_anywhere():
                 matches = await self._find(episodes, with_whole_text=True)
         self.evidence = Evidence(plan, matches, self.index.size, self.hidden)
         if not len(self.evidence.passages.at):
@@ -101,6 +101,10 @@ class Search:
         prefer = Preference(self.sort, period.spans if period else (), self.vector)
         lookups = self.plan.lookups(with_whole_text=with_whole_text)
         return await self.index.find(lookups, self.plan.scope, episodes, prefer)
+
+    async def _is_quoted_anywhere(self) -> bool:
+        whole_text = self.plan.lookups(with_whole_text=True)[-1]
+        return bool(await self.index.conversations(whole_text, self.plan.scope))
 
     async def _ranked(self, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
         episodes = max(FEWEST_EPISODES, 2 * wanted)

@@ -1,25 +1,29 @@
 """Reads posting lists from FTS5."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
 from session_recall.errors import IndexDamagedError
 from session_recall.model.passage import VOICES
 from session_recall.stores.arrays import Integers
-from session_recall.stores.base import Counts, Lookup, Scope
+from session_recall.stores.base import Counts, Lookup, Phrase, Scope
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import Outlines
 from session_recall.stores.passages.postings import NOTHING, Asked, PostingReader, Postings
 from session_recall.stores.sqlite.index import outlines
 from session_recall.stores.sqlite.index.extent import Extent, among, numbers
-from session_recall.stores.sqlite.index.tables import FTS_TABLES
+from session_recall.stores.sqlite.index.tables import FTS_TABLES, PROSE_TABLE
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.text.english import STOP_WORDS
+from session_recall.text.tokens import tokenise
 
 # Up to this many episodes, seeking to each is cheaper than scanning past the others.
 FEW_EPISODES = 24
 _LONG_PHRASE_WORDS, _TELLING_WORDS = 4, 5
+# Reading one message takes about as long as trying a phrase at so many postings of its rarest word.
+_POSTINGS_WORTH_A_TEXT = 50
 
 
 def _expression(term: Lookup) -> str:
@@ -37,6 +41,11 @@ def _telling_words(term: Lookup) -> str | None:
         return None
     quoted = " ".join(f'"{word}"' for word in telling)
     return f"NEAR({quoted}, {max(0, max(places) - min(places) - 1)})"
+
+
+def _if_it_has(phrase: Phrase, text: str) -> list[tuple[int, int]]:
+    """Return the whole text as one span if it has these tokens in a row."""
+    return [(0, len(text))] if " ".join(phrase).encode() in b" ".join(tokenise(text).split()) else []
 
 
 class FtsReader(PostingReader):
@@ -90,18 +99,24 @@ class FtsReader(PostingReader):
         """Return each FTS5 expression, with the tables in which it may match.
 
         For a phrase, FTS5 steps through the huge lists of its stop words. Finding that no passage has even its
-        telling words near each other takes a tenth of that time.
+        telling words near each other takes a tenth of that time, and so does reading the few that do.
         """
         expressions = []
         for terms, tables in asked:
             if telling := " AND ".join(filter(None, map(_telling_words, terms))):
-                tables = [number for number in tables if await self._has_match(FTS_TABLES[number], telling)]
+                tables = [number for number in tables if await self._may_match(terms, telling, number)]
             expressions.append((" AND ".join(f"({_expression(term)})" for term in terms), tables))
         return expressions
 
-    async def _has_match(self, table: str, expression: str) -> bool:
-        return bool(
-            await self._snapshot.rows(f"SELECT 1 FROM {table} WHERE {table} MATCH ? LIMIT 1", (expression,))
+    async def _may_match(self, terms: tuple[Lookup, ...], telling: str, number: int) -> bool:
+        """Return False if no passage of this table has the telling words, or the few that do lack the phrase."""
+        phrase, table = terms[0], FTS_TABLES[number]
+        is_readable = len(terms) == 1 and table == PROSE_TABLE
+        most = phrase.counts.prose // _POSTINGS_WORTH_A_TEXT if is_readable and phrase.counts else 0
+        query = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT {most + 1}"
+        found = np.array(await self._snapshot.column(query, (telling,)), dtype=np.int64)
+        return len(found) > most or bool(
+            len(await self._verified(found, partial(_if_it_has, phrase.forms[0])))
         )
 
     async def _read(
