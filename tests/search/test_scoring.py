@@ -32,6 +32,22 @@ async def test_a_long_session_that_scatters_every_term_is_no_full_match(tmp_path
     assert (second["session_id"], second["match"]) == ("long", "partial")
 
 
+async def test_an_answer_need_not_repeat_the_words_of_its_task(tmp_path):
+    answer = "We gave it a memory limit of 512 MB."
+    start = "Look into the thumbnail resizing worker.", "I will start with that.", output("ok")
+    turns = (
+        *start,
+        *filler(20),
+        "Go on.",
+        answer,
+        *filler(20),
+        "And so?",
+        "It is the thumbnail resizing worker.",
+    )
+    async with opened(tmp_path, talk("work", *turns)) as ask:
+        assert (await ask.top("thumbnail resizing worker memory limit"))["passages"][0]["text"] == answer
+
+
 async def test_an_identifier_outweighs_a_word_that_is_as_rare(tmp_path):
     named = talk("named", "I removed parseHeader.", at=day(0))
     worded = talk("worded", "I removed the complaint.", at=day(1))

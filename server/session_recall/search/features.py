@@ -98,8 +98,7 @@ class Evidence:
         passages, shares, owner = self.passages, self.shares, self.passages.episode
         holds = self._titled.astype(np.float32)
         opens_exchange = self._is_first | (self.is_prompt & (passages.piece == 0))
-        in_exchange = np.maximum.reduceat(holds, np.flatnonzero(opens_exchange), axis=1)
-        mentions = np.add.reduceat(holds * self.is_prose, self._starts, axis=1)
+        prompts, exchange = np.flatnonzero(opens_exchange), opens_exchange.cumsum() - 1
         # BM25's allowance for length.
         density = 2.2 / (1.6 + 0.75 * (passages.end - passages.start) / PASSAGE_CHARS)
         is_work = self.episode_max(passages.leads_to_tool)[owner]
@@ -108,16 +107,15 @@ class Evidence:
         is_remark = passages.leads_to_tool & (passages.voice == VOICES["assistant"])
         features = {
             "context": shares @ self.context,
-            "exchange": (shares @ in_exchange)[opens_exchange.cumsum() - 1],
+            "topic": shares
+            @ np.maximum(self.context, self._implied(prompts, is_work[prompts] > 0)[:, exchange]),
+            "exchange": (shares @ np.maximum.reduceat(holds, prompts, axis=1))[exchange],
             "episode_best": self.episode_max(self._by_wording @ holds * density).mean(axis=0)[owner],
-            "episode_mentions": (shares @ (mentions / (mentions + weights.SATURATION)))[
-                self._is_first.cumsum() - 1
-            ],
             "episode_size": np.log1p(np.bincount(owner, self.is_prose))[owner],
             "machine_text": _MECHANICAL[passages.genre] + is_background,
             "failure": passages.genre == Genre.FAILURE,
             "depth": np.minimum(_DEEPEST, np.log((1 + passages.piece) * np.sqrt(pieces))),
-            "opening": self.turn <= 1,
+            "opening": self.is_prose & (self.turn <= 1),
             "late_in_work": is_work * self.turn / np.maximum(1, turns),
             "lead_in": is_remark * np.log(np.maximum(1, 2 * LEAD_IN_CHARS / passages.message_chars)),
             "user_in_chat": self.is_prompt & (is_work == 0),
@@ -128,6 +126,18 @@ class Evidence:
         if self.cosines is not None and (has_vector := ~np.isnan(self.cosines)).any():
             features |= self._meaning(self.cosines, has_vector)
         return features
+
+    def _implied(self, prompts: Integers, is_work: Flags) -> Floats:
+        """Return, for each term and exchange, how far the term goes without saying there.
+
+        It does in an episode that dwells on it. In work it also does if the prompt or the episode's opening has it.
+        """
+        episode = self._starts.searchsorted(prompts, side="right") - 1
+        mentions = np.add.reduceat(self._titled & self.is_prose, self._starts, axis=1, dtype=float)
+        sizes = np.add.reduceat(self.is_prose, self._starts, dtype=float)
+        prominence = mentions / (mentions + np.sqrt(sizes + 1))
+        in_task = is_work & (self._titled[:, prompts] | self._titled[:, self._starts[episode]])
+        return np.asarray(np.maximum(in_task, prominence[:, episode]))
 
     def _meaning(self, cosines: Floats, has_vector: Flags) -> dict[str, Floats]:
         """Text without a vector must not lose by it: a tool row takes its turn's cosine, and the rest a usual one."""
