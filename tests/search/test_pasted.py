@@ -137,6 +137,14 @@ async def test_a_programs_message_is_found_after_its_lines_have_moved(tmp_path, 
         assert (await ask.ids(pasted))[:2] == ["same", "moved"]
 
 
+async def test_a_moved_message_is_found_among_many_sessions_that_have_its_words(tmp_path):
+    message = 'cmd/store/cache.go:{}:{}: "io" imported and not used'
+    moved = talk("moved", *filler(9), output(message.format(7, 2)), "Mended.")
+    talkative = rivals("In cmd/store/cache.go, we used io once it was imported.", count=40)
+    async with opened(tmp_path, moved, *talkative) as ask:
+        assert (await ask.top(message.format(12, 5)))["session_id"] == "moved"
+
+
 async def test_a_remembered_sentence_anchors_on_its_message_in_a_long_session(tmp_path):
     chance = random.Random(5)
     nouns = ["hook", "branch", "commit", "session", "test", "state", "file", "agent", "log", "check"]

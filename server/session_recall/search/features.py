@@ -41,7 +41,9 @@ class Evidence:
         self.passages = passages
         self.cosines = None if matches.cosines is None else matches.cosines[kept]
         self.holds: Flags = matches.holds[:terms, kept]
-        self.has_whole_text: Flags = np.asarray(matches.holds[terms:, kept].any(axis=0))
+        phrases = matches.holds[terms:, kept].sum(axis=0)
+        self.has_whole_text: Flags = phrases >= max(1, len(plan.stretches), phrases.max(initial=0))
+        """It has the query as a phrase or, if none has, every stretch between its line numbers."""
         self.in_title: Flags = matches.in_title[:terms] & (cutoffs == _NOWHERE)
         self.counts = matches.counts[:terms]
 
@@ -105,10 +107,10 @@ class Evidence:
         turns, is_background = np.array([(each.turns, each.is_background) for each in self.episodes])[owner].T
         pieces = np.maximum(1, passages.message_chars / PASSAGE_CHARS)
         is_remark = passages.leads_to_tool & (passages.voice == VOICES["assistant"])
+        implied = self._implied(prompts, is_work[prompts] > 0)[:, exchange]
         features = {
             "context": shares @ self.context,
-            "topic": shares
-            @ np.maximum(self.context, self._implied(prompts, is_work[prompts] > 0)[:, exchange]),
+            "topic": shares @ np.maximum(self.context, implied),
             "exchange": (shares @ np.maximum.reduceat(holds, prompts, axis=1))[exchange],
             "episode_best": self.episode_max(self._by_wording @ holds * density).mean(axis=0)[owner],
             "episode_size": np.log1p(np.bincount(owner, self.is_prose))[owner],

@@ -83,7 +83,7 @@ class Search:
         matches = await self._find(episodes, with_whole_text=plan.is_quotable and plan.has_few_terms)
         if plan.is_quotable and not plan.has_few_terms:
             # A long phrase is costly to look up, so only where its terms do not single it out.
-            has_all = matches.holds[plan.is_required].all(axis=0)
+            has_all = matches.holds[: len(plan.terms)][plan.is_required].all(axis=0)
             if has_all.sum() >= _MANY_WITH_ALL_TERMS and await self._is_quoted_anywhere():
                 matches = await self._find(episodes, with_whole_text=True)
         self.evidence = Evidence(plan, matches, self.index.size, self.hidden)

@@ -32,6 +32,12 @@ def without_locations(text: str) -> str:
     return _location.sub(lambda found: (found[1] or found[2] or "").ljust(len(found[0])), text)
 
 
+def between_locations(text: str) -> list[str]:
+    """Return the stretches that the text's line numbers and addresses divide it into, if it has any."""
+    marked = _location.sub(lambda found: f"{found[1] or found[2] or ''}\0", text)
+    return marked.split("\0") if marked != text else []
+
+
 def _words_in(text: str) -> Iterator[re.Match[str]]:
     # The pattern for every script takes milliseconds to compile.
     return (_run if text.isascii() else _word).finditer(text)
