@@ -58,9 +58,10 @@ def test_a_new_branch_in_a_subfolder_gets_the_repositorys_latest_and_is_told_so(
     assert said.index("docs/intro") < said.index("Session logo") < said.index("Session retrying")
 
 
-def test_a_greeting_does_not_displace_the_latest_work(gateway, tmp_path):
-    (gateway / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
-    here = {"at": MAY_2025 + 3 * HOUR, "project": str(gateway), "branch": "main"}
+@pytest.mark.parametrize("branch", ["main", "a-branch-of-its-own"])
+def test_a_greeting_does_not_displace_the_latest_work(gateway, tmp_path, branch):
+    (gateway / ".git" / "HEAD").write_text(f"ref: refs/heads/{branch}\n")
+    here = {"at": MAY_2025 + 3 * HOUR, "project": str(gateway), "branch": branch}
     archived(tmp_path, chat("greeting", "hi", "Hello!", **here))
     said = context("session-start", cwd=gateway)
     assert said.index("Session logo") < said.index("Session greeting")

@@ -30,7 +30,7 @@ async def briefing(call: Call) -> str | None:
     records = list({each.session.conversation: each for each in [*on_branch[:2], *latest]}.values())
     if not records:
         return None
-    first, *others = records[:_MOST_LISTED]
+    first, *others = sorted(records, key=_is_only_a_greeting)[:_MOST_LISTED]
     opening = [hint("hook_recalled")]
     if branch and not on_branch and first.branch:
         opening.append(hint("hook_new_branch", branch=describe.label(branch)))
