@@ -5,6 +5,7 @@ import re
 from session_recall.model.passage import has_failed
 from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
+from session_recall.work import git
 
 # These show or move about, so their output may quote any error, and their failing leaves nothing broken.
 _LOOKING = regex(
@@ -23,7 +24,7 @@ _failure_line = regex(
 # Tests that pass log the errors that they provoke. A runner's verdict clears those, as does the commit that it guarded.
 _passing_line = regex(
     r"^ {0,6}(?:(?:=+ |Tests:? +)?\d+ pass(?:ed|ing)\b(?!.*\b[1-9]\d* (?:fail|error))|0 fail$|\d+ examples?, 0 failures"
-    r"|OK(?: \(.*\))?$|PASS$|ok  \t|test result: ok\.|\[[^]\n]+ [0-9a-f]{7,40}\] )",
+    r"|OK(?: \(.*\))?$|PASS$|ok  \t|test result: ok\.)",
     re.MULTILINE,
 )
 _not_run = regex(
@@ -64,7 +65,9 @@ def _first_failure(output: str) -> re.Match[str] | None:
     """Return the first line that reports a failure, unless it was only logged on the way to passing."""
     if not (lines := list(_failure_line.finditer(f"\n{output}"))):
         return None
-    passed_at = max((found.start() for found in _passing_line.finditer(output)), default=0)
+    passed_at = max(
+        [git.last_commit_at(output), *(found.start() for found in _passing_line.finditer(output))]
+    )
     return next((line for line in lines if not line["logged"] or line.start() >= passed_at), None)
 
 

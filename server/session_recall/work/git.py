@@ -57,6 +57,11 @@ def commits(line: str, output: str, *, has_failed: bool) -> list[Commit]:
     return [Commit(named[-1] if named else None, subject)] if subject else []
 
 
+def last_commit_at(output: str) -> int:
+    """Return where git last says in the output that it made a commit, or 0."""
+    return max((found.start() for found in _made.finditer(output)), default=0)
+
+
 def reported_commits(output: str) -> list[Commit]:
     """Return the commits that Aider says it made."""
     return [Commit(name, subject.strip()) for name, subject in _reported.findall(output)]

@@ -115,9 +115,9 @@ class FtsReader(PostingReader):
         most = phrase.counts.prose // _POSTINGS_WORTH_A_TEXT if is_readable and phrase.counts else 0
         query = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT {most + 1}"
         found = np.array(await self._snapshot.column(query, (telling,)), dtype=np.int64)
-        return len(found) > most or bool(
-            len(await self._verified(found, partial(_if_it_has, phrase.forms[0])))
-        )
+        if len(found) > most:
+            return True
+        return len(await self._verified(found, partial(_if_it_has, phrase.forms[0]))) > 0
 
     async def _read(
         self, asked: list[tuple[str, list[int]]], spans: list[tuple[int, int]], limit: int | None = None
