@@ -8,8 +8,8 @@ import msgspec
 from session_recall.config import Config, Selection
 from session_recall.errors import ConfigError, RequestError
 from session_recall.model.pushed import Batch
-from session_recall.model.reports import Status
-from session_recall.recall import Progress, Recall
+from session_recall.model.reports import Progress, Status
+from session_recall.recall import Recall
 from session_recall.services.hub import stores, tokens
 from session_recall.services.hub.viewer import ViewerRuntime, ViewerServices
 from session_recall.stores.hub import HubStore

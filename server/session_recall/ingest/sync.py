@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from session_recall.ingest.prepare import Delivery, PendingFile, batches, stamp_
 from session_recall.ingest.remask import mask_stored
 from session_recall.ingest.settings import Settings
 from session_recall.model.filters import selects
+from session_recall.model.reports import Progress
 from session_recall.model.transcript import Session
 from session_recall.sources import SOURCES
 from session_recall.stores.sqlite.read.report import closed_folders_key, describe_skipped
@@ -33,7 +34,6 @@ from session_recall.stores.sqlite.write import bulk
 from session_recall.stores.sqlite.write.origins import Known, SessionStamps
 from session_recall.stores.sqlite.write.writer import Batch, Writer
 
-Progress = Callable[[int, int], None]
 Files = Mapping[str, str | None]
 """Paths, each with its source, or None where the content has to tell."""
 

@@ -14,7 +14,8 @@ from session_recall.ingest.backfill import Backfill
 from session_recall.ingest.places import Place, is_archive
 from session_recall.ingest.remask import mask_stored
 from session_recall.ingest.settings import Settings
-from session_recall.ingest.sync import Outcome, Progress, Sync
+from session_recall.ingest.sync import Outcome, Sync
+from session_recall.model.reports import Progress
 from session_recall.sources import recognise
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.repair import erasure

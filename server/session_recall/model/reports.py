@@ -1,8 +1,14 @@
 """What the calls of `Recall` other than `session_search` return."""
 
+from collections.abc import Awaitable, Callable
+
 from pydantic import Field
 
 from session_recall.model.replies import Part, Recent
+
+Progress = Callable[[int, int], None]
+"""Is told how much is done, and of how much."""
+AsyncProgress = Callable[[int, int], Awaitable[None]]
 
 
 class SyncReport(Part):

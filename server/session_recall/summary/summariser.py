@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from session_recall.config import SummarySettings
+from session_recall.model.reports import AsyncProgress
 from session_recall.summary.calls import Requester
 from session_recall.summary.extracts import extract
 from session_recall.summary.failures import CallError
@@ -15,8 +16,6 @@ from session_recall.summary.providers import unusable
 from session_recall.summary.recapper import Recapper
 
 log = logging.getLogger(__name__)
-
-Progress = Callable[[int, int], Awaitable[None]]
 
 
 class Summariser:
@@ -29,7 +28,7 @@ class Summariser:
         self._started = 0
 
     async def recap(
-        self, jobs: Sequence[Job], *, client: str, progress: Progress | None = None
+        self, jobs: Sequence[Job], *, client: str, progress: AsyncProgress | None = None
     ) -> tuple[list[Recap], Usage]:
         """A recap for each job, in order: the model's where it finished in time, or else an extract."""
         if self._recapper is None:
@@ -83,7 +82,7 @@ async def _recap(recapper: Recapper, job: Job, requester: Requester, rank: int) 
         return extract(job, f"summarising failed with {type(error).__name__}; see the server's log")
 
 
-async def _follow(tasks: list[asyncio.Task[Recap]], progress: Progress | None) -> None:
+async def _follow(tasks: list[asyncio.Task[Recap]], progress: AsyncProgress | None) -> None:
     pending, done = set(tasks), 0
     while pending:
         finished, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)

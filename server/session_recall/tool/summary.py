@@ -3,13 +3,12 @@
 In two steps, so that no database snapshot stays open while a model writes.
 """
 
-from collections.abc import Awaitable, Callable
-
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from session_recall.model.passage import Passage
 from session_recall.model.replies import AuxUsage, Result, Retrieval, SearchReply
+from session_recall.model.reports import AsyncProgress
 from session_recall.model.stored import StoredMessage
 from session_recall.search.strength import judge
 from session_recall.summary import Job, Recap, Summariser, extract
@@ -21,8 +20,6 @@ from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate, thread_of
 from session_recall.tool.request import Anchor
 from session_recall.tool.thread import Thread
-
-Progress = Callable[[int, int], Awaitable[None]]
 
 _PASSAGES_KEPT = 30
 # Past both, a session was left running across topics, and one episode is what the query is about.
@@ -146,7 +143,9 @@ def _job(call: Call, located: Located, messages: list[StoredMessage], inside: re
     )
 
 
-async def write(draft: Draft, summariser: Summariser, client: str, progress: Progress | None) -> SearchReply:
+async def write(
+    draft: Draft, summariser: Summariser, client: str, progress: AsyncProgress | None
+) -> SearchReply:
     reply = draft.reply
     if reply.retrieval.strength == "none":
         recaps = [extract(job, hint("no_recap")) for job in draft.jobs]

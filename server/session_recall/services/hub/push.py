@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from session_recall.config import Config, current_hub
 from session_recall.errors import ConfigError, HubError, OutOfStepError, RecallError
 from session_recall.ingest.settings import Settings
 from session_recall.model.pushed import Batch, Copy, Holdings, Piece, key_of
-from session_recall.model.reports import HubStatus, PushReport
+from session_recall.model.reports import HubStatus, Progress, PushReport
 from session_recall.model.transcript import Session
 from session_recall.services import selection
 from session_recall.services.hub import outgoing, packing, wire
@@ -24,8 +24,6 @@ from session_recall.services.hub.outgoing import Local
 from session_recall.services.hub.receipt import Acknowledged, Receipt, this_machine
 from session_recall.stores.sqlite.read.archive import SqliteArchive
 from session_recall.stores.sqlite.read.reader import Reader, Snapshot
-
-Progress = Callable[[int, int], None]
 
 _LOOK_SECONDS = 3.0
 _LONGEST_PAUSE_SECONDS = 30.0

@@ -4,9 +4,10 @@ import sqlite3
 from collections.abc import Callable
 from functools import partial
 
+from session_recall.model.reports import Progress
 from session_recall.stores.sqlite.index.layout import read_rows
 from session_recall.stores.sqlite.repair import erasure
-from session_recall.stores.sqlite.repair.sweep import Progress, sweep
+from session_recall.stores.sqlite.repair.sweep import sweep
 from session_recall.stores.sqlite.write.messages import preview
 from session_recall.stores.sqlite.write.writer import Batch, Writer
 

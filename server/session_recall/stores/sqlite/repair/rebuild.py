@@ -2,11 +2,11 @@
 
 import sqlite3
 
+from session_recall.model.reports import Progress
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.index.fulltext import FullText
 from session_recall.stores.sqlite.index.layout import Layout, read_rows
 from session_recall.stores.sqlite.repair import erasure
-from session_recall.stores.sqlite.repair.sweep import Progress
 from session_recall.stores.sqlite.schema import (
     CACHE_SCHEMA,
     CACHE_TABLES,

@@ -1,6 +1,7 @@
 """Finds the events of stored sessions again when the rules for them change. Searches go on meanwhile."""
 
-from session_recall.stores.sqlite.repair.sweep import Progress, sweep
+from session_recall.model.reports import Progress
+from session_recall.stores.sqlite.repair.sweep import sweep
 from session_recall.stores.sqlite.write.writer import Writer
 from session_recall.work.events import RULES_VERSION
 

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Callable
 
+from session_recall.model.reports import Progress
 from session_recall.stores.sqlite.write.writer import Batch, Writer
-
-Progress = Callable[[int, int], None]
 
 # Holds the write lock for about a second.
 _BATCH_CHARS = 6_000_000
