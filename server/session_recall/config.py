@@ -96,7 +96,7 @@ class Selection(_Settings):
 
 class SemanticSettings(_Settings):
     enabled: bool = True
-    model: str = "Xenova/all-MiniLM-L6-v2"
+    model: str = "ibm-granite/granite-embedding-small-english-r2"
 
 
 class SummarySettings(_Settings):

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from session_recall.blocking import aside
 from session_recall.config import Config
-from session_recall.embeddings.model import ModelError
+from session_recall.embeddings.files import ModelError
 from session_recall.errors import RequestError
 from session_recall.model.caller import Caller
 from session_recall.model.filters import Filters
 from session_recall.model.replies import ErrorReply, Reply
-from session_recall.model.reports import Forgotten, Status, SyncReport
+from session_recall.model.reports import AsyncProgress, Forgotten, Progress, Status, SyncReport
 from session_recall.model.stored import StoredSession
 from session_recall.services import selection
 from session_recall.services.adapters import Services
@@ -29,10 +29,8 @@ from session_recall.tool.request import Mode, Request, View, parse_request
 
 if TYPE_CHECKING:
     from session_recall.ingest.sync import Outcome
-    from session_recall.tool import summary
 
 T = TypeVar("T")
-Progress = Callable[[int, int], None]
 
 
 class Arguments(TypedDict, total=False):
@@ -91,7 +89,7 @@ class Recall:
         arguments: Mapping[str, Any],
         *,
         caller: Caller | None = None,
-        progress: "summary.Progress | None" = None,
+        progress: AsyncProgress | None = None,
     ) -> Reply:
         """`session_search` with its arguments as a client sent them."""
         try:
@@ -209,7 +207,7 @@ class Recall:
                     yield line.decode()
 
     async def _summarise(
-        self, request: Request, caller: Caller | None, progress: "summary.Progress | None"
+        self, request: Request, caller: Caller | None, progress: AsyncProgress | None
     ) -> Reply:
         from session_recall.tool import summary
 

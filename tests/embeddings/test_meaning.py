@@ -1,12 +1,10 @@
-"""Search by meaning, with the real model."""
+"""Search by meaning, with real models."""
 
 import asyncio
 import json
-import os
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -17,9 +15,6 @@ from session_recall.ingest import upkeep
 from session_recall.ingest.backfill import Backfill
 from session_recall.stores.sqlite.write.writer import Writer
 
-hub = pytest.importorskip("huggingface_hub", reason="the [semantic] extra is not installed")
-
-MODEL = SemanticSettings().model
 FILLER = "The quarterly report lists revenue by region, with a table for each product line. " * 20
 BRAKES = "Your automobile needs new brakes and tyres, says the mechanic. "
 CHATS = {
@@ -34,19 +29,6 @@ CHATS = {
 }
 
 
-@pytest.fixture(scope="module")
-def model_folder(request):
-    cache = os.environ.get("HF_HUB_CACHE") or request.config.cache.mkdir("models")
-    try:
-        files = [
-            hub.hf_hub_download(MODEL, name, cache_dir=cache)
-            for name in ("tokenizer.json", "onnx/model_quantized.onnx")
-        ]
-    except hub.errors.LocalEntryNotFoundError:
-        pytest.skip("the model hub cannot be reached")
-    return Path(files[0]).parent
-
-
 def write_chats(path, chats, first_day=1):
     with path.open("a") as file:
         for day, (name, texts) in enumerate(chats.items(), first_day):
@@ -58,10 +40,18 @@ def write_chats(path, chats, first_day=1):
             print(json.dumps({"id": name, "messages": turns}), file=file)
 
 
+with_each_model = pytest.mark.parametrize("model", ["checkpoint_folder", "onnx_folder"])
+
+
 @pytest.fixture
-def config(tmp_path, model_folder):
+def model():
+    return "onnx_folder"
+
+
+@pytest.fixture
+def config(request, tmp_path, model):
     write_chats(tmp_path / "chats.jsonl", CHATS)
-    semantic = SemanticSettings(model=str(model_folder))
+    semantic = SemanticSettings(model=str(request.getfixturevalue(model)))
     return Config(
         home=tmp_path / "data", discover=False, paths=[str(tmp_path / "chats.jsonl")], semantic=semantic
     )
@@ -93,6 +83,7 @@ def embedded_texts(config):
         ]
 
 
+@with_each_model
 @pytest.mark.parametrize(
     ("query", "session"), [("sick dog", "vet"), ("https ssl problem", "tls"), ("slow database query", "sql")]
 )
@@ -102,12 +93,14 @@ async def test_finds_what_shares_no_word_with_the_query(recall, query, session):
     assert reply.retrieval.strength == "weak" and "found by meaning" in reply.retrieval.hint
 
 
+@with_each_model
 @pytest.mark.parametrize("query", ["kubernetes autoscaling", "medieval falconry", "chess openings", "xqzzyv"])
 async def test_an_absent_topic_is_still_none(recall, query):
     reply = await recall.search(query)
     assert (reply.retrieval.strength, reply.results) == ("none", [])
 
 
+@with_each_model
 async def test_the_snippet_shows_the_passage_that_matched(recall):
     (result,) = (await recall.search("car maintenance")).results
     assert "automobile" in result.snippet
@@ -157,32 +150,35 @@ async def test_the_backfill_goes_newest_first_and_resumes(config, tmp_path):
     assert len(embedded_texts(config)) == 110
 
 
+@with_each_model
 async def test_a_server_fills_vectors_in_the_background(config):
     async with Recall(config, watch=True) as recall:
         assert (await (await loaded(recall)).search("sick dog")).results[0].session_id == "vet"
 
 
-async def test_another_model_starts_the_vectors_again(recall, config, model_folder, tmp_path):
-    other = SemanticSettings(model=str(shutil.copytree(model_folder, tmp_path / "other")))
+async def test_another_model_starts_the_vectors_again(recall, config, checkpoint_folder):
+    other = SemanticSettings(model=str(checkpoint_folder))
     async with Recall(config.model_copy(update={"semantic": other})) as changed:
         assert "covers 0%" in (await changed.status()).semantic
+        assert (await changed.search("sourdough")).results[0].session_id == "bread"
         await changed.embed()
         assert "covers 100%" in (await changed.status()).semantic
+        assert (await (await loaded(changed)).search("sick dog")).results[0].session_id == "vet"
     assert len(embedded_texts(config)) == 10
 
 
-def other_weights(model_folder, folder):
+def other_weights(onnx_folder, folder):
     """The same model, with a field added that ONNX ignores: its description."""
-    shutil.copytree(model_folder, folder, dirs_exist_ok=True)
+    shutil.copytree(onnx_folder, folder, dirs_exist_ok=True)
     with (folder / "onnx/model_quantized.onnx").open("ab") as file:
         file.write(b"\x32\x05other")
     return SemanticSettings(model=str(folder))
 
 
-async def test_a_backfill_files_nothing_once_another_model_has_taken_over(config, model_folder, tmp_path):
+async def test_a_backfill_files_nothing_once_another_model_has_taken_over(config, onnx_folder, tmp_path):
     write_chats(tmp_path / "chats.jsonl", {f"n{n}": [f"Note {n}."] for n in range(100)}, 10)
     upkeep.sync(config, None)
-    changed = config.model_copy(update={"semantic": other_weights(model_folder, tmp_path / "other")})
+    changed = config.model_copy(update={"semantic": other_weights(onnx_folder, tmp_path / "other")})
     with Writer.open(config.home) as writer, Writer.open(config.home) as other:
         running = Backfill(config, writer, threads=1)
         running.run(lambda done, total: Backfill(changed, other, threads=1))
@@ -194,8 +190,8 @@ async def test_a_backfill_files_nothing_once_another_model_has_taken_over(config
     assert len(embedded_texts(config)) == 110
 
 
-async def test_a_server_with_a_new_model_takes_over_from_one_with_the_old(config, model_folder, tmp_path):
-    changed = config.model_copy(update={"semantic": other_weights(model_folder, tmp_path / "other")})
+async def test_a_server_with_a_new_model_takes_over_from_one_with_the_old(config, onnx_folder, tmp_path):
+    changed = config.model_copy(update={"semantic": other_weights(onnx_folder, tmp_path / "other")})
     async with Recall(config, watch=True) as old:
         await loaded(old)
         async with Recall(changed, watch=True) as new:
@@ -204,14 +200,14 @@ async def test_a_server_with_a_new_model_takes_over_from_one_with_the_old(config
             assert (await old.search("sourdough")).results
 
 
-async def test_a_query_is_not_compared_with_other_weights_of_the_same_name(config, model_folder, tmp_path):
-    folder = shutil.copytree(model_folder, tmp_path / "model")
+async def test_a_query_is_not_compared_with_other_weights_of_the_same_name(config, onnx_folder, tmp_path):
+    folder = shutil.copytree(onnx_folder, tmp_path / "model")
     config = config.model_copy(update={"semantic": SemanticSettings(model=str(folder))})
     async with Recall(config) as old, Recall(config) as new:
         await old.sync()
         await old.embed()
         await loaded(old)
-        other_weights(model_folder, folder)
+        other_weights(onnx_folder, folder)
         await new.embed()
         await loaded(new)
         assert not (await old.search("sick dog")).results
@@ -240,7 +236,7 @@ async def test_without_the_model_search_is_lexical_and_status_says_why(config, t
         assert (await mended.status()).semantic.startswith(f"{config.semantic.model} covers")
 
 
-def test_a_sync_and_a_search_say_that_the_model_did_not_load(tmp_path, monkeypatch):
+def test_a_sync_and_a_search_say_that_the_model_did_not_load(hub, tmp_path, monkeypatch):
     monkeypatch.setenv("SESSION_RECALL_SEMANTIC", "true")
     monkeypatch.setenv("SESSION_RECALL_SEMANTIC_MODEL", str(tmp_path / "nowhere"))
     ran = cli("add", write_history(tmp_path / "one.jsonl", chat("one", "a walrus")))

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from session_recall.embeddings.model import Embedder, ModelError
+from session_recall.embeddings.files import ModelError
+from session_recall.embeddings.model import Embedder
 
 # Loading takes a few tenths of a second. A search waits that long for it, and never for the vectors.
 _LOAD_PATIENCE_SECONDS = 2.0

@@ -1,7 +1,8 @@
 """Fills in the vectors that search by meaning needs: newest first, a few at a time, resumable."""
 
 from session_recall.config import Config
-from session_recall.ingest.sync import Progress
+from session_recall.embeddings.files import ModelError
+from session_recall.model.reports import Progress
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.index import vectors
 from session_recall.stores.sqlite.write.writer import Writer
@@ -13,7 +14,7 @@ _MESSAGES_PER_STEP = 64
 class Backfill:
     def __init__(self, config: Config, writer: Writer, *, threads: int) -> None:
         # Imported here to keep NumPy out of a process that only syncs.
-        from session_recall.embeddings.model import Embedder, ModelError
+        from session_recall.embeddings.model import Embedder
 
         self._db = writer.db
         self._has_run = False

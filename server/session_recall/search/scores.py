@@ -18,8 +18,8 @@ from session_recall.text.phrases import Haystack, without_locations
 _BEST_READ, _QUOTING_READ = 20, 24
 # A passage of a long paste has at least this many of its pairs of terms.
 _PAIRS_OF_A_QUOTE = 8
-# Cosines of all-MiniLM-L6-v2. The larger the history, the nearer some passage comes by chance, so one that shares no
-# word with the query has to pass the median by a margin, within bounds.
+# The larger the history, the nearer some passage comes by chance, so the cosine of one that shares no word
+# with the query has to pass the median by a margin, within bounds.
 _RELATED_MARGIN, _RELATED_COSINES = 0.23, (0.3, 0.42)
 
 

@@ -9,7 +9,8 @@ Signs = dict[str, float]
 
 # In log-odds. Past these, a lead says no more.
 _LEAST_LEAD, _MOST_LEAD = -1, 3
-_TYPICAL_COSINE = 0.5
+# About the median of right results.
+_TYPICAL_COSINE = 0.65
 
 
 def signs(scores: Scores, columns: Integers, lead: float) -> Signs:

@@ -31,8 +31,8 @@ RANKING = {
     # In a chat the user states the facts.
     "user_in_chat": 1.24,
     # With the [semantic] extra.
-    "meaning": 3.37,
-    "episode_meaning": 7.82,
+    "meaning": 4.21,
+    "episode_meaning": 10.73,
 }
 
 # --- Fitted: the log-odds that a result is the right conversation. `search/signs.py` defines each sign.
@@ -47,5 +47,5 @@ STRENGTH = {
     "as_worded": 0.24,
     # Wordings that agree on it are better evidence than one.
     "several_wordings": 0.48,
-    "close_in_meaning": 0.56,
+    "close_in_meaning": 1.27,
 }
