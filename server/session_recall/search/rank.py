@@ -158,9 +158,9 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[_Result]:
         in_conversation[episode.conversation] = said[:, number] | in_conversation.get(
             episode.conversation, False
         )
-    results = []
+    results, owners_in_order = [], owner[order]
     for number, episode in enumerate(evidence.episodes):
-        if is_match[number] and len(columns := order[owner[order] == number]):
+        if is_match[number] and len(columns := order[owners_in_order == number]):
             is_short, its_words = episode.is_in_short_conversation, in_conversation[episode.conversation]
             its_terms = held[:, number] | (its_words & is_short)
             is_full = is_together[number] or (is_short and its_words[required].all())

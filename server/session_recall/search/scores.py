@@ -106,8 +106,8 @@ class Scores:
         """Mark where the passage's message quotes the query, if it does."""
         typed, table, message = self.evidence.plan.query.text, self.evidence.passages, passage.message
         spans, level = Haystack(message.text).typed(typed), 2
-        if not spans and without_locations(typed) != typed:
-            spans, level = Haystack(without_locations(message.text)).typed(without_locations(typed)), 1
+        if not spans and (unplaced := without_locations(typed)) != typed:
+            spans, level = Haystack(without_locations(message.text)).typed(unplaced), 1
         if not spans and self.evidence.plan.is_sentence:
             low = max(0, passage.start - len(typed))
             nearby = Haystack(message.text[low : passage.end + len(typed)]).nearly(typed)
