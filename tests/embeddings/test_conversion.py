@@ -1,7 +1,10 @@
 """A model that comes as a checkpoint is converted, once, to a graph that gives the model's own vectors."""
 
 import json
+import os
 import shutil
+import sys
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -12,7 +15,9 @@ pytest.importorskip("onnx", reason="the [semantic] extra is not installed")
 
 from safetensors import safe_open
 
+from session_recall.config import SemanticSettings
 from session_recall.embeddings.files import ModelError
+from session_recall.embeddings.graphs import graph_of
 from session_recall.embeddings.model import Embedder
 from session_recall.embeddings.modernbert import Encoder, Shape
 from session_recall.embeddings.network import MOST_TOKENS, Network
@@ -36,6 +41,13 @@ class Unquantised(Encoder):
         return self._node("MatMul", state, matrix.astype(np.float32).T)
 
 
+@pytest.fixture
+def graphs(hub, tmp_path, monkeypatch):
+    """Lists the converted graphs, each with the time that it was written."""
+    monkeypatch.setattr(hub.constants, "HF_ASSETS_CACHE", str(assets := tmp_path / "assets"))
+    return lambda: {file: file.stat().st_mtime_ns for file in assets.rglob("*.onnx")}
+
+
 def loaded(folder):
     return Embedder(str(folder), threads=1, download=False)
 
@@ -56,14 +68,29 @@ def test_any_text_gives_a_unit_vector(checkpoint_folder, text):
     assert np.linalg.norm(loaded(checkpoint_folder).embed(text)) == pytest.approx(1)
 
 
-def test_a_graph_is_kept_and_if_lost_is_made_the_same_again(checkpoint_folder, hub):
-    def graphs():
-        return {file: file.stat().st_mtime_ns for file in Path(hub.constants.HF_ASSETS_CACHE).rglob("*.onnx")}
-
+@pytest.mark.parametrize("mishap", [Path.unlink, partial(os.truncate, length=1_000)], ids=["lost", "cut"])
+def test_a_graph_is_kept_and_after_a_mishap_is_made_the_same_again(checkpoint_folder, graphs, mishap):
     digest, first = loaded(checkpoint_folder).digest, graphs()
     assert (loaded(checkpoint_folder).digest, graphs()) == (digest, first)
-    shutil.rmtree(hub.constants.HF_ASSETS_CACHE)
+    for file in first:
+        mishap(file)
     assert (loaded(checkpoint_folder).digest, graphs().keys()) == (digest, first.keys())
+
+
+def test_a_changed_checkpoint_replaces_its_graph(checkpoint_folder, graphs, tmp_path):
+    folder = shutil.copytree(checkpoint_folder, tmp_path / "model")
+    loaded(folder)
+    (first,) = graphs()
+    os.utime(folder / "model.safetensors", (0, 0))
+    loaded(folder)
+    (second,) = graphs()
+    assert second != first
+
+
+def test_an_extra_of_an_earlier_release_is_named_before_any_download(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    with pytest.raises(ModelError, match="extra is out of date"):
+        graph_of(SemanticSettings().model, tmp_path, download=False)
 
 
 @pytest.mark.parametrize(

@@ -224,6 +224,28 @@ async def test_vectors_in_memory_follow_a_new_archive(recall, config, tmp_path):
     assert not (await recall.search("sick dog")).results
 
 
+async def test_a_model_that_did_not_load_is_tried_again(config, onnx_folder, tmp_path):
+    folder = shutil.copytree(onnx_folder, tmp_path / "model")
+    async with Recall(config.model_copy(update={"semantic": SemanticSettings(model=str(folder))})) as recall:
+        await recall.sync()
+        await recall.embed()
+        away = folder.rename(tmp_path / "away")
+        async with asyncio.timeout(120):
+            while not (note := (await recall.search("sourdough")).retrieval.semantic):
+                await asyncio.sleep(0.1)
+        assert "did not load" in note
+        away.rename(folder)
+        assert (await (await loaded(recall)).search("sick dog")).retrieval.semantic is None
+
+
+async def test_a_new_model_that_does_not_load_leaves_the_vectors_and_names_theirs(recall, config, tmp_path):
+    missing = SemanticSettings(model=str(tmp_path / "nowhere"))
+    async with Recall(config.model_copy(update={"semantic": missing})) as changed:
+        assert not await changed.embed()
+        assert f"set semantic.model to {config.semantic.model}" in (await changed.status()).semantic
+    assert (await recall.search("sick dog")).results[0].session_id == "vet"
+
+
 async def test_without_the_model_search_is_lexical_and_status_says_why(config, tmp_path):
     (tmp_path / "empty").mkdir()
     broken = SemanticSettings(model=str(tmp_path / "empty"))

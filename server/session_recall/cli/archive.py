@@ -32,7 +32,8 @@ def with_recall(
             return await work(recall)
 
     # Someone at a terminal is told what the command waits for.
-    logging.getLogger("session_recall.stores").setLevel(logging.INFO)
+    for part in ("embeddings", "ingest", "stores"):
+        logging.getLogger(f"session_recall.{part}").setLevel(logging.INFO)
     if not needs_loop:
         return without_loop(opened())
     import asyncio

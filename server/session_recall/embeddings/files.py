@@ -1,5 +1,6 @@
 """Finds a model's files: in a folder, or on the Hugging Face hub and in its cache."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +16,9 @@ def model_file(model: str, names: Sequence[str], *, download: bool) -> Path:
     if (folder := Path(model).expanduser()).is_dir():
         if found := next((folder / name for name in names if (folder / name).is_file()), None):
             return found
-        raise ModelError(f"the model folder {folder} has no {names[0]}")
+        raise ModelError(f"the model folder {folder} has no {' or '.join(names)}")
+    if folder.is_file():
+        raise ModelError(f"{folder} is a file; name the model's folder")
     if folder.is_absolute() or model.startswith("."):
         raise ModelError(f"the model folder {folder} does not exist")
     import huggingface_hub
@@ -26,8 +29,9 @@ def model_file(model: str, names: Sequence[str], *, download: bool) -> Path:
     if not download:
         raise ModelError(f"the model {model} is not downloaded yet; `session-recall sync` fetches it")
     for name in names:
+        logging.getLogger(__name__).info("Fetching %s of the model %s.", name, model)
         try:
             return Path(huggingface_hub.hf_hub_download(model, name))
         except huggingface_hub.errors.RemoteEntryNotFoundError:
             continue
-    raise ModelError(f"the model {model} has no {names[0]}")
+    raise ModelError(f"the model {model} has no {' or '.join(names)}")

@@ -1,8 +1,9 @@
 """Embeds queries, with a model that is loaded at the first one."""
 
+import math
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from session_recall.embeddings.model import Embedder
 
 # Loading takes a few tenths of a second. A search waits that long for it, and never for the vectors.
 _LOAD_PATIENCE_SECONDS = 2.0
+# Another process may fetch or mend the model at any time.
+_RETRY_SECONDS = 3.0
 
 
 class QueryEmbedder:
@@ -20,20 +23,22 @@ class QueryEmbedder:
         self.digest: str | None = None
         """Of the weights, once they are loaded."""
         self.error: str | None = None
+        self._loading: Future[Embedder] | None = None
+        self._retry_at = math.inf
 
     def embed(self, wordings: Sequence[str]) -> NDArray[np.float32] | None:
         """Return the unit vector between the wordings' own, or None while there is no model. It blocks."""
+        if self._loading is None or time.monotonic() > self._retry_at:
+            self._retry_at = math.inf
+            self._loading = ThreadPoolExecutor(1).submit(Embedder, self._model, threads=1, download=False)
         try:
             embedder = self._loading.result(_LOAD_PATIENCE_SECONDS)
         except TimeoutError:
             return None
         except ModelError as error:
             self.error = str(error)
+            self._retry_at = min(self._retry_at, time.monotonic() + _RETRY_SECONDS)
             return None
-        self.digest = embedder.digest
+        self.digest, self.error = embedder.digest, None
         vector = np.sum([embedder.embed(wording) for wording in wordings], axis=0)
         return np.asarray(vector / np.linalg.norm(vector), dtype=np.float32)
-
-    @cached_property
-    def _loading(self) -> Future[Embedder]:
-        return ThreadPoolExecutor(1).submit(Embedder, self._model, threads=1, download=False)

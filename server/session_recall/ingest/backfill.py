@@ -1,5 +1,7 @@
 """Fills in the vectors that search by meaning needs: newest first, a few at a time, resumable."""
 
+import logging
+
 from session_recall.config import Config
 from session_recall.embeddings.files import ModelError
 from session_recall.model.reports import Progress
@@ -19,12 +21,17 @@ class Backfill:
         self._db = writer.db
         self._has_run = False
         self._restarts: int | None = None
+        former = writer.get("vector_model")
+        has_changed = former not in (None, config.semantic.model)
         try:
             self._embedder = Embedder(config.semantic.model, threads=threads, download=True)
         except ModelError as error:
-            writer.set("vector_error", str(error))
+            remedy = f"; to go on with the stored vectors, set semantic.model to {former}"
+            writer.set("vector_error", str(error).removesuffix(".") + remedy if has_changed else str(error))
             writer.set("vector_error_model", config.semantic.model)
             raise
+        if has_changed:
+            logging.getLogger(__name__).info("The model is no longer %s, so all is embedded again.", former)
         self._model = config.semantic.model, self._embedder.digest
         with database.transaction(self._db):
             vectors.use_model(self._db, *self._model)
