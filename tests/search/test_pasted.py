@@ -145,6 +145,13 @@ async def test_a_moved_message_is_found_among_many_sessions_that_have_its_words(
         assert (await ask.top(message.format(12, 5)))["session_id"] == "moved"
 
 
+async def test_words_that_follow_a_line_number_do_not_outweigh_the_question(tmp_path):
+    wanted = talk("wanted", "Mend the lexer.", "The overflow came from parser.go, where depth was unbounded.")
+    async with opened(tmp_path, wanted, *rivals("It went well in the end.", count=40)) as ask:
+        top = await ask.top("what caused that overflow at parser.go:42 in the end")
+    assert top["session_id"] == "wanted"
+
+
 async def test_a_remembered_sentence_anchors_on_its_message_in_a_long_session(tmp_path):
     chance = random.Random(5)
     nouns = ["hook", "branch", "commit", "session", "test", "state", "file", "agent", "log", "check"]

@@ -1,4 +1,4 @@
-"""A ModernBERT checkpoint as an ONNX graph with 8-bit weights. The default model's makers publish no such graph."""
+"""A ModernBERT checkpoint as an ONNX graph with 8-bit weights, so that running it needs no PyTorch."""
 
 from collections.abc import Callable
 from typing import Any, Literal

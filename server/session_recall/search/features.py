@@ -42,8 +42,8 @@ class Evidence:
         self.cosines = None if matches.cosines is None else matches.cosines[kept]
         self.holds: Flags = matches.holds[:terms, kept]
         phrases = matches.holds[terms:, kept].sum(axis=0)
-        self.has_whole_text: Flags = phrases >= max(1, len(plan.stretches), phrases.max(initial=0))
-        """It has the query as a phrase or, if none has, every stretch between its line numbers."""
+        self.has_whole_text: Flags = phrases >= phrases.max(initial=1)
+        """It has the query as a phrase or, if none has, with other line numbers."""
         self.in_title: Flags = matches.in_title[:terms] & (cutoffs == _NOWHERE)
         self.counts = matches.counts[:terms]
 

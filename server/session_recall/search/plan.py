@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -14,16 +15,15 @@ from session_recall.search.query import FEW_WORDS, MOST_QUERY_CHARS, Query, doub
 from session_recall.search.strict import satisfying
 from session_recall.search.terms import Term
 from session_recall.stores.arrays import Flags, Floats
-from session_recall.stores.base import Counts, Index, Lookup, Phrase, Preference, Scope
+from session_recall.stores.base import Counts, Index, Lookup, Preference, Scope
 from session_recall.text.english import EVERYDAY_STEMS, STOP_WORDS, stem
 from session_recall.text.highlighter import Form, Highlighter
 from session_recall.text.languages import function_words, possible_languages
-from session_recall.text.phrases import Haystack, between_locations, has_symbols
+from session_recall.text.phrases import Haystack, Span, has_symbols, phrase_beside_location, without_locations
 from session_recall.text.tokens import is_unspaced, words
 
 _MOST_TERMS_A_WORDING = 32
 _FEW_TERMS = 4
-_MOST_STRETCHES = 3
 _SENTENCE_WORDS = range(6, 60)
 # Assumed of a hash or a long number, which the vocabulary does not list.
 _UNLISTED_COUNT = 20
@@ -69,29 +69,24 @@ class Plan(Struct):
         """Whether the terms are so few that many passages may have them all."""
         return bool(self.is_required.sum() <= _FEW_TERMS)
 
-    @property
-    def stretches(self) -> list[Phrase]:
-        """The longest phrases between the query's line numbers. They stay as they are when the code moves."""
-        pieces = between_locations(self.query.text) if self.is_quotable else []
-        phrases = dict.fromkeys(tuple(words(piece)) for piece in pieces)
-        return sorted((each for each in phrases if len(each) > 1), key=len)[-_MOST_STRETCHES:]
-
     def lookups(self, *, with_whole_text: bool) -> list[Lookup]:
-        """Return a lookup for each term, for each stretch and, if asked, for the query as a phrase."""
+        """Return a lookup for each term, for the query with other line numbers and, if asked, for it as a phrase."""
         lookups = [
             replace(each.lookup, weight=weight, is_required=is_required)
             for each, weight, is_required in zip(
                 self.terms, self.emphasis.mean(axis=0).tolist(), self.is_required.tolist(), strict=True
             )
         ]
-        weight = len(lookups)
-        lookups += [Lookup((stretch,), weight=weight) for stretch in self.stretches]
+        text = self.query.text
+        if self.is_quotable and not self.is_few_words and (phrase := phrase_beside_location(text)):
+            lookups.append(Lookup((phrase,), locate=partial(_moved, text), weight=len(self.terms)))
         if with_whole_text:
-            text = self.query.text
             locate = (lambda message: Haystack(message).typed(text)) if has_symbols(text) else None
             known = [each.counts for each in lookups if each.counts and each.is_required]
             counts = Counts(*map(min, zip(*known, strict=True))) if known else None
-            lookups.append(Lookup((tuple(words(text)),), locate=locate, counts=counts, weight=weight))
+            lookups.append(
+                Lookup((tuple(words(text)),), locate=locate, counts=counts, weight=len(self.terms))
+            )
         return lookups
 
     def highlighter(self, shares: Sequence[float], occurs: Sequence[object]) -> Highlighter:
@@ -166,6 +161,11 @@ async def _parsed(index: Index, text: str, scope: Scope) -> Query:
         if await index.conversations(_in_capitals(pair), Scope(scope.filters.limits())):
             return parse(text, operators=False, filler=filler)
     return parse(text, filler=filler)
+
+
+def _moved(typed: str, message: str) -> list[Span]:
+    """Return where the message has the typed text, whatever its line numbers."""
+    return Haystack(without_locations(message)).typed(without_locations(typed))
 
 
 def _in_capitals(pair: str) -> Lookup:

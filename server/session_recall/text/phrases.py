@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 
 from session_recall.text.patterns import regex
-from session_recall.text.tokens import UNSPACED, fold, fold_with_offsets, is_unspaced
+from session_recall.text.tokens import UNSPACED, fold, fold_with_offsets, is_unspaced, words
 
 Span = tuple[int, int]
 
@@ -32,10 +32,18 @@ def without_locations(text: str) -> str:
     return _location.sub(lambda found: (found[1] or found[2] or "").ljust(len(found[0])), text)
 
 
-def between_locations(text: str) -> list[str]:
-    """Return the stretches that the text's line numbers and addresses divide it into, if it has any."""
-    marked = _location.sub(lambda found: f"{found[1] or found[2] or ''}\0", text)
-    return marked.split("\0") if marked != text else []
+def phrase_beside_location(text: str) -> tuple[str, ...]:
+    """Return the longest run of words within a line that no line number breaks, or none if the text has no such number.
+
+    What comes before the first number is the last resort: it is usually a path, which far more text has.
+    """
+    if not (first := _location.search(text)):
+        return ()
+    for part in (text[first.end() :], text):
+        lines = _location.sub(lambda found: f"{found[1] or found[2] or ''}\n", part).split("\n")
+        if len(phrase := max(map(words, lines), key=len)) > 1:
+            return tuple(phrase)
+    return ()
 
 
 def _words_in(text: str) -> Iterator[re.Match[str]]:
