@@ -18,6 +18,7 @@ from session_recall.stores.sqlite.write.writer import Writer
 from work_kit import Work
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "archive-c067a15.db.xz"
+FORMAT_3 = RELEASED.with_name("archive-8c3f898.db.xz")
 
 
 @pytest.fixture
@@ -79,6 +80,17 @@ def test_a_session_forgotten_during_the_upgrade_stays_gone(archive, monkeypatch)
         archive.forget("bread")
     assert archive.found("ECONNRESET") == ["key", "pool"]
     assert not archive.traces("sourdough")
+    archive.check()
+
+
+def test_words_that_format_3_failed_to_erase_go_in_the_upgrade(archive):
+    word = "zanzibarquixotic"
+    archive.path.write_bytes(lzma.decompress(FORMAT_3.read_bytes()))
+    archive.rows("INSERT INTO tool_index (rowid, tokens) VALUES (32, ?)", word)
+    archive.rows("INSERT INTO vocabulary VALUES (?, ?, 0, 1, 0)", word, word)
+    assert archive.traces(word) == [word]
+    assert archive.found("sourdough") == ["bread"]
+    assert archive.traces(word) == []
     archive.check()
 
 

@@ -1,5 +1,6 @@
 """Deleted sources, and forgetting."""
 
+import json
 import random
 import shutil
 import sqlite3
@@ -13,8 +14,14 @@ from session_recall import RecallError
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.repair import erasure
 from source_fixtures import EXCHANGES, START, WRITERS, append, write
+from work_kit import Work
 
 WORD, TITLE = "zanzibarquixotic", "xylophonejuniper"
+
+
+def printed(word, lines=1):
+    """Return JSON in which escapes hide the word."""
+    return json.dumps({"log": f"started\n{word} café\t连接池\n" * lines})
 
 
 def test_a_session_outlives_its_file_and_is_marked(home):
@@ -251,3 +258,26 @@ def test_adding_a_file_says_which_of_its_sessions_stay_out(home):
         str(again): "1 session named by the setting `exclude`; 1 session erased with `forget`"
     }
     assert archive.texts() == {"c": ["stork"]}
+
+
+@pytest.mark.parametrize("other_output", [0, 1, 3_000])
+def test_forgetting_printed_json_takes_its_words_and_leaves_those_of_others(home, other_output):
+    Work(home, "gone").ask("Show the log").run("cat log", printed(WORD, 40))
+    Work(home, "stays").ask("And this").run("cat log", printed(TITLE, other_output))
+    (archive := Archive()).sync()
+    assert archive.found(WORD) == ["gone"]
+    archive.forget("gone")
+    assert archive.traces(WORD) == []
+    assert archive.found(TITLE) == (["stays"] if other_output else [])
+    archive.check()
+
+
+def test_a_secret_in_printed_json_leaves_the_index_when_masking_is_turned_on(home):
+    key = "ghp_" + "Zq7Lm2Xw9Rt4Vb6Nc8Kd1Hf3Jg5Ps0YaZq7L"
+    escaped = json.dumps({"log": f"token:\n{key}"}).replace("_", "\\u005f")
+    Work(home, "s").ask("Show the log").run("cat log", printed(TITLE, 3_000)).run("cat key", escaped)
+    (archive := Archive().configure(redact=False)).sync()
+    assert archive.traces(key) == [key]
+    (archive := archive.configure(redact=True)).sync()
+    assert archive.traces(key) == []
+    archive.check()

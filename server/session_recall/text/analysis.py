@@ -20,12 +20,14 @@ class Analysis(msgspec.Struct, array_like=True, gc=False):
 
 def analyse(role: str, text: str) -> Analysis:
     ends = passage_ends(text)
-    is_escaped = role == "tool" and opens_as_json(text) and "\\" in text
-    tokens = _tokenise_json(text, ends) if is_escaped else tokenise_passages(text, ends)
+    tokens = indexed_tokens(role, text, ends)
     return Analysis(ends, tokens, [] if role == "tool" else inflections(text, tokens))
 
 
-def _tokenise_json(text: str, ends: list[int]) -> list[bytes]:
-    """Return each passage's tokens with its escapes decoded, since they hide letters and join words."""
+def indexed_tokens(role: str, text: str, ends: list[int]) -> list[bytes]:
+    """Return each passage's tokens, both to add it to the index and to take it out."""
+    if not (role == "tool" and opens_as_json(text) and "\\" in text):
+        return tokenise_passages(text, ends)
+    # The escapes of printed JSON hide letters and join words.
     passages = [unescaped(text[start:end]) for start, end in pairwise([0, *ends])]
     return tokenise_passages("".join(passages), list(accumulate(map(len, passages))))

@@ -141,6 +141,9 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE messages ADD COLUMN branch TEXT;
         CREATE INDEX sessions_by_repository ON sessions (repository, project) WHERE repository NOTNULL;
     """,
+    "an index without the words of removed JSON": """
+        -- No table changes. An older index may keep words of printed JSON that was forgotten or masked.
+    """,
 }
 
 # A read-only archive cannot be migrated. These let one from before this format be exported all the same.
@@ -156,7 +159,7 @@ USER_TABLES = (
 )
 
 # Raise this, and add a migration, when tokens, passages, keys or the tables below change.
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 
 INDEX_TABLES = (
     *FTS_TABLES,

@@ -19,9 +19,9 @@ from session_recall.stores.sqlite.index.fulltext import Documents, FullText
 from session_recall.stores.sqlite.index.tables import PROSE_TABLE, TABLE_OF, filter_token
 from session_recall.stores.sqlite.rows import Row, Standing
 from session_recall.text import paths
-from session_recall.text.analysis import analyse
+from session_recall.text.analysis import analyse, indexed_tokens
 from session_recall.text.dates import DAY
-from session_recall.text.tokens import tokenise, tokenise_passages
+from session_recall.text.tokens import tokenise
 
 
 class _Episode(msgspec.Struct):
@@ -90,11 +90,12 @@ def _by_message(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str,
         yield PROSE_TABLE, episode.title_documents(episode.title)
     records = enumerate(RECORD.iter_unpack(_outline(db, episode)), 1)
     for message, group in groupby(records, lambda numbered: numbered[1][0]):
-        found = db.execute("SELECT text FROM messages WHERE id = ?", (message,)).fetchone()
+        found = db.execute("SELECT role, text FROM messages WHERE id = ?", (message,)).fetchone()
         if found is None:
             raise IndexDamagedError("The search index names a message that does not exist.")
         passages = [(number, *record[-3:]) for number, record in group]
-        tokenised = tokenise_passages(found[0], [end for _, end, _, _ in passages])
+        role, text = found
+        tokenised = indexed_tokens(role, text, [end for _, end, _, _ in passages])
         number, _, voice, genre = passages[0]
         yield TABLE_OF[Genre(genre)], episode.documents(number, voice, tokenised)
 
