@@ -167,6 +167,18 @@ async def test_another_model_starts_the_vectors_again(recall, config, checkpoint
     assert len(embedded_texts(config)) == 10
 
 
+@with_each_model
+async def test_a_model_that_is_only_moved_keeps_its_vectors(recall, config, tmp_path):
+    folder = shutil.copytree(config.semantic.model, tmp_path / "moved")
+    moved = config.model_copy(update={"semantic": SemanticSettings(model=f"{folder}/")})
+    with Writer.open(config.home) as writer:
+        Backfill(moved, writer, threads=1)
+    assert len(embedded_texts(config)) == 10
+    async with Recall(moved) as again:
+        assert "covers 100%" in (await again.status()).semantic
+        assert (await (await loaded(again)).search("sick dog")).results[0].session_id == "vet"
+
+
 def other_weights(onnx_folder, folder):
     """The same model, with a field added that ONNX ignores: its description."""
     shutil.copytree(onnx_folder, folder, dirs_exist_ok=True)

@@ -30,7 +30,7 @@ class Backfill:
             writer.set("vector_error", str(error).removesuffix(".") + remedy if has_changed else str(error))
             writer.set("vector_error_model", config.semantic.model)
             raise
-        if has_changed:
+        if has_changed and writer.get("vector_digest") != self._embedder.digest:
             logging.getLogger(__name__).info("The model is no longer %s, so all is embedded again.", former)
         self._model = config.semantic.model, self._embedder.digest
         with database.transaction(self._db):

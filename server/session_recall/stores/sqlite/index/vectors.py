@@ -13,14 +13,14 @@ def is_in_use(db: sqlite3.Connection, model: str, digest: str) -> bool:
 
 
 def use_model(db: sqlite3.Connection, model: str, digest: str) -> None:
-    """Vectors of two models cannot be compared, so a change of model starts again."""
-    if not is_in_use(db, model, digest):
+    """Vectors of two models cannot be compared, so other weights start again. A new name alone does not."""
+    if get_meta(db, "vector_digest") != digest:
         db.execute("DELETE FROM vectors")
-        set_meta(db, "vector_model", model)
         set_meta(db, "vector_digest", digest)
         set_meta(db, "vectors_up_to", None)
         add_to_meta(db, "vector_restarts", 1)
         add_to_meta(db, "vector_generation", 1)
+    set_meta(db, "vector_model", model)
     set_meta(db, "vector_error", None)
 
 
