@@ -52,11 +52,21 @@ async def test_the_exact_text_ranks_first(tmp_path, pasted, rival, row):
     assert pasted in top["passages"][0]["text"]
 
 
-@pytest.mark.parametrize("query", ["walrus", "连接池", "café"])
-async def test_words_behind_the_escapes_of_printed_json_are_found(tmp_path, query):
-    printed = json.dumps({"log": "started\nwalrus 连接池 café", "owner": None})
+@pytest.mark.parametrize("before", ["", "HTTP/1.1 500 from C:\\tmp\\newt\n"], ids=["alone", "in a log"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("walrus", "连接池", "café", '"walrus quota is used up"', '"code=7"', "NEAR(walrus used, 3)"),
+        '"started\\nwalrus quota"',
+    ],
+)
+async def test_words_behind_the_escapes_of_printed_json_are_found(tmp_path, query, before):
+    printed = before + json.dumps(
+        {"log": "started\nwalrus quota is used up\tcode=7 连接池 café", "owner": None}
+    )
     async with opened(tmp_path, talk("a", "Show the log.", output(printed), "There it is.")) as ask:
         top = await ask.top(query)
+        assert await ask.ids("newt") == (["a"] if before else [])
     assert printed in [passage["text"] for passage in top["passages"]]
 
 
@@ -226,3 +236,16 @@ async def test_a_short_query_that_lacks_a_word_is_never_strong(tmp_path, query):
             retrieval = (await ask(query, **more))["retrieval"]
             assert retrieval["strength"] != "strong"
             assert len(retrieval["missing_terms"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"), [("v5.16.4", "5.16.4"), ("5.16.4", "v5.16.4"), ("v1.25", "1.25"), ("1.25", "V1.25")]
+)
+async def test_a_version_is_found_with_or_without_its_v(tmp_path, written, typed):
+    wanted = talk("wanted", *filler(30), f"We moved to {written} of the library.")
+    async with opened(
+        tmp_path, wanted, *rivals("Of 16 tests 5 failed, 4 in 25 seconds and 1 at once.")
+    ) as ask:
+        top = await ask.top(typed)
+    assert (top["session_id"], top["match"]) == ("wanted", "all")
+    assert f">>>{written}<<<" in top["snippet"]

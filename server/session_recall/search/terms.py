@@ -19,6 +19,7 @@ _sentence_punctuation = regex(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s|\(\))?[\
 # Chinese question words and particles, which separate the words of a sentence as stop words do.
 _particles = regex("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|你们?|[的了是吗呢吧啊]")
 _hash = regex(r"[0-9a-f]{7,64}")
+_version = regex(r"[vV]?\d+(?:\.\d+)+")
 _hiragana = regex("[\u3040-\u309f]+")
 
 
@@ -31,7 +32,7 @@ class Term(Struct, frozen=True):
     need: Literal["required", "part", "framing"] = "required"
     """A `part` is a piece of a required term; `framing` says how the user asks, not what about."""
     spelling: tuple[str, ...] = ()
-    """The same name written with other joints: `retry_delay` for `retryDelay`."""
+    """The same name written with other joints: `retry_delay` for `retryDelay`. Of a version, with or without its `v`."""
     part_of: tuple[str, ...] = ()
     """The words of the compound that it is a piece of."""
     typed: str | None = None
@@ -56,6 +57,9 @@ def whole(chunk: str, kind: Literal["word", "exact", "prefix"]) -> Term | None:
     label = (bare(chunk) or chunk)[:_LABEL_CHARS] + ("*" if kind == "prefix" else "")
     if kind != "word":
         return Term(label, tokens, kind, typed=chunk.strip('"'))
+    if _version.fullmatch(label):
+        major = tokens[0].removeprefix("v") if tokens[0].startswith("v") else f"v{tokens[0]}"
+        return Term(label, tokens, "exact", spelling=(major, *tokens[1:]))
     if len(tokens) > 1:
         return Term(label, tokens, "exact", spelling=() if is_unspaced(tokens[0]) else ("".join(tokens),))
     if is_hash(tokens[0]):

@@ -6,7 +6,7 @@ import msgspec
 
 from session_recall.text.languages import Inflection, inflections
 from session_recall.text.passages import passage_ends
-from session_recall.text.printed_json import opens_as_json, unescaped
+from session_recall.text.printed_json import is_escaped_json, unescaped
 from session_recall.text.tokens import tokenise_passages
 
 
@@ -26,8 +26,13 @@ def analyse(role: str, text: str) -> Analysis:
 
 def indexed_tokens(role: str, text: str, ends: list[int]) -> list[bytes]:
     """Return each passage's tokens, both to add it to the index and to take it out."""
-    if not (role == "tool" and opens_as_json(text) and "\\" in text):
-        return tokenise_passages(text, ends)
-    # The escapes of printed JSON hide letters and join words.
+    printed = tokenise_passages(text, ends)
+    if role != "tool" or not is_escaped_json(text):
+        return printed
+    # Escapes hide letters and join words, yet a query may be pasted with them. So both readings are indexed.
     passages = [unescaped(text[start:end]) for start, end in pairwise([0, *ends])]
-    return tokenise_passages("".join(passages), list(accumulate(map(len, passages))))
+    decoded = tokenise_passages("".join(passages), list(accumulate(map(len, passages))))
+    return [
+        one if one.split() == other.split() else one + other
+        for one, other in zip(printed, decoded, strict=True)
+    ]

@@ -1,11 +1,12 @@
 """Finds typed text in a message: its words in order and, where it has them, its symbols."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from session_recall.text.patterns import regex
+from session_recall.text.printed_json import escaped_offsets, is_escaped_json, unescaped
 from session_recall.text.tokens import UNSPACED, fold, fold_with_offsets, is_unspaced, words
 
 Span = tuple[int, int]
@@ -99,17 +100,49 @@ class Haystack:
     """A text, folded once for many searches. Spans are offsets in the original."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
-        self._folded, self._offsets = fold_with_offsets(text)
+        self._text, self._printed = text, _Reading(text)
+        self._decoded = _Reading(unescaped(text)) if is_escaped_json(text) else None
 
     def typed(self, typed: str, *, is_prefix: bool = False) -> list[Span]:
         """Return where the text stands as it was typed, but for case, spacing and punctuation."""
+        return self._find(lambda reading: reading.typed(typed, is_prefix))
+
+    def nearly(self, typed: str) -> list[Span]:
+        """Return the first stretch that has the typed words in order, with only a few others among them."""
+        return self._find(lambda reading: reading.nearly(typed))[:1]
+
+    def form(self, form: tuple[str, ...], *, is_prefix: bool = False) -> list[Span]:
+        """Return where these indexed words stand in a row."""
+        return self._find(lambda reading: reading.form(form, is_prefix))
+
+    def near(self, wanted: Sequence[str], distance: int) -> list[Span]:
+        """Return the stretches that have all these words, with at most `distance` between the first and last."""
+        return self._find(lambda reading: reading.near(wanted, distance))
+
+    def _find(self, search: Callable[["_Reading"], list[Span]]) -> list[Span]:
+        spans = search(self._printed)
+        if self._decoded and (hidden := search(self._decoded)):
+            return sorted({*spans, *((self._offsets[start], self._offsets[end]) for start, end in hidden)})
+        return spans
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return escaped_offsets(self._text)
+
+
+class _Reading:
+    """A text as it is printed, or with the escapes of its JSON decoded."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._folded, self._offsets = fold_with_offsets(text)
+
+    def typed(self, typed: str, is_prefix: bool) -> list[Span]:
         if not all(word in self._folded for word in _run.findall(fold(typed))):
             return []  # Far sooner told than the pattern is compiled.
         return self._whole_words(found.span() for found in _as_typed(typed, is_prefix).finditer(self._folded))
 
     def nearly(self, typed: str) -> list[Span]:
-        """Return the first stretch that has the typed words in order, with only a few others among them."""
         wanted = [word[0] for word in _words_in(fold(typed))]
         if not all(word in self._folded for word in wanted):
             return []
@@ -123,8 +156,7 @@ class Haystack:
                     return [(self._offsets[found[first].start()], self._offsets[word.end()])]
         return []
 
-    def form(self, form: tuple[str, ...], *, is_prefix: bool = False) -> list[Span]:
-        """Return where these indexed words stand in a row."""
+    def form(self, form: tuple[str, ...], is_prefix: bool) -> list[Span]:
         is_symbolic = form[0].endswith(("plusplus", "sharp"))
         if form[0] not in self._folded and not is_symbolic:
             return []
@@ -135,7 +167,6 @@ class Haystack:
         )
 
     def near(self, wanted: Sequence[str], distance: int) -> list[Span]:
-        """Return the stretches that have all these words, with at most `distance` between the first and last."""
         last_seen: dict[str, tuple[int, int]] = {}
         spans = []
         for number, found in enumerate(_words_in(self._folded)):

@@ -10,7 +10,14 @@ _escapes = regex(_ESCAPE)
 _character = regex(f"{_ESCAPE}|.", re.DOTALL)
 _string = regex(r'"((?>(?:[^"\\\n]++|\\.){0,999999}))"?')
 
+_member = regex(r'\{\s*+"[\w.$@-]++"\s*+:')
+
 opens_as_json = regex(r'[\[{][\[{\s]*+"').match
+
+
+def is_escaped_json(text: str) -> bool:
+    """Return whether the text has escapes, and is JSON or holds some, as a log or an HTTP response does."""
+    return "\\" in text and bool(opens_as_json(text) or _member.search(text))
 
 
 def unescaped(text: str) -> str:
