@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from histories import call, day, filler, opened, output, talk
+from histories import call, contents, day, filler, opened, output, talk
 from session_recall.search.query import parse
 from session_recall.text.phrases import Haystack
 from session_recall.text.tokens import words
@@ -249,3 +249,22 @@ async def test_a_version_is_found_with_or_without_its_v(tmp_path, written, typed
         top = await ask.top(typed)
     assert (top["session_id"], top["match"]) == ("wanted", "all")
     assert f">>>{written}<<<" in top["snippet"]
+
+
+@pytest.mark.parametrize("query", ["UNIQUE constraint failed: users.email", "constraint users unique"])
+async def test_output_that_matches_better_than_any_turn_is_shown_or_named(tmp_path, query):
+    error = "IntegrityError: UNIQUE constraint failed: users.email"
+    turns = ["That constraint is fine.", *filler(21), "Migrate.", output(error), "I dropped the constraint."]
+    async with opened(tmp_path, talk("a", *turns)) as ask:
+        within = {"session_id": "a", "mode": "fast"}
+        first, second = (await ask(query, **within))["results"]
+        assert ([each["text"] for each in first["passages"]], first["match"]) == ([error], "all")
+        assert (first["position"], first["matched_role"], second["position"]) == (25, "assistant", 1)
+        assert [each["position"] for each in await ask.pages(query, limit=1, **within)] == [25, 1]
+        assert await ask.ids("constraint", **within) == ["a", "a"]
+        for scope in ({}, {"session_id": "a"}):
+            window = await ask.window(query, window=1, **scope)
+            assert contents(window["messages"]) == ["Migrate.", "I dropped the constraint."]
+            assert f"around_message_id={first['passages'][0]['id']}." in window["warning"]
+        row = await ask.window(around_message_id=first["passages"][0]["id"], window=0)
+        assert contents(row["messages"]) == [error]

@@ -65,6 +65,40 @@ def test_a_commit_or_pull_request_leads_to_where_it_was_made(archive, query):
     assert [event.session_id for event in events(archive, query)] == ["maker"]
 
 
+REVERT = "We reverted 3f9a2c1 because it deadlocked the scheduler."
+
+
+@pytest.mark.parametrize(
+    "query", ["why did we revert 3f9a2c1", REVERT, f'"{REVERT}"', "3f9a2c1 AND scheduler"]
+)
+@pytest.mark.parametrize("is_elsewhere", [False, True])
+def test_a_question_about_a_commit_gets_its_answer_before_the_commit(home, query, is_elsewhere):
+    work = Work(home, "maker").ask("Commit the work").commit("3f9a2c1", "Add a retry").answer("Done.")
+    (Work(home, "later", at=START + DAY) if is_elsewhere else work).ask("What happened?").answer(REVERT)
+    (archive := Archive()).sync()
+    first, *rest = archive.search(query).results
+    assert (first.passages[0].text, bool(first.event)) == (REVERT, not is_elsewhere)
+    is_bound = "AND" in query or '"' in query
+    assert [each.session_id for each in rest] == (["maker"] if is_elsewhere and not is_bound else [])
+
+
+def test_a_commits_maker_keeps_its_other_passages(home):
+    Work(home, "maker").ask("Commit").commit("3f9a2c1", "Add a retry").answer("Done.").ask("And?").answer(
+        REVERT
+    )
+    (archive := Archive()).sync()
+    (result,) = archive.search("why was 3f9a2c1 taken out of production").results
+    assert result.event and REVERT in [each.text for each in result.passages]
+
+
+def test_a_commit_does_not_stand_in_for_the_other_words_of_a_short_or_strict_query(archive):
+    for query in ("0825633a AND zebra", '"zebra crossing" 0825633a'):
+        assert archive.search(query).results == []
+    reply = archive.search("0825633a zebra")
+    assert (reply.results[0].session_id, reply.results[0].match) == ("maker", "partial")
+    assert (reply.retrieval.strength, reply.retrieval.missing_terms) == ("weak", ["zebra"])
+
+
 def test_paging_past_a_commits_maker_loses_and_repeats_nothing(archive):
     pages = [archive.search("0825633a", limit=1, offset=offset) for offset in range(2)]
     assert [(page.results[0].session_id, page.has_more) for page in pages] == [

@@ -13,7 +13,7 @@ from session_recall.model.stored import EPISODE_GAP, Episode
 from session_recall.search.scores import Scores
 from session_recall.search.signs import Signs, signs
 from session_recall.stores.arrays import Flags, Integers
-from session_recall.stores.base import Sort
+from session_recall.stores.base import Passages, Sort
 
 Match = Literal["title", "all", "partial", "meaning"]
 
@@ -68,7 +68,7 @@ class _Result(Struct):
 
 async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> tuple[list[Hit], bool]:
     """Return the best `wanted` conversations, and whether more of the scored ones match."""
-    order = _by_score(scores)
+    order = by_score(scores)
     results = _one_a_conversation(_matching_episodes(scores, order), order)
     if sort != "relevance":
         results = _by_time(scores, results, sort)
@@ -86,52 +86,7 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
     return hits, len(results) > wanted
 
 
-def matching_columns(scores: Scores, sort: Sort) -> tuple[Integers, Flags]:
-    """Return the best passage of each matching message, in order, and which terms each message holds."""
-    evidence = scores.evidence
-    table, order = evidence.passages, _by_score(scores)
-    is_listed = scores.has_words if scores.has_words.any() else scores.is_match
-    if evidence.plan.scope.roles is None:
-        is_listed = is_listed & evidence.is_prose
-    listed = order[is_listed[order]]
-    best = listed[np.sort(np.unique(table.message[listed], return_index=True)[1])]
-    starts = np.flatnonzero(np.diff(table.message, prepend=-1))
-    held = np.logical_or.reduceat(evidence.holds, starts, axis=1)[
-        :, starts.searchsorted(best, side="right") - 1
-    ]
-    is_full = np.asarray(held[evidence.plan.is_required].all(axis=0))
-    later = table.at[best] + table.position[best] * 1e-6
-    by = {"relevance": np.arange(len(best)), "newest": -later, "oldest": later}[sort]
-    ranked = np.lexsort((by, ~is_full, -scores.quotes[best]))
-    return best[ranked], held[:, ranked]
-
-
-async def matching_messages(scores: Scores, sort: Sort, first: int, count: int) -> tuple[list[Hit], int]:
-    """Return a page of all the matching messages, and their number."""
-    evidence, table = scores.evidence, scores.evidence.passages
-    best, held = matching_columns(scores, sort)
-    is_full = np.asarray(held[evidence.plan.is_required].all(axis=0))
-    hits = []
-    for place, anchor in enumerate(await scores.passages(best[first : first + count]), first):
-        column = best[place]
-        match: Match = "all" if is_full[place] else "partial" if scores.has_words[column] else "meaning"
-        # The caller chose the session, so it has no rival.
-        its_signs = partial(signs, scores, best[place : place + 1], np.inf)
-        hits.append(
-            Hit(
-                evidence.episodes[table.episode[column]],
-                anchor,
-                match,
-                held[:, place],
-                len(best),
-                its_signs,
-                [anchor],
-            )
-        )
-    return hits, len(best)
-
-
-def _by_score(scores: Scores) -> Integers:
+def by_score(scores: Scores) -> Integers:
     """Return every passage, best first.
 
     Quoting the query beats any score, as does having all of a few words. The turn that is asking loses to any.
@@ -220,7 +175,7 @@ def _by_time(scores: Scores, results: list[_Result], sort: Sort) -> list[_Result
 
 
 def _anchor(scores: Scores, columns: Integers) -> int:
-    """Return the best matching turn. Where only tool rows match, or one quotes the query, the turn that follows it."""
+    """Return the best matching turn. Where a tool row has the query as no turn does, the turn that follows it."""
     evidence, table = scores.evidence, scores.evidence.passages
     matching = columns[scores.is_match[columns]]
     if not len(matching):
@@ -230,10 +185,17 @@ def _anchor(scores: Scores, columns: Integers) -> int:
     if evidence.is_prose[best] or evidence.plan.scope.roles is not None or not len(turns):
         return best
     if not scores.quotes[best] and len(said := matching[evidence.is_prose[matching]]):
-        return int(said[0])
+        tool_has_all, turn_has_all = evidence.holds[:, [best, said[0]]][evidence.plan.is_required].all(axis=0)
+        if turn_has_all or not tool_has_all:
+            return int(said[0])
+    return turn_beside(table, best, turns)
+
+
+def turn_beside(table: Passages, column: int, turns: Integers) -> int:
+    """Return the start of the turn that follows a tool's passage, or else of the nearest."""
     turns = turns[table.piece[turns] == 0] if (table.piece[turns] == 0).any() else turns
-    is_elsewhere = table.episode[turns] != table.episode[best]
-    return int(turns[np.lexsort((abs(turns - best), turns < best, is_elsewhere))[0]])
+    is_elsewhere = table.episode[turns] != table.episode[column]
+    return int(turns[np.lexsort((abs(turns - column), turns < column, is_elsewhere))[0]])
 
 
 def _lead(scores: Scores, result: _Result, results: list[_Result]) -> float:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from session_recall.search.features import Evidence
+from session_recall.search.listing import Listing
 from session_recall.search.plan import Plan
-from session_recall.search.rank import Hit, matching_columns, matching_messages, rank
+from session_recall.search.rank import Hit, rank
 from session_recall.search.scores import Scores
 from session_recall.stores.arrays import Vector
 from session_recall.stores.base import Archive, Index, Matches, Preference, Sort
@@ -30,7 +31,7 @@ class Search:
         """For some sessions, the position from which on they are left out."""
         self.being_asked: Mapping[int, int] = {}
         """For some sessions, the position of a prompt that may be this very question."""
-        self._listed: Scores | None = None
+        self._listing: Listing | None = None
 
     async def conversations(self, page: int, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
         """Return the best `wanted` hits, and whether there are more. `page` is how many the first page had."""
@@ -54,19 +55,19 @@ class Search:
         scores, _ = await self.scored(_EVERY_EPISODE)
         if scores is None:
             return [], None, 0
-        hits, total = await matching_messages(scores, self.sort, first, count)
-        if not total:
+        listing = Listing(scores, self.sort)
+        if not (total := len(listing.anchors)):
             # Only tool rows or the title match, so a turn stands in for them.
             hits, _ = await rank(scores, 1, self.sort, count)
             return hits[first:], next(iter(hits), None), len(hits)
-        self._listed = scores
-        return hits, (hits if first == 0 else (await matching_messages(scores, self.sort, 0, 1))[0])[0], total
+        self._listing, hits = listing, await listing.page(first, count)
+        return hits, (hits if first == 0 else await listing.page(0, 1))[0], total
 
     def places(self, count: int) -> list[tuple[int, int, int]]:
         """Return the session, position and id of the best matches that `messages` counted, without reading them."""
-        if self._listed is None:
+        if self._listing is None:
             return []
-        table, columns = self.evidence.passages, matching_columns(self._listed, self.sort)[0][:count]
+        table, columns = self.evidence.passages, self._listing.anchors[:count]
         sessions = np.array([episode.session for episode in self.evidence.episodes])[table.episode[columns]]
         return list(
             zip(

@@ -32,7 +32,7 @@ class Term(Struct, frozen=True):
     need: Literal["required", "part", "framing"] = "required"
     """A `part` is a piece of a required term; `framing` says how the user asks, not what about."""
     spelling: tuple[str, ...] = ()
-    """The same name written with other joints: `retry_delay` for `retryDelay`. Of a version, with or without its `v`."""
+    """The same name written another way: `retry_delay` for `retryDelay`, `v1.2` for `1.2`."""
     part_of: tuple[str, ...] = ()
     """The words of the compound that it is a piece of."""
     typed: str | None = None

@@ -1,6 +1,7 @@
 """Guided: the raw messages around each anchor, between the bookends of its episode."""
 
 from session_recall.errors import RequestError
+from session_recall.model.passage import Passage
 from session_recall.model.replies import GuidedReply, Window
 from session_recall.model.stored import StoredMessage
 from session_recall.text.highlighter import Highlighter
@@ -41,9 +42,7 @@ async def guided(call: Call) -> GuidedReply:
         found = await retrieve.conversations(call, 1)
         reply.retrieval, highlighter = found.retrieval, found.highlighter
         excerpts = [
-            await _around(
-                call, await thread_of(call, found.sessions[hit.episode.session]), hit.anchor.message
-            )
+            await _around_hit(call, await thread_of(call, found.sessions[hit.episode.session]), found)
             for hit in found.hits
         ]
     else:
@@ -88,11 +87,25 @@ async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) 
 async def _best_match(call: Call, thread: Thread, located: Located) -> Excerpt:
     found = await retrieve.messages(call, located.session, 1)
     if found.hits:
-        excerpt = await _around(call, thread, found.hits[0].anchor.message)
+        excerpt = await _around_hit(call, thread, found)
     else:
         excerpt = await _page(call, thread, located)
         excerpt.warn(hint("session_lacks_query"))
     excerpt.warn(found.retrieval.hint)
+    return excerpt
+
+
+async def _around_hit(call: Call, thread: Thread, found: retrieve.Found) -> Excerpt:
+    """Return the window of the first hit. It names a tool row that it hides, if that has more of the query."""
+
+    def terms(passage: Passage) -> int:
+        return len({term for _, _, term in found.highlighter.marks(passage.text)})
+
+    hit = found.hits[0]
+    excerpt = await _around(call, thread, hit.anchor.message)
+    best = max([hit.anchor, *hit.passages[:1]], key=terms).message
+    if best.role == "tool" and best.id not in {each.id for each in excerpt.shown(call.request.window)}:
+        excerpt.warn(hint("match_in_tool_row", message=best.id))
     return excerpt
 
 

@@ -1,11 +1,18 @@
 """Brings the work record to a fast search: who made a commit, and how an error was resolved."""
 
+import numpy as np
+
 from session_recall.model.events import EventFilters, StoredEvent
 from session_recall.model.passage import Passage
 from session_recall.model.replies import Event
 from session_recall.model.transcript import EVERY_ROLE
+from session_recall.search import weights
+from session_recall.search.plan import Plan
 from session_recall.search.rank import Hit
+from session_recall.search.strength import missing_terms
+from session_recall.stores.arrays import Flags
 from session_recall.text.patterns import regex
+from session_recall.text.tokens import words
 from session_recall.text.wording import hint
 from session_recall.tool import retrieve
 from session_recall.tool.call import Call
@@ -22,9 +29,11 @@ _MOST_WORDS = 12
 _PASSAGES_LOOKED_AT = 3
 # Above any score that the ranking gives.
 _BEST_SCORE = 100.0
+_WORDS_FOR_A_COMMIT = frozenset(["commit", "commits", "committed", "hash", "sha"])
 # Git shortens a hash to 7 characters, and to as few as 4 if asked. So short a one needs to be called a commit.
 _hash = regex(r"(?<![\w-])[0-9a-f]{7,64}(?![\w-])|(?<=commit )[0-9a-f]{4,6}\b|^(?=.*\d)[0-9a-f]{4,6}$")
 _address = regex(r"(?:/[\w.-]+/[\w.-]+(?:/-)?)?/(?:pull|merge_requests)/\d+")
+_whole_address = regex(rf"\S*?{_address.pattern}")
 _number = regex(r"(?:\b(?:pr|mr|(?:pull|merge) request) ?[#!]?|^#)(\d+)\b")
 
 
@@ -77,16 +86,48 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
     if not events:
         return None
     found.sessions |= await call.archive.sessions([events[0].session])
-    if (hit := await _hit(call, found, events[0])) is None:
+    if (maker := await _hit(call, found, events[0])) is None:
         return None
-    found.hits = [
-        hit,
-        *(each for each in found.hits if each.episode.conversation != hit.episode.conversation),
-    ]
-    doubt = "same_subject" if not named else "several_made" if len({each.key for each in named}) > 1 else None
-    update = {"strength": "weak" if doubt else "strong", "hint": doubt and hint(doubt)}
-    found.retrieval = found.retrieval.model_copy(update={**update, "missing_terms": None, "corrected": None})
+    plan, conversation = found.search.plan, maker.episode.conversation
+    further, allowed = _further_terms(plan), plan.scope.conversations
+    if further.any() and allowed is not None and conversation not in allowed:
+        return None
+    own = next((each for each in found.hits if each.episode.conversation == conversation), None)
+    if further.any() and found.hits and found.hits[0].match in ("all", "title"):
+        # It has all that was asked besides, such as why the commit was reverted, so the maker only follows.
+        if own is None:
+            found.hits.insert(1, maker)
+        if own is not found.hits[0] or not named:
+            return None
+    else:
+        quoted = {passage.message.id for passage in maker.passages}
+        maker.passages += [each for each in own.passages if each.message.id not in quoted] if own else []
+        found.hits = [maker, *(each for each in found.hits if each.episode.conversation != conversation)]
+        if plan.is_few_words:
+            maker.held = maker.held & (~further | (own.held if own else False))
+        _judge_maker(found, named)
     return (await shown(call, events[:1], _TEXT_CHARS))[0]
+
+
+def _further_terms(plan: Plan) -> Flags:
+    """Return, for each term, whether it asks for more than the commit or pull request that the query names."""
+    rest = plan.query.text.lower()
+    for name in (_whole_address, _number, _hash):
+        rest = name.sub(" ", rest)
+    asked = set(words(rest)) - _WORDS_FOR_A_COMMIT
+    is_telling = plan.is_required & (plan.emphasis[0] > weights.MINOR_TERM)
+    return np.asarray(is_telling & [not asked.isdisjoint(each.term.words) for each in plan.terms])
+
+
+def _judge_maker(found: Found, named: list[StoredEvent]) -> None:
+    """Set the strength for a first hit that made the commit, or else one with its subject."""
+    doubt = None
+    if missing := missing_terms(found.search, found.hits[0]):
+        found.hits[0].match, doubt = "partial", hint("weak", terms=", ".join(missing))
+    if len({each.key for each in named}) != 1:
+        doubt = hint("several_made" if named else "same_subject")
+    update = {"strength": "weak" if doubt else "strong", "hint": doubt, "missing_terms": missing or None}
+    found.retrieval = found.retrieval.model_copy(update={**update, "corrected": None})
 
 
 async def _error_met(call: Call, found: Found) -> Event | None:
