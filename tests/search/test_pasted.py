@@ -268,3 +268,37 @@ async def test_output_that_matches_better_than_any_turn_is_shown_or_named(tmp_pa
             assert f"around_message_id={first['passages'][0]['id']}." in window["warning"]
         row = await ask.window(around_message_id=first["passages"][0]["id"], window=0)
         assert contents(row["messages"]) == [error]
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "go build ./... 2>&1 | head -60",
+        "Checked 275 files in the build. Fixed one file.",
+        'go test -run "Hook" | tail',
+    ],
+)
+async def test_exact_text_of_common_words_is_found_among_many_sessions_that_have_them(tmp_path, pasted):
+    backwards = " ".join(reversed(words(pasted)))
+    exact = talk("exact", *filler(31), call(pasted, "edit_file"), "Done.")
+    others = [
+        talk(f"other-{n}", " ".join(words(pasted)[n % 2 :: 2]), call(backwards, "edit_file"), at=day(n + 1))
+        for n in range(60)
+    ]
+    async with opened(tmp_path, exact, *others) as ask:
+        top = await ask.top(pasted)
+    assert (top["session_id"], top["match"], top["passages"][0]["text"]) == ("exact", "all", pasted)
+
+
+async def test_an_old_flag_is_found_behind_hundreds_of_newer_uses_of_its_word(tmp_path):
+    chatter = [talk(f"chat-{n}", *filler(20, "branch"), at=day(n + 1)) for n in range(30)]
+    async with opened(tmp_path, talk("flag", *filler(31), "Give it --branch first."), *chatter) as ask:
+        assert (await ask.top("--branch"))["session_id"] == "flag"
+
+
+async def test_the_quotes_of_a_programs_message_do_not_hide_it_with_another_value(tmp_path):
+    async with opened(tmp_path, talk("a", "Run it.", output('Error: unknown flag "verbose"'))) as ask:
+        reply = await ask('Error: unknown flag "quiet"')
+        assert (reply["results"][0]["match"], reply["retrieval"]["missing_terms"]) == ("partial", ["quiet"])
+        for deliberate in ('unknown flag "quiet"', 'error: "quiet flag"', 'flag AND "quiet"'):
+            assert await ask.ids(deliberate) == []

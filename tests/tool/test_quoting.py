@@ -14,6 +14,18 @@ async def test_text_that_sessions_share_is_quoted_once(tmp_path):
         assert [each["text"] for each in passages(await ask("kiln thermostat"))].count(ANSWER) == 1
 
 
+async def test_text_that_stands_within_another_quotation_is_not_quoted_again(tmp_path):
+    shared = f"{ANSWER} It held that heat for a quarter of an hour, and cooled overnight."
+    sessions = [
+        talk("short", "And so?", shared, "Is the kiln level?"),
+        talk("long", "Mind the kiln thermostat.", f"As for the kiln thermostat: {shared} Good.", at=day(1)),
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        texts = [each["text"] for each in passages(await ask("kiln thermostat"))]
+    assert sum(shared in text for text in texts) == 1
+    assert "Is the kiln level?" in texts
+
+
 async def test_a_session_listing_quotes_repeated_text_once(tmp_path):
     turns = [turn for n in range(5) for turn in (f"Check number {n}.", ANSWER)]
     async with opened(tmp_path, talk("a", *turns)) as ask:

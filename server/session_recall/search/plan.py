@@ -11,7 +11,14 @@ from msgspec.structs import replace
 from session_recall.errors import RequestError
 from session_recall.search import weights
 from session_recall.search.forms import IndexedTerm, as_indexed
-from session_recall.search.query import FEW_WORDS, MOST_QUERY_CHARS, Query, doubtful_operators, parse
+from session_recall.search.query import (
+    FEW_WORDS,
+    MOST_QUERY_CHARS,
+    Query,
+    doubtful_operators,
+    may_be_a_message,
+    parse,
+)
 from session_recall.search.strict import satisfying
 from session_recall.search.terms import Term
 from session_recall.stores.arrays import Flags, Floats
@@ -19,11 +26,14 @@ from session_recall.stores.base import Counts, Index, Lookup, Preference, Scope
 from session_recall.text.english import EVERYDAY_STEMS, STOP_WORDS, stem
 from session_recall.text.highlighter import Form, Highlighter
 from session_recall.text.languages import function_words, possible_languages
+from session_recall.text.passages import PASSAGE_CHARS
 from session_recall.text.phrases import Haystack, Span, has_symbols, phrase_beside_location, without_locations
 from session_recall.text.tokens import is_unspaced, words
 
 _MOST_TERMS_A_WORDING = 32
-_FEW_TERMS = 4
+_MOST_DOUBTFUL_OPERATORS = 4
+# The index finds a phrase only within one passage.
+_LONGEST_PHRASE_CHARS = 2 * PASSAGE_CHARS
 _SENTENCE_WORDS = range(6, 60)
 # Assumed of a hash or a long number, which the vocabulary does not list.
 _UNLISTED_COUNT = 20
@@ -64,13 +74,8 @@ class Plan(Struct):
         typed = words(self.query.text)
         return self.is_quotable and len(typed) in _SENTENCE_WORDS and not STOP_WORDS.isdisjoint(typed)
 
-    @property
-    def has_few_terms(self) -> bool:
-        """Whether the terms are so few that many passages may have them all."""
-        return bool(self.is_required.sum() <= _FEW_TERMS)
-
-    def lookups(self, *, with_whole_text: bool) -> list[Lookup]:
-        """Return a lookup for each term, for the query with other line numbers and, if asked, for it as a phrase."""
+    def lookups(self) -> list[Lookup]:
+        """Return a lookup for each term and, for a quotable query, one with other line numbers and one as typed."""
         lookups = [
             replace(each.lookup, weight=weight, is_required=is_required)
             for each, weight, is_required in zip(
@@ -80,7 +85,7 @@ class Plan(Struct):
         text = self.query.text
         if self.is_quotable and not self.is_few_words and (phrase := phrase_beside_location(text)):
             lookups.append(Lookup((phrase,), locate=partial(_moved, text), weight=len(self.terms)))
-        if with_whole_text:
+        if self.is_quotable and len(text) <= _LONGEST_PHRASE_CHARS:
             locate = (lambda message: Haystack(message).typed(text)) if has_symbols(text) else None
             known = [each.counts for each in lookups if each.counts and each.is_required]
             counts = Counts(*map(min, zip(*known, strict=True))) if known else None
@@ -117,7 +122,10 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
     absent: list[Term] = []
     if condition := wordings[0].condition:
         conversations, absent = await satisfying(index, condition, scope)
-        scope = replace(scope, conversations=frozenset(conversations))
+        if conversations or not may_be_a_message(query):
+            scope = replace(scope, conversations=frozenset(conversations))
+        else:
+            wordings[0], absent = parse(query, is_pasted=True), []
     own = await as_indexed(index, wordings[0].terms, query, repair=not wordings[0].is_strict)
     # The other wordings are guesses, and a guess that the archive lacks is no typo.
     guessed = list(dict.fromkeys(term for wording in wordings[1:] for term in wording.terms))
@@ -157,7 +165,7 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
 async def _parsed(index: Index, text: str, scope: Scope) -> Query:
     """An operator is a word if the history has it in capitals before the same word, as in `OR REPLACE`."""
     filler = frozenset(function_words(text, possible_languages(text, index.languages)))
-    for pair in doubtful_operators(text[:MOST_QUERY_CHARS])[:_FEW_TERMS]:
+    for pair in doubtful_operators(text[:MOST_QUERY_CHARS])[:_MOST_DOUBTFUL_OPERATORS]:
         if await index.conversations(_in_capitals(pair), Scope(scope.filters.limits())):
             return parse(text, operators=False, filler=filler)
     return parse(text, filler=filler)

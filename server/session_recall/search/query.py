@@ -28,10 +28,11 @@ _OPERATORS = ("AND", "OR", "NOT")
 _token = regex(r'NEAR\([^()]*\)|"[^"]*"\*?|[()]|[^\s()"]+')
 _prefix = regex(r"[^*]*\w\*")
 _quoted = regex(r'(?<![^\s(])"[^"]*"\*?(?![^\s)])|NEAR\([^()]*\)')
-# Outside quotes, no search syntax has these: a call, an assignment or comparison, a statement's end, a block.
-_code = regex(r"\w(?<!AND)(?<!OR)(?<!NOT)\(|=|;|[{}]")
+# Outside quotes, no search syntax has a call, an assignment or comparison, a statement's end, a block or a pipe.
+_code = regex(r"\w(?<!AND)(?<!OR)(?<!NOT)\(|=|;|[{}]| (?:\|\|?|&&) [a-z]|2>&1")
 # A chunk that could be a search term, such as `timeout=30` or `fs.read()`, and not a piece of a statement.
 _term_like = regex(r'[^";{}]*[^\W_][^";{}]*(?<![:,(])')
+_label_and_words = regex(r"\S: .*\w")
 _near = regex(r"NEAR\((.*?)(?:,\s*(\d{1,4})\s*)?\)", re.DOTALL)
 
 
@@ -59,8 +60,13 @@ def leaves(node: Clause | Term | None, *, negated_too: bool = True) -> list[Term
     return [term for operand in operands for term in leaves(operand, negated_too=negated_too)]
 
 
-def parse(text: str, *, operators: bool = True, filler: frozenset[str] = frozenset()) -> Query:
-    """Without `operators`, AND, OR and NOT are words. `filler` adds to the English stop words."""
+def parse(
+    text: str, *, operators: bool = True, is_pasted: bool = False, filler: frozenset[str] = frozenset()
+) -> Query:
+    """Without `operators`, AND, OR and NOT are words. If `is_pasted`, so are quotes.
+
+    `filler` adds to the English stop words.
+    """
     if len(text) > MOST_QUERY_CHARS:
         raise refusal("query_too_long", chars=f"{len(text):,}", most=f"{MOST_QUERY_CHARS:,}")
     text = text.replace("“", '"').replace("”", '"').strip()
@@ -68,7 +74,7 @@ def parse(text: str, *, operators: bool = True, filler: frozenset[str] = frozens
     marked = [token for token in tokens if _is_marked(token)]
     has_operators = any(token in _OPERATORS for token in tokens)
     is_sentence = any(token.lower() in STOP_WORDS for token in tokens)
-    if _is_pasted(text, tokens, has_operators) or (has_operators and not operators):
+    if is_pasted or _is_pasted(text, tokens, has_operators) or (has_operators and not operators):
         query = _plain(text, [], filler)
         query = replace(query, terms=tuple(dict.fromkeys([*query.terms, *_keyword_phrases(tokens)])))
     elif has_operators or (marked and not is_sentence):
@@ -93,6 +99,12 @@ def doubtful_operators(text: str) -> list[str]:
         places = (n for n, chunk in enumerate(chunks) if chunk in _OPERATORS)
         stressed = [bare(" ".join(chunks[max(0, n - 1) : n + 2])) for n in places]
     return [*_keyword_pairs(_token.findall(text)), *stressed]
+
+
+def may_be_a_message(text: str) -> bool:
+    """Return whether the quotes may be a program's, as in `Error: unknown flag "quiet"`."""
+    has_syntax = any(token in _OPERATORS or token.startswith("NEAR(") for token in _token.findall(text))
+    return not has_syntax and _label_and_words.search(_quoted.sub(" ", text)) is not None
 
 
 def _keyword_pairs(tokens: list[str]) -> list[str]:

@@ -185,8 +185,8 @@ def _anchor(scores: Scores, columns: Integers) -> int:
     if evidence.is_prose[best] or evidence.plan.scope.roles is not None or not len(turns):
         return best
     if not scores.quotes[best] and len(said := matching[evidence.is_prose[matching]]):
-        tool_has_all, turn_has_all = evidence.holds[:, [best, said[0]]][evidence.plan.is_required].all(axis=0)
-        if turn_has_all or not tool_has_all:
+        required = evidence.plan.is_required
+        if evidence.holds[required, said[0]].all() or not evidence.holds[required, best].all():
             return int(said[0])
     return turn_beside(table, best, turns)
 

@@ -11,11 +11,10 @@ from session_recall.search.plan import Plan
 from session_recall.search.rank import Hit, rank
 from session_recall.search.scores import Scores
 from session_recall.stores.arrays import Vector
-from session_recall.stores.base import Archive, Index, Matches, Preference, Sort
+from session_recall.stores.base import Archive, Index, Preference, Sort
 from session_recall.text.highlighter import Highlighter
 
 FEWEST_EPISODES = 16
-_MANY_WITH_ALL_TERMS = 12
 _SECOND_DEPTH = 20
 _EVERY_EPISODE = 1 << 30
 
@@ -80,13 +79,9 @@ class Search:
 
     async def scored(self, episodes: int) -> tuple[Scores | None, bool]:
         """Return the scores of so many promising episodes, if any has a passage, and whether there are more."""
-        plan = self.plan
-        matches = await self._find(episodes, with_whole_text=plan.is_quotable and plan.has_few_terms)
-        if plan.is_quotable and not plan.has_few_terms:
-            # A long phrase is costly to look up, so only where its terms do not single it out.
-            has_all = matches.holds[: len(plan.terms)][plan.is_required].all(axis=0)
-            if has_all.sum() >= _MANY_WITH_ALL_TERMS and await self._is_quoted_anywhere():
-                matches = await self._find(episodes, with_whole_text=True)
+        plan, period = self.plan, self.plan.query.period
+        prefer = Preference(self.sort, period.spans if period else (), self.vector)
+        matches = await self.index.find(plan.lookups(), plan.scope, episodes, prefer)
         self.evidence = Evidence(plan, matches, self.index.size, self.hidden)
         if not len(self.evidence.passages.at):
             return None, matches.has_more
@@ -96,16 +91,6 @@ class Search:
 
     def highlighter(self) -> Highlighter:
         return self.plan.highlighter(self.evidence.shares.tolist(), list(map(np.any, self.evidence.holds)))
-
-    async def _find(self, episodes: int, *, with_whole_text: bool) -> Matches:
-        period = self.plan.query.period
-        prefer = Preference(self.sort, period.spans if period else (), self.vector)
-        lookups = self.plan.lookups(with_whole_text=with_whole_text)
-        return await self.index.find(lookups, self.plan.scope, episodes, prefer)
-
-    async def _is_quoted_anywhere(self) -> bool:
-        whole_text = self.plan.lookups(with_whole_text=True)[-1]
-        return bool(await self.index.conversations(whole_text, self.plan.scope))
 
     async def _ranked(self, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
         episodes = max(FEWEST_EPISODES, 2 * wanted)

@@ -15,11 +15,23 @@ from session_recall.text.highlighter import Highlighter
 _GLIMPSE_CHARS, _SHORTEST_PART = 260, 40
 # What `{"id":…,"role":…,"text":…},` takes, and `"passages":[],`.
 _QUOTATION_CHARS, _LIST_CHARS = 35, 14
+# A shorter text may stand within another by chance.
+_SHORTEST_COPY = 100
 
 
 def quotations(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[list[Quotation]]:
     """Return each hit's quotations, best first, in at most `room` characters of JSON."""
-    # For each hit, the part that is shown of each passage that is.
+    while True:
+        shown = _shown(hits, highlighter, room)
+        runs = [_runs(list(mine.values())) for mine in shown]
+        if not (copied := _copied([run for its_own in runs for run in its_own])):
+            return [list(map(_quotation, its_own)) for its_own in runs]
+        copies = {passage for mine in shown for passage, part in mine.items() if part in copied}
+        hits = [replace(hit, passages=[each for each in hit.passages if each not in copies]) for hit in hits]
+
+
+def _shown(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[dict[Passage, Passage]]:
+    """Return, for each hit, the passages that get room, best first, each with the part of it that does."""
     shown: list[dict[Passage, Passage]] = [{} for _ in hits]
     texts = {""}
     for number, hit in enumerate(hits):
@@ -47,9 +59,23 @@ def quotations(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list
             mine[passage], room = part, free - _cost(part)
             texts.add(passage.text.strip())
     return [
-        _joined([mine[passage] for passage in hit.passages if passage in mine])
+        {passage: mine[passage] for passage in hit.passages if passage in mine}
         for mine, hit in zip(shown, hits, strict=True)
     ]
+
+
+def _copied(runs: list[list[Passage]]) -> set[Passage]:
+    """Return the passages of each run, but the first, whose text a longer or an earlier run also has."""
+    texts = list(map(_text, runs))
+    return {
+        passage
+        for place, (run, text) in enumerate(zip(runs, texts, strict=True))
+        if place and len(text) >= _SHORTEST_COPY
+        if any(
+            text in other and (other != text or its_place < place) for its_place, other in enumerate(texts)
+        )
+        for passage in run
+    }
 
 
 def room_needed(hits: Sequence[Hit]) -> int:
@@ -81,20 +107,20 @@ def _cost(passage: Passage) -> int:
     return _QUOTATION_CHARS + len(str(passage.message.id)) + len(encode_basestring(passage.text))
 
 
-def _joined(passages: list[Passage]) -> list[Quotation]:
-    """Passages that adjoin become one quotation, in the place of the better."""
+def _runs(passages: list[Passage]) -> list[list[Passage]]:
+    """Return those that adjoin together, in the place of the better. Each run becomes one quotation."""
     runs: list[list[Passage]] = []
     for each in sorted(passages, key=lambda each: (each.message.id, each.start)):
         if runs and runs[-1][-1].message.id == each.message.id and runs[-1][-1].end >= each.start:
             runs[-1].append(each)
         else:
             runs.append([each])
-    runs.sort(key=lambda run: min(map(passages.index, run)))
-    return [
-        Quotation(
-            id=run[0].message.id,
-            role=run[0].message.role,
-            text=run[0].message.text[run[0].start : run[-1].end].lstrip("\n").rstrip(),
-        )
-        for run in runs
-    ]
+    return sorted(runs, key=lambda run: min(map(passages.index, run)))
+
+
+def _text(run: list[Passage]) -> str:
+    return run[0].message.text[run[0].start : run[-1].end].lstrip("\n").rstrip()
+
+
+def _quotation(run: list[Passage]) -> Quotation:
+    return Quotation(id=run[0].message.id, role=run[0].message.role, text=_text(run))

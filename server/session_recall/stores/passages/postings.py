@@ -22,8 +22,8 @@ _FEWEST_SAMPLED = 600
 _ENOUGH_EPISODES = 50
 # A word that more passages of files hold is part of the code, and says nothing of a conversation.
 _RARE_IN_FILES = 30
-# Of a term that only suggests passages, the newest so many have their text checked.
-_MOST_VERIFIED = 400
+# Of a term that only suggests passages, the text is checked newest first, in steps, until one finds it.
+_VERIFIED_A_STEP, _MOST_VERIFIED = 400, 4_000
 _WORDS_A_PASSAGE = 40  # at least
 _MESSAGES_A_STEP = 500
 _PROSE, _FILES = 0, 2
@@ -98,10 +98,9 @@ class PostingReader(ABC):
         gathered = []
         for term in terms:
             by_table = lists[term] if term.near is None else await self._near(term, term.near)
-            if term.locate and not term.is_required:
-                by_table = [found[-_MOST_VERIFIED:] for found in by_table]
             if term.locate:
-                by_table = [await self._verified(found, term.locate) for found in by_table]
+                verify = self._verified if term.is_required else self._newest_verified
+                by_table = [await verify(found, term.locate) for found in by_table]
             counts = term.counts if term.is_counted else None
             share = self._share or 1
             counts = counts or Counts(*(round(len(found) / share) for found in by_table))
@@ -198,6 +197,16 @@ class PostingReader(ABC):
         for postings in common:
             postings.found = union(postings.found, samples[-1])
         common[0].found = union(common[0].found, samples[0])
+
+    async def _newest_verified(
+        self, found: Integers, locate: Callable[[str], list[tuple[int, int]]]
+    ) -> Integers:
+        """As `_verified`, for the newest keys that include any such."""
+        newest = found[::-1][:_MOST_VERIFIED]
+        for first in range(0, len(newest), _VERIFIED_A_STEP):
+            if len(kept := await self._verified(newest[first : first + _VERIFIED_A_STEP], locate)):
+                return kept
+        return NOTHING
 
     async def _verified(self, found: Integers, locate: Callable[[str], list[tuple[int, int]]]) -> Integers:
         """Return those keys whose own text has part of what `locate` finds in its message."""
