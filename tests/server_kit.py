@@ -14,6 +14,7 @@ import pytest
 from archive_kit import descendants, eventually
 from platforms import IS_WINDOWS
 from session_recall.ingest import servers
+from session_recall.stores.sqlite.schema import MIGRATIONS
 
 _SERVER = """
 import asyncio, sys
@@ -86,7 +87,9 @@ def serve(tmp_path):
 def as_if_a_server_ran(archive):
     """A leader is on the roll and has a heartbeat, but does no work."""
     duties, places = (servers.watching(discover=True),), servers.places_of(archive.config)
-    server = servers.Server(places=places, scanned=places, offers=duties, leads=duties)
+    server = servers.Server(
+        places=places, scanned=places, offers=duties, leads=duties, archive_format=len(MIGRATIONS)
+    )
     seat, has_left = servers.Seat(archive.home, "stand-in"), threading.Event()
 
     def beat():

@@ -60,6 +60,19 @@ async def test_a_session_on_two_machines_is_one_and_forgetting_it_on_either_hold
     assert (await hub.sizes("ann"), await backlog(desktop)) == ({"s2": 2}, (0, 0))
 
 
+async def test_forgetting_what_an_exclusion_has_withdrawn_still_takes_the_other_copies(hub):
+    laptop, desktop = hub.machine("ann").write(SHORT, DIARY), hub.machine("ann", "desktop").write(LONG, DIARY)
+    for machine in (laptop, desktop):
+        await to_thread(machine.push)
+    laptop.configure(exclude={"projects": ["shop", "diary"]})
+    await to_thread(laptop.push)
+    assert await hub.sizes("ann") == {"s1": 4, "s2": 2}
+    await to_thread(laptop.run, "forget", "s1", "--yes")
+    assert [(await to_thread(laptop.push))["sessions_removed"] for _ in range(2)] == [1, 0]
+    await to_thread(desktop.push)
+    assert await hub.sizes("ann") == {"s2": 2}
+
+
 async def test_an_exclusion_withdraws_a_session_until_it_is_lifted(hub):
     laptop = hub.machine("ann").write(SHORT, DIARY)
     for settings, sizes in (({}, 2), ({"exclude": {"projects": ["diary"]}}, 1), ({}, 2)):

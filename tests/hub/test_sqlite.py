@@ -6,6 +6,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from hub_kit import DESKTOP, LAPTOP, ask, chat, key, listed, piece, send, texts
 from session_recall import Config
@@ -39,6 +40,17 @@ async def test_a_forgotten_session_leaves_no_trace_in_any_file(sqlite, tmp_path)
     assert files_with(tmp_path / "first", b"zeppelin")
     await sqlite.take("ann", Batch(LAPTOP, forget=[key(DEAL)]))
     assert files_with(tmp_path / "first", b"zeppelin") == []
+
+
+@pytest.mark.parametrize(
+    "kept", [SHOP.messages[:1], chat("s1", "Why does checkout stall?", "No", "Why?").messages]
+)
+async def test_what_only_a_withdrawn_copy_had_leaves_no_trace(sqlite, tmp_path, kept):
+    await send(sqlite, "ann", replace(SHOP, messages=kept), machine=DESKTOP, shared=True)
+    assert files_with(tmp_path / "first", b"pelican")
+    await sqlite.take("ann", Batch(LAPTOP, withdraw=[key(SHOP)]))
+    assert (await texts(sqlite, "bob"))["s1"] == [message.text for message in kept]
+    assert files_with(tmp_path / "first", b"pelican") == []
 
 
 async def test_a_user_is_erased_while_another_hub_has_their_view_open(sqlite, tmp_path):

@@ -37,6 +37,24 @@ def test_servers_that_start_together_run_one_worker_whatever_their_paths(home, t
     eventually(lambda: len(workers(*running)) == 1)
 
 
+def test_a_server_of_an_older_format_does_not_keep_a_new_one_from_watching(home, serve):
+    Chat(home, "a", "apple")
+    duty = servers.watching(discover=True)
+    older = servers.Server(
+        offers=(duty,), leads=(duty,), hindrance="It was written by a newer session-recall."
+    )
+    seat = servers.Seat(Archive().home, "0-older")
+    server = serve()
+
+    def finds_it():
+        seat.beat(older)
+        return server.ask("apple")["count"]
+
+    eventually(finds_it)
+    assert "newer" not in server.indexing()
+    seat.leave()
+
+
 def test_a_suspended_leader_is_named_and_another_server_takes_over(home, serve):
     archive, chat = Archive(), Chat(home, "a", "apple")
     leader = serve().caught_up()

@@ -89,8 +89,10 @@ def test_words_that_format_3_failed_to_erase_go_in_the_upgrade(archive):
     archive.rows("INSERT INTO tool_index (rowid, tokens) VALUES (32, ?)", word)
     archive.rows("INSERT INTO vocabulary VALUES (?, ?, 0, 1, 0)", word, word)
     assert archive.traces(word) == [word]
-    assert archive.found("sourdough") == ["bread"]
-    assert archive.traces(word) == []
+    with closing(sqlite3.connect(archive.path)) as older_server:
+        older_server.execute("SELECT count(*) FROM messages").fetchall()
+        assert archive.found("sourdough") == ["bread"]
+        assert archive.traces(word) == []
     archive.check()
 
 

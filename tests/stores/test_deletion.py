@@ -13,7 +13,7 @@ from archive_kit import Archive, Chat, Store, session, write_export
 from session_recall import RecallError
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.repair import erasure
-from source_fixtures import EXCHANGES, START, WRITERS, append, write
+from source_fixtures import EXCHANGES, START, WRITERS, append, claude_line, write, write_lines
 from work_kit import Work
 
 WORD, TITLE = "zanzibarquixotic", "xylophonejuniper"
@@ -281,3 +281,50 @@ def test_a_secret_in_printed_json_leaves_the_index_when_masking_is_turned_on(hom
     (archive := archive.configure(redact=True)).sync()
     assert archive.traces(key) == []
     archive.check()
+
+
+@pytest.mark.parametrize("erasure", ["forget", "mask"])
+@pytest.mark.parametrize(
+    ("text", "letters"),
+    [
+        (
+            "Ich kann mich nicht mit der Datenbank verbinden, das ist es: DB_PASSWORD=Sonnenblume1984",
+            "sonnenblume",
+        ),
+        ("Не могу войти в базу, вот мой пароль: черепаха2019", "черепаха"),
+    ],
+)
+def test_the_letters_of_a_password_in_another_language_leave_no_trace(home, text, letters, erasure):
+    Chat(home, "stays", "apple"), Chat(home, "s", text)
+    (archive := Archive().configure(redact=False)).sync()
+    assert archive.rows("SELECT * FROM inflections") and archive.traces(letters) == [letters]
+    archive.forget("s") if erasure == "forget" else archive.configure(redact=True).sync()
+    assert archive.traces(letters) == []
+
+
+def test_a_secret_in_a_turn_that_was_taken_back_goes_when_masking_is_turned_on(home):
+    chat = Chat(home, "s", "Set it up", "Which login?", f"Use DB_PASSWORD={WORD}7", "Done.")
+    (archive := Archive().configure(redact=False)).sync()
+    chat.say("Read it from the vault", after="s-1")
+    archive.sync()
+    assert (archive.found(f"{WORD}7"), archive.traces(WORD)) == ([], [WORD])
+    archive.configure(redact=True).sync()
+    assert archive.traces(WORD) == []
+
+
+@pytest.mark.parametrize("erasure", ["forget", "delete"])
+def test_no_label_stays_of_a_call_that_is_pending_or_a_subagent_that_has_said_nothing(home, erasure):
+    Chat(home, "stays", "apple")
+    parent = Work(home, "parent").ask("Go").call("c1", f"mcp__{WORD}")
+    side = {"sessionId": "parent", "isSidechain": True, "isMeta": True, "cwd": f"/w/{TITLE}"}
+    subagent = parent.path.with_suffix("") / "subagents/agent-a.jsonl"
+    write_lines(subagent, [claude_line("a0", None, "user", "Caveat") | side])
+    (archive := Archive(keep_deleted=False)).sync()
+    assert archive.traces(WORD, TITLE) == [WORD, TITLE]
+    if erasure == "forget":
+        archive.forget("parent")
+        append(subagent, claude_line("a1", "a0", "user", "Caveat") | side)
+    else:
+        parent.path.unlink(), subagent.unlink()
+    archive.sync()
+    assert (archive.traces(WORD, TITLE), list(archive.texts())) == ([], ["stays"])

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _SESSIONS_LISTED = 20
 _REACHES_THE_HUB = (
-    "What you forget here also leaves the hub at the next push, with your other machines' copies there."
+    "What this machine has pushed also leaves the hub at the next push, with your other machines' copies."
 )
 _ONLY_ON_THE_HUB = (
     "`forget` looks in this machine's archive. What only the hub still holds goes with the setting `exclude`."

@@ -11,6 +11,7 @@ from session_recall.ingest.background import Background
 from session_recall.ingest.servers import BEAT_SECONDS, Seat, Server
 from session_recall.ingest.settings import Settings
 from session_recall.stores.sqlite import access, database
+from session_recall.stores.sqlite.schema import MIGRATIONS
 
 # In a new data folder, every server has its say on the settings before any stores a message.
 _REGROUP_SECONDS = 4 * BEAT_SECONDS
@@ -26,6 +27,7 @@ class Member:
         self._me = Server(
             name=f"{time.time_ns()}-{os.getpid()}",
             pid=os.getpid(),
+            archive_format=len(MIGRATIONS),
             discover=settings.config.discover,
             offers=(self._watching, f"embed with {model}") if model else (self._watching,),
         )

@@ -14,6 +14,7 @@ import msgspec
 
 from session_recall.config import Config
 from session_recall.stores.sqlite import access
+from session_recall.stores.sqlite.schema import MIGRATIONS
 
 BEAT_SECONDS = 0.5
 SUSPENDED_AFTER_SECONDS = 2.5
@@ -31,6 +32,8 @@ class Server(msgspec.Struct, kw_only=True):
     name: str = ""
     """Sorts by the time of starting."""
     pid: int = 0
+    archive_format: int = 0
+    """The latest that its release can write. Releases up to format 3 do not say."""
     keep_deleted: bool | None = True
     """None, here and in `redact`, leaves it to config.yaml."""
     redact: bool | None = True
@@ -54,7 +57,11 @@ def watching(*, discover: bool) -> str:
 
 def leader(running: list[Server], duty: str) -> Server | None:
     """Return the oldest server that is awake and leads the duty, or failing that the oldest that could."""
-    able = [server for server in running if server.is_awake and duty in server.offers]
+    able = [
+        server
+        for server in running
+        if server.is_awake and duty in server.offers and server.archive_format >= len(MIGRATIONS)
+    ]
     return min(able, key=lambda server: (duty not in server.leads, server.name), default=None)
 
 

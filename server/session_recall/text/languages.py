@@ -11,7 +11,7 @@ import Stemmer
 
 from session_recall.text.english import STOP_TOKENS, STOP_WORDS
 from session_recall.text.patterns import regex
-from session_recall.text.tokens import fold, words
+from session_recall.text.tokens import fold, in_vocabulary, words
 
 Inflection = tuple[str, str, str]
 """A language, a stem in it, and a word with that stem. Both are folded."""
@@ -60,8 +60,11 @@ def inflections(text: str, tokens: Sequence[bytes]) -> list[Inflection]:
         latin += _latin_languages(tokens[-1][-_SAMPLE_BYTES:])
     if not latin and (text.isascii() or not _other_alphabet.search(text)):
         return []
-    found = set()
+    found, indexed = set(), set(b" ".join(tokens).decode().split())
     for word in set(_word.findall(text.lower())):
+        # An inflection is erased with its word's entry in the vocabulary, which the letters of `secret99` lack.
+        if not (fold(word) in indexed and in_vocabulary(fold(word))):
+            continue
         script = _script(word)
         for language in latin if script == "LATIN" else _BY_SCRIPT.get(script, ()):
             with suppress(KeyError):  # An older PyStemmer lacks some languages.

@@ -1,7 +1,7 @@
 """Works out what a hub lacks of this machine, and what it must give up."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -77,7 +77,8 @@ async def local_sessions(snapshot: Snapshot, config: Config) -> list[Local]:
     return found
 
 
-async def plan(snapshot: Snapshot, config: Config, holdings: Holdings) -> Plan:
+async def plan(snapshot: Snapshot, config: Config, holdings: Holdings, withdrawn: Mapping[str, int]) -> Plan:
+    """`withdrawn` has the hash of each copy's name that this machine has taken back, by its key."""
     archive, planned = SqliteArchive(snapshot), Plan()
     keys = {copy.stamp: copy.key for copy in holdings.copies}
     unmatched, barred = {copy.key: copy for copy in holdings.copies}, set(holdings.forgotten)
@@ -92,6 +93,8 @@ async def plan(snapshot: Snapshot, config: Config, holdings: Holdings) -> Plan:
             planned.sharing.append(_sharing(held, shared=False))
     if unmatched:
         await _plan_absent(snapshot, config, list(unmatched.values()), planned)
+    forgotten = await outgoing.forgotten_among(snapshot, withdrawn.values())
+    planned.forget += [key for key, name in withdrawn.items() if name in forgotten and key not in unmatched]
     return planned
 
 

@@ -24,6 +24,7 @@ from session_recall.services.hub.outgoing import Local
 from session_recall.services.hub.receipt import Acknowledged, Receipt, this_machine
 from session_recall.stores.sqlite.read.archive import SqliteArchive
 from session_recall.stores.sqlite.read.reader import Reader, Snapshot
+from session_recall.stores.sqlite.rows import name_hash
 
 _LOOK_SECONDS = 3.0
 _LONGEST_PAUSE_SECONDS = 30.0
@@ -132,7 +133,8 @@ class _Round:
         holdings = known or await self._line.holdings(self._machine.id)
         self._held, self._forgotten = {copy.key: copy for copy in holdings.copies}, holdings.forgotten
         plan = await self._reader.read(
-            partial(outgoing.plan, config=self._config, holdings=holdings), needs_index=False
+            partial(outgoing.plan, config=self._config, holdings=holdings, withdrawn=self._receipt.withdrawn),
+            needs_index=False,
         )
         packer = packing.Packer(self._machine, self._send)
         for key in plan.forget:
@@ -183,8 +185,12 @@ class _Round:
     async def _send(self, batch: Batch) -> None:
         await self._line.send(batch)
         self._forgotten = [*self._forgotten, *batch.forget]
+        withdrawn = self._receipt.withdrawn
+        withdrawn.update((key, name_hash(self._held[key].header)) for key in batch.withdraw)
+        for key in (*batch.forget, *(piece.copy.key for piece in batch.pieces)):
+            withdrawn.pop(key, None)
         for key in (*batch.forget, *batch.withdraw):
-            del self._held[key]
+            self._held.pop(key, None)
             self.report.sessions_removed += 1
         for piece in batch.pieces:
             copy = piece.copy

@@ -31,6 +31,8 @@ class Receipt(Struct):
     """By the archive's key."""
     pushed_at: float | None = None
     problem: str | None = None
+    withdrawn: dict[str, int] = {}
+    """By a copy's key, the hash of its name. Should it be forgotten later, other machines' copies go too."""
 
     @classmethod
     def load(cls, config: Config) -> "Receipt":

@@ -1,12 +1,14 @@
 """One viewer's archive. It holds nothing that they may not read, so no query needs a filter."""
 
 import sqlite3
+from collections import Counter
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from session_recall.model.transcript import Message, Session
+from session_recall.stores.sqlite.database import run_script
 from session_recall.stores.sqlite.hub.ledger import Change, Held, Ledger
 from session_recall.stores.sqlite.index.layout import Layout, read_rows
 from session_recall.stores.sqlite.read.archive import SqliteArchive
@@ -29,7 +31,8 @@ _PUSHED = """
         session INTEGER PRIMARY KEY, owner TEXT NOT NULL, key TEXT NOT NULL, machine TEXT NOT NULL,
         header BLOB NOT NULL,
         UNIQUE (owner, key)
-    )
+    );
+    CREATE TABLE IF NOT EXISTS copied_from (session INTEGER PRIMARY KEY, machines TEXT NOT NULL);
 """
 
 
@@ -46,7 +49,7 @@ def catch_up(writer: Writer, ledger_folder: Path, viewer: str) -> None:
     is_current = False
     while not is_current:
         with writer.batch() as batch:
-            writer.db.execute(_PUSHED)
+            run_script(writer.db, _PUSHED)
             sessions, reached = _ViewSessions(writer, batch.layout, viewer), writer.get(REVISION) or 0
             with Ledger.open(ledger_folder) as ledger:
                 if reached > ledger.last_revision(viewer):  # The ledger was restored from a backup.
@@ -69,7 +72,7 @@ def catch_up(writer: Writer, ledger_folder: Path, viewer: str) -> None:
 def empty(writer: Writer, viewer: str) -> None:
     """Erase all that a view holds."""
     with writer.batch() as batch:
-        writer.db.execute(_PUSHED)
+        run_script(writer.db, _PUSHED)
         _ViewSessions(writer, batch.layout, viewer).clear()
         writer.set(REVISION, 0)
     erasure.scrub_if_needed(writer)
@@ -101,6 +104,9 @@ class _ViewSessions(Sessions):
             arrival.undone = _absent(self._db, session, arrival.rows)
             if arrival.undone:
                 self.drop_recaps(session)
+                # A scrub rewrites the view, which is too much for each turn that is merely undone.
+                if self._may_have_lost_a_copy(session, copies):
+                    self._writer.note_erasure()
             self._update(session, _ORIGIN, arrival, sightings)
         else:
             if is_own:
@@ -111,6 +117,15 @@ class _ViewSessions(Sessions):
         self._db.execute(
             "INSERT OR REPLACE INTO pushed VALUES (?, ?, ?, ?, ?)",
             (session, change.owner, change.key, copies[0].machine, msgspec.json.encode(header)),
+        )
+        machines = msgspec.json.encode([held.machine for held in copies]).decode()
+        self._db.execute("INSERT OR REPLACE INTO copied_from VALUES (?, ?)", (session, machines))
+
+    def _may_have_lost_a_copy(self, session: int, copies: list[Held]) -> bool:
+        """A view of an earlier release has not noted its copies."""
+        noted = self._db.execute("SELECT machines FROM copied_from WHERE session = ?", (session,)).fetchone()
+        return not noted or bool(
+            Counter(msgspec.json.decode(noted[0])) - Counter(held.machine for held in copies)
         )
 
     def _reclaim(self, session_id: str) -> None:
@@ -123,7 +138,10 @@ class _ViewSessions(Sessions):
 
     def _drop(self, sessions: list[int]) -> None:
         self.delete(sessions)
-        self._db.executemany("DELETE FROM pushed WHERE session = ?", ((session,) for session in sessions))
+        for table in ("pushed", "copied_from"):
+            self._db.executemany(
+                f"DELETE FROM {table} WHERE session = ?", ((session,) for session in sessions)
+            )
         self._writer.note_erasure()
 
 

@@ -1,7 +1,9 @@
 """What a push asks of the archive besides its sessions."""
 
+from collections.abc import Iterable
+
 from session_recall.model.transcript import Session
-from session_recall.stores.sqlite.read.reader import Snapshot
+from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.stores.sqlite.rows import name_hash
 
 
@@ -18,6 +20,15 @@ async def message_marks(snapshot: Snapshot) -> dict[int, list[object]]:
 
 async def was_forgotten(snapshot: Snapshot, header: Session) -> bool:
     return bool(await snapshot.rows("SELECT 1 FROM forgotten WHERE mark = ?", (name_hash(header),)))
+
+
+async def forgotten_among(snapshot: Snapshot, name_hashes: Iterable[int]) -> set[int]:
+    """Return the hashes of those names that were forgotten, and that no stored session has."""
+    query = "SELECT mark FROM forgotten WHERE mark IN (SELECT value FROM json_each(?))"
+    if not (found := set(await snapshot.column(query, (as_json(name_hashes),)))):
+        return found
+    stored = await snapshot.rows("SELECT native_id, agent, profile FROM sessions")
+    return found - {name_hash(Session(name, agent, profile=profile)) for name, agent, profile in stored}
 
 
 async def had_turns_undone(snapshot: Snapshot, header: Session) -> bool:

@@ -21,7 +21,8 @@ def mask_all(writer: Writer, mask: Mask, version: int, progress: Progress | None
     """Apply this version of the rules unless that has been done."""
 
     def conclude() -> None:
-        if _mask_notes(writer.db, mask):
+        # The words of a turn that was taken back stay in the index's segments until a scrub.
+        if _mask_notes(writer.db, mask) or writer.db.execute("SELECT 1 FROM undone LIMIT 1").fetchone():
             writer.note_erasure()
 
     if sweep(writer, _MARK, version, partial(_mask_session, writer, mask), progress, conclude):

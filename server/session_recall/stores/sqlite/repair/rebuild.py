@@ -38,6 +38,7 @@ def rebuild(writer: Writer, progress: Progress | None = None) -> None:
             raise
         _abandon(db, [])
         _replace_index(writer, progress)
+    db.execute("PRAGMA wal_checkpoint(PASSIVE)")
     erasure.scrub_if_needed(writer)
 
 
@@ -50,6 +51,8 @@ def start_upgrade(writer: Writer) -> None:
                 _empty_index(db)
                 db.execute("INSERT INTO unindexed SELECT key FROM sessions")
                 database.note_index(db)
+        # The old index may have had forgotten words, and its pages stay in the file until a checkpoint.
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)")
     except sqlite3.DatabaseError as error:
         if _is_transient(error):
             raise

@@ -66,6 +66,10 @@ class ForgottenMarks:
                 return True
             if 2 * sum(row.fingerprint in known for row in counted) > len(counted):
                 return True
+        return self.covers_subagent(header)
+
+    def covers_subagent(self, header: Session) -> bool:
+        """Whether this is a subagent of a forgotten session."""
         parent = header.agent, header.profile, header.parent_id
         query = "SELECT 1 FROM sessions WHERE agent = ? AND profile IS ? AND native_id = ?"
         return (

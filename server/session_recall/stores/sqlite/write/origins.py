@@ -119,9 +119,9 @@ class Origins:
     def keep_only(self, origin_id: int, present: Collection[str]) -> None:
         """Mark the sessions that this file no longer holds."""
         self._db.execute(
-            "UPDATE sightings SET missing = 1 WHERE origin = ? AND NOT missing "
-            "AND native_id NOT IN (SELECT value FROM json_each(?))",
-            (origin_id, json.dumps(list(present))),
+            "UPDATE sightings SET missing = 1, header = iif(session = ?, NULL, header) "
+            "WHERE origin = ? AND NOT missing AND native_id NOT IN (SELECT value FROM json_each(?))",
+            (EMPTY, origin_id, json.dumps(list(present))),
         )
         # Also those whose slot another conversation has taken.
         self._db.execute(

@@ -58,6 +58,7 @@ class Sessions:
     def forget(self, sessions: Sequence[int]) -> None:
         for session in sessions:
             self.forgotten.add(session)
+            self._drop_notes(session)
             # A slot's past must not displace what is known of its present.
             for conflict, missing in (("IGNORE", True), ("REPLACE", False)):
                 self._db.execute(
@@ -91,6 +92,17 @@ class Sessions:
             (session,),
         )
 
+    def _drop_notes(self, session: int) -> None:
+        """Drop the labels of the session's subagents that have no message, and what readers noted of its files."""
+        subagents = self._db.execute(
+            "DELETE FROM sightings WHERE session = ? AND json_extract(header, '$.relation') = 'subagent' "
+            "AND json_extract(header, '$.parent_id') = (SELECT native_id FROM sessions WHERE key = ?) "
+            "RETURNING origin",
+            (EMPTY, session),
+        ).fetchall()
+        own = self._db.execute("SELECT origin FROM sightings WHERE session = ?", (session,)).fetchall()
+        self._db.executemany("UPDATE origins SET cursor = NULL WHERE id = ?", own + subagents)
+
     def _completed(self, header: Session, session: int, pending: str | None) -> Session:
         """An appended header, with what it leaves out taken from before."""
         if session > 0:
@@ -103,6 +115,9 @@ class Sessions:
         return replace(header, **gaps)
 
     def _note_empty(self, sightings: Sightings, header: Session) -> None:
+        if self.forgotten.covers_subagent(header):
+            sightings.note(FORGOTTEN)
+            return
         title = None if self.forgotten.has_id(header) else header.title
         sightings.note(EMPTY, replace(header, title=title))
 
