@@ -66,6 +66,7 @@ async def test_words_behind_the_escapes_of_printed_json_are_found(tmp_path, quer
     )
     async with opened(tmp_path, talk("a", "Show the log.", output(printed), "There it is.")) as ask:
         top = await ask.top(query)
+        assert await ask.ids('"null log"') == await ask.ids('"null http"') == []
         assert await ask.ids("newt") == (["a"] if before else [])
     assert printed in [passage["text"] for passage in top["passages"]]
 
@@ -300,5 +301,23 @@ async def test_the_quotes_of_a_programs_message_do_not_hide_it_with_another_valu
     async with opened(tmp_path, talk("a", "Run it.", output('Error: unknown flag "verbose"'))) as ask:
         reply = await ask('Error: unknown flag "quiet"')
         assert (reply["results"][0]["match"], reply["retrieval"]["missing_terms"]) == ("partial", ["quiet"])
-        for deliberate in ('unknown flag "quiet"', 'error: "quiet flag"', 'flag AND "quiet"'):
+        for deliberate in (
+            'unknown flag "quiet"',
+            'error: "quiet flag"',
+            'flag AND "quiet"',
+            'error: "quiet" flag',
+            "error: unknown flag qui*",
+            '"quiet" && flag',
+        ):
             assert await ask.ids(deliberate) == []
+        await ask.add(talk("b", "Keep quiet.", at=day(-9)))
+        assert await ask.ids('Error: unknown flag "quiet"', after="2025-03-01") == []
+
+
+async def test_each_output_that_matches_better_is_listed_in_the_order_asked(tmp_path):
+    errors = [f"lock timeout exceeded on {table}" for table in ("alpha", "beta", "gamma")]
+    turns = [each for error in errors for each in ("Again.", output(error), "It failed.")]
+    async with opened(tmp_path, talk("a", "Mind the lock.", "I will.", *turns)) as ask:
+        for sort, expected in (("oldest", errors), ("newest", errors[::-1])):
+            listed = await ask.pages("lock timeout exceeded", session_id="a", mode="fast", sort=sort, limit=2)
+            assert [each["passages"][0]["text"] for each in listed] == [*expected, "Mind the lock."]

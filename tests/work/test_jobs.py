@@ -55,7 +55,23 @@ def events(archive, query="", **arguments):
 
 @pytest.mark.parametrize(
     "query",
-    ["0825633", "0825633A", "0825633a" + "e" * 32, "commit 08256", "who made 0825633?", "PR #12", ADDRESS],
+    [
+        *(
+            "0825633",
+            "0825633A",
+            "0825633a" + "e" * 32,
+            "commit 08256",
+            "who made 0825633?",
+            "PR #12",
+            ADDRESS,
+        ),
+        *(
+            "git show 0825633a",
+            "explain 0825633a",
+            f"{ADDRESS}/files",
+            "https://example.com/a/shop/commit/0825633a",
+        ),
+    ],
 )
 def test_a_commit_or_pull_request_leads_to_where_it_was_made(archive, query):
     reply = archive.search(query)
@@ -92,7 +108,7 @@ def test_a_commits_maker_keeps_its_other_passages(home):
 
 
 def test_a_commit_does_not_stand_in_for_the_other_words_of_a_short_or_strict_query(archive):
-    for query in ("0825633a AND zebra", '"zebra crossing" 0825633a'):
+    for query in ("0825633a AND zebra", "0825633a AND deadbeef1", '"zebra crossing" 0825633a'):
         assert archive.search(query).results == []
     reply = archive.search("0825633a zebra")
     assert (reply.results[0].session_id, reply.results[0].match) == ("maker", "partial")
@@ -105,6 +121,19 @@ def test_paging_past_a_commits_maker_loses_and_repeats_nothing(archive):
         ("maker", True),
         ("viewer", False),
     ]
+
+
+@pytest.mark.parametrize("query", ["3f9a2c1 deploy", "why did we revert 3f9a2c1"])
+def test_pages_about_a_commit_hold_each_conversation_once(home, query):
+    Work(home, "maker").ask("Commit the work").commit("3f9a2c1", "Add a retry").answer("Done.")
+    for n in range(40):
+        said = REVERT * (n % 3 + 1) if n % 2 else "We deploy and revert. " * (n % 7 + 1)
+        Work(home, f"s{n}", at=START + n * DAY).ask(f"Step {n}").answer(said)
+    (archive := Archive()).sync()
+    pages = [archive.search(query, limit=3, offset=offset) for offset in range(0, 42, 3)]
+    listed = [each.session_id for page in pages for each in page.results]
+    assert "maker" in listed[:2]
+    assert len(set(listed)) == len(listed) == 41
 
 
 def test_a_hash_that_was_only_seen_is_not_claimed(archive):

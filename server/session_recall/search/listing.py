@@ -4,11 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from session_recall.search.rank import Hit, Match, by_score, turn_beside
+from session_recall.search.features import Evidence
+from session_recall.search.rank import Hit, Match, by_score
 from session_recall.search.scores import Scores
 from session_recall.search.signs import signs
-from session_recall.stores.arrays import Flags, Integers
-from session_recall.stores.base import Sort
+from session_recall.stores.arrays import Flags, Floats, Integers
+from session_recall.stores.base import Passages, Sort
 
 
 class Listing:
@@ -20,7 +21,7 @@ class Listing:
         self.anchors = self._shown
         """A passage of each message. It is the one shown, unless it stands in for a tool's."""
         if len(self._shown) and scores.evidence.plan.scope.roles is None:
-            self._put_better_tool_text_first(order)
+            self._put_better_tool_text_first(order, sort)
 
     async def page(self, first: int, count: int) -> list[Hit]:
         scores, evidence = self._scores, self._scores.evidence
@@ -38,18 +39,35 @@ class Listing:
             hits.append(Hit(episode, anchor, match, held, len(self.anchors), its_signs, [passage]))
         return hits
 
-    def _put_better_tool_text_first(self, order: Integers) -> None:
+    def _put_better_tool_text_first(self, order: Integers, sort: Sort) -> None:
         """A tool's passage leads if it quotes the query, or has all its terms, as no turn does."""
         evidence, quotes = self._scores.evidence, self._scores.quotes
         table, required = evidence.passages, evidence.plan.is_required
         is_full = evidence.holds[required].all(axis=0) & ~self._held[required].all(axis=0).any()
         is_better = ~evidence.is_prose & (is_full | (quotes > quotes[self._shown].max()))
-        for column in order[is_better[order]][:1].tolist():
-            turn = turn_beside(table, column, np.flatnonzero(evidence.is_prose))
-            stays = table.message[self._shown] != table.message[turn]
-            self.anchors = np.append(turn, self._shown[stays])
-            self._shown = np.append(column, self._shown[stays])
-            self._held = np.column_stack([evidence.holds[:, column], self._held[:, stays]])
+        better = order[is_better[order]]
+        better = better[np.argsort(_sort_keys(table, better, sort), kind="stable")]
+        turns = _turns_beside(evidence, better)
+        firsts = np.sort(np.unique(turns, return_index=True)[1])
+        stays = ~np.isin(table.message[self._shown], table.message[turns])
+        self.anchors = np.append(turns[firsts], self._shown[stays])
+        self._shown = np.append(better[firsts], self._shown[stays])
+        self._held = np.column_stack([evidence.holds[:, better[firsts]], self._held[:, stays]])
+
+
+def _turns_beside(evidence: Evidence, columns: Integers) -> Integers:
+    """Return, for each passage of a tool, the start of the next turn in its episode, or else of the one before."""
+    table = evidence.passages
+    turns = np.flatnonzero(evidence.is_prose & (table.piece == 0))
+    following = turns.searchsorted(columns)
+    after, before = turns.take(following, mode="clip"), turns.take(following - 1, mode="clip")
+    return np.where(table.episode[after] == table.episode[columns], after, before)
+
+
+def _sort_keys(table: Passages, columns: Integers, sort: Sort) -> Floats:
+    """`columns` are in order of relevance."""
+    later = table.at[columns] + table.position[columns] * 1e-6
+    return {"relevance": np.arange(len(columns), dtype=float), "newest": -later, "oldest": later}[sort]
 
 
 def _best_of_each_message(scores: Scores, order: Integers, sort: Sort) -> tuple[Integers, Flags]:
@@ -65,7 +83,5 @@ def _best_of_each_message(scores: Scores, order: Integers, sort: Sort) -> tuple[
         :, starts.searchsorted(best, side="right") - 1
     ]
     is_full = np.asarray(held[evidence.plan.is_required].all(axis=0))
-    later = table.at[best] + table.position[best] * 1e-6
-    by = {"relevance": np.arange(len(best)), "newest": -later, "oldest": later}[sort]
-    ranked = np.lexsort((by, ~is_full, -scores.quotes[best]))
+    ranked = np.lexsort((_sort_keys(table, best, sort), ~is_full, -scores.quotes[best]))
     return best[ranked], held[:, ranked]

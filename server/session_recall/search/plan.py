@@ -14,8 +14,10 @@ from session_recall.search.forms import IndexedTerm, as_indexed
 from session_recall.search.query import (
     FEW_WORDS,
     MOST_QUERY_CHARS,
+    Clause,
     Query,
     doubtful_operators,
+    leaves,
     may_be_a_message,
     parse,
 )
@@ -122,10 +124,7 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
     absent: list[Term] = []
     if condition := wordings[0].condition:
         conversations, absent = await satisfying(index, condition, scope)
-        if conversations or not may_be_a_message(query):
-            scope = replace(scope, conversations=frozenset(conversations))
-        else:
-            wordings[0], absent = parse(query, is_pasted=True), []
+        scope = replace(scope, conversations=frozenset(conversations))
     own = await as_indexed(index, wordings[0].terms, query, repair=not wordings[0].is_strict)
     # The other wordings are guesses, and a guess that the archive lacks is no typo.
     guessed = list(dict.fromkeys(term for wording in wordings[1:] for term in wording.terms))
@@ -163,12 +162,24 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
 
 
 async def _parsed(index: Index, text: str, scope: Scope) -> Query:
-    """An operator is a word if the history has it in capitals before the same word, as in `OR REPLACE`."""
+    """An operator is a word if the history has it in capitals before the same word, as in `OR REPLACE`.
+
+    The quotes of a program's message are text if the history has none of their phrases.
+    """
+    everywhere = Scope(scope.filters.limits())
     filler = frozenset(function_words(text, possible_languages(text, index.languages)))
     for pair in doubtful_operators(text[:MOST_QUERY_CHARS])[:_MOST_DOUBTFUL_OPERATORS]:
-        if await index.conversations(_in_capitals(pair), Scope(scope.filters.limits())):
+        if await index.conversations(_in_capitals(pair), everywhere):
             return parse(text, operators=False, filler=filler)
-    return parse(text, filler=filler)
+    query = parse(text, filler=filler)
+    quoted = tuple(term for term in leaves(query.condition) if term.typed)
+    if (
+        quoted
+        and may_be_a_message(text)
+        and not (await satisfying(index, Clause("OR", quoted), everywhere))[0]
+    ):
+        return parse(text, is_pasted=True, filler=filler)
+    return query
 
 
 def _moved(typed: str, message: str) -> list[Span]:

@@ -28,11 +28,12 @@ _OPERATORS = ("AND", "OR", "NOT")
 _token = regex(r'NEAR\([^()]*\)|"[^"]*"\*?|[()]|[^\s()"]+')
 _prefix = regex(r"[^*]*\w\*")
 _quoted = regex(r'(?<![^\s(])"[^"]*"\*?(?![^\s)])|NEAR\([^()]*\)')
-# Outside quotes, no search syntax has a call, an assignment or comparison, a statement's end, a block or a pipe.
-_code = regex(r"\w(?<!AND)(?<!OR)(?<!NOT)\(|=|;|[{}]| (?:\|\|?|&&) [a-z]|2>&1")
+# Outside quotes, no search syntax has these: a call, an assignment or comparison, a statement's end, a block.
+_code = regex(r"\w(?<!AND)(?<!OR)(?<!NOT)\(|=|;|[{}]")
+_chained_command = regex(r'[^"].* (?:\|\|?|&&) [a-z]|.*2>&1').match
 # A chunk that could be a search term, such as `timeout=30` or `fs.read()`, and not a piece of a statement.
 _term_like = regex(r'[^";{}]*[^\W_][^";{}]*(?<![:,(])')
-_label_and_words = regex(r"\S: .*\w")
+_label_and_words = regex(r"\S: \W*\w+\W+\w")
 _near = regex(r"NEAR\((.*?)(?:,\s*(\d{1,4})\s*)?\)", re.DOTALL)
 
 
@@ -103,7 +104,10 @@ def doubtful_operators(text: str) -> list[str]:
 
 def may_be_a_message(text: str) -> bool:
     """Return whether the quotes may be a program's, as in `Error: unknown flag "quiet"`."""
-    has_syntax = any(token in _OPERATORS or token.startswith("NEAR(") for token in _token.findall(text))
+    has_syntax = any(
+        token in _OPERATORS or token.startswith("NEAR(") or token.endswith("*")
+        for token in _token.findall(text)
+    )
     return not has_syntax and _label_and_words.search(_quoted.sub(" ", text)) is not None
 
 
@@ -131,7 +135,7 @@ def _is_pasted(text: str, tokens: list[str], has_operators: bool) -> bool:
         return False
     if (has_operators or unquoted != text) and _is_list_of_terms(unquoted):
         return False
-    if _code.search(unquoted) or "\n" in unquoted:
+    if _code.search(unquoted) or "\n" in unquoted or _chained_command(text[:1] + unquoted):
         return True
     if has_operators:
         return ": " in unquoted or (tokens[0] == "NOT" and _is_keyword("".join(tokens[1:2])))

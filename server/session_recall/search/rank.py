@@ -13,7 +13,7 @@ from session_recall.model.stored import EPISODE_GAP, Episode
 from session_recall.search.scores import Scores
 from session_recall.search.signs import Signs, signs
 from session_recall.stores.arrays import Flags, Integers
-from session_recall.stores.base import Passages, Sort
+from session_recall.stores.base import Sort
 
 Match = Literal["title", "all", "partial", "meaning"]
 
@@ -188,14 +188,9 @@ def _anchor(scores: Scores, columns: Integers) -> int:
         required = evidence.plan.is_required
         if evidence.holds[required, said[0]].all() or not evidence.holds[required, best].all():
             return int(said[0])
-    return turn_beside(table, best, turns)
-
-
-def turn_beside(table: Passages, column: int, turns: Integers) -> int:
-    """Return the start of the turn that follows a tool's passage, or else of the nearest."""
     turns = turns[table.piece[turns] == 0] if (table.piece[turns] == 0).any() else turns
-    is_elsewhere = table.episode[turns] != table.episode[column]
-    return int(turns[np.lexsort((abs(turns - column), turns < column, is_elsewhere))[0]])
+    is_elsewhere = table.episode[turns] != table.episode[best]
+    return int(turns[np.lexsort((abs(turns - best), turns < best, is_elsewhere))[0]])
 
 
 def _lead(scores: Scores, result: _Result, results: list[_Result]) -> float:

@@ -9,6 +9,9 @@ from session_recall.text.passages import passage_ends
 from session_recall.text.printed_json import is_escaped_json, unescaped
 from session_recall.text.tokens import tokenise_passages
 
+# A token that no text yields, so that no phrase runs from one reading into the other.
+_GAP = "§".encode()
+
 
 class Analysis(msgspec.Struct, array_like=True, gc=False):
     """Where each passage ends, its tokens, and the message's words that are not English."""
@@ -33,6 +36,6 @@ def indexed_tokens(role: str, text: str, ends: list[int]) -> list[bytes]:
     passages = [unescaped(text[start:end]) for start, end in pairwise([0, *ends])]
     decoded = tokenise_passages("".join(passages), list(accumulate(map(len, passages))))
     return [
-        one if one.split() == other.split() else one + other
+        one if one.split() == other.split() else one + _GAP + other
         for one, other in zip(printed, decoded, strict=True)
     ]

@@ -33,11 +33,14 @@ class Found(Struct):
     highlighter: Highlighter
 
 
-async def conversations(call: Call, count: int, offset: int = 0, most_passages: int = 0) -> Found:
+async def conversations(
+    call: Call, count: int, offset: int = 0, most_passages: int = 0, *, end: int = 0
+) -> Found:
+    """Return a page of `count` hits or, given `end`, as many pages of that size as reach it."""
     search = await prepare(call, call.filters)
     if call.caller:
         search.hidden, search.being_asked = await _live_turns(call, call.caller.session_id)
-    hits, has_more = await search.conversations(count, offset + count, most_passages)
+    hits, has_more = await search.conversations(count, end or offset + count, most_passages)
     return await _found(call, search, hits[offset:], has_more, next(iter(hits), None))
 
 

@@ -8,6 +8,7 @@ from session_recall.model.replies import Event
 from session_recall.model.transcript import EVERY_ROLE
 from session_recall.search import weights
 from session_recall.search.plan import Plan
+from session_recall.search.query import Clause
 from session_recall.search.rank import Hit
 from session_recall.search.strength import missing_terms
 from session_recall.stores.arrays import Flags
@@ -29,11 +30,13 @@ _MOST_WORDS = 12
 _PASSAGES_LOOKED_AT = 3
 # Above any score that the ranking gives.
 _BEST_SCORE = 100.0
-_WORDS_FOR_A_COMMIT = frozenset(["commit", "commits", "committed", "hash", "sha"])
+_WORDS_BESIDE_A_COMMIT = frozenset(
+    ["commit", "commits", "committed", "hash", "sha", "git", "show", "explain"]
+)
 # Git shortens a hash to 7 characters, and to as few as 4 if asked. So short a one needs to be called a commit.
 _hash = regex(r"(?<![\w-])[0-9a-f]{7,64}(?![\w-])|(?<=commit )[0-9a-f]{4,6}\b|^(?=.*\d)[0-9a-f]{4,6}$")
 _address = regex(r"(?:/[\w.-]+/[\w.-]+(?:/-)?)?/(?:pull|merge_requests)/\d+")
-_whole_address = regex(rf"\S*?{_address.pattern}")
+_link = regex(r"\S*/(?:pull|merge_requests|commit)/\S+")
 _number = regex(r"(?:\b(?:pr|mr|(?:pull|merge) request) ?[#!]?|^#)(\d+)\b")
 
 
@@ -49,7 +52,7 @@ async def conversations(call: Call, count: int, most_passages: int) -> tuple[Fou
         found = await retrieve.conversations(call, count, asked.offset, most_passages)
     else:
         end = asked.offset + count
-        found = await retrieve.conversations(call, end, 0, most_passages)
+        found = await retrieve.conversations(call, count, 0, most_passages, end=end)
         event = await _put_maker_first(call, found)
         found.has_more |= len(found.hits) > end
         if found.hits and len(found.hits) <= asked.offset:
@@ -89,34 +92,44 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
     if (maker := await _hit(call, found, events[0])) is None:
         return None
     plan, conversation = found.search.plan, maker.episode.conversation
-    further, allowed = _further_terms(plan), plan.scope.conversations
-    if further.any() and allowed is not None and conversation not in allowed:
+    # A lone quoted hash may be longer than the one that the maker printed.
+    if isinstance(plan.query.condition, Clause) and conversation not in (plan.scope.conversations or ()):
         return None
     own = next((each for each in found.hits if each.episode.conversation == conversation), None)
-    if further.any() and found.hits and found.hits[0].match in ("all", "title"):
-        # It has all that was asked besides, such as why the commit was reverted, so the maker only follows.
-        if own is None:
-            found.hits.insert(1, maker)
-        if own is not found.hits[0] or not named:
-            return None
-    else:
-        quoted = {passage.message.id for passage in maker.passages}
-        maker.passages += [each for each in own.passages if each.message.id not in quoted] if own else []
-        found.hits = [maker, *(each for each in found.hits if each.episode.conversation != conversation)]
-        if plan.is_few_words:
-            maker.held = maker.held & (~further | (own.held if own else False))
-        _judge_maker(found, named)
+    others = [each for each in found.hits if each.episode.conversation != conversation]
+    further = _telling_terms(plan, _without_names(plan.query.text))
+    is_answered = further.any() and _has_answer(found)
+    if is_answered and own is not found.hits[0]:
+        found.hits = [others[0], maker, *others[1:]]
+        return None
+    quoted = {passage.message.id for passage in maker.passages}
+    maker.passages += [each for each in own.passages if each.message.id not in quoted] if own else []
+    if plan.is_few_words:
+        maker.held = maker.held & (~further | (own.held if own else False))
+    found.hits = [own if own and is_answered else maker, *others]
+    _judge_maker(found, named)
     return (await shown(call, events[:1], _TEXT_CHARS))[0]
 
 
-def _further_terms(plan: Plan) -> Flags:
-    """Return, for each term, whether it asks for more than the commit or pull request that the query names."""
-    rest = plan.query.text.lower()
-    for name in (_whole_address, _number, _hash):
+def _without_names(query: str) -> str:
+    rest = query.lower()
+    for name in (_link, _number, _hash):
         rest = name.sub(" ", rest)
-    asked = set(words(rest)) - _WORDS_FOR_A_COMMIT
+    return rest
+
+
+def _telling_terms(plan: Plan, text: str) -> Flags:
+    """Return, for each term, whether it is in this part of the query and says what is asked about."""
+    asked = set(words(text)) - _WORDS_BESIDE_A_COMMIT
     is_telling = plan.is_required & (plan.emphasis[0] > weights.MINOR_TERM)
     return np.asarray(is_telling & [not asked.isdisjoint(each.term.words) for each in plan.terms])
+
+
+def _has_answer(found: Found) -> bool:
+    """Return whether the best passage has all that is asked, as one on why the commit was reverted does."""
+    plan, best = found.search.plan, [passage for hit in found.hits[:1] for passage in hit.passages[:1]]
+    marked = {term for passage in best for _, _, term in found.highlighter.marks(passage.text)}
+    return marked.issuperset(np.flatnonzero(_telling_terms(plan, plan.query.text)).tolist())
 
 
 def _judge_maker(found: Found, named: list[StoredEvent]) -> None:
