@@ -22,6 +22,8 @@ INFLECTED = [
     ("kitap", "Bu kitapları neden listede göremiyorum, bir sorun mu var?"),
     ("πελάτες", "Δεν βλέπω τις παραγγελίες του πελάτη."),
     ("كتاب", "لم أجد الكتاب في القائمة"),
+    ("서버를", "어제 서버가 멈췄습니다."),
+    ("데이터베이스에서", "데이터베이스를 옮겼습니다."),
     ("किताब", "मुझे किताबें नहीं मिल रही हैं"),
 ]
 # Two ways to write a word, and a sentence with a place for it.
@@ -50,6 +52,9 @@ SPELT = [
     ("organisation", "organization", "The {} has no owner."),
     ("analyse", "analyze", "We {} the logs at night."),
     ("centre", "center", "The {} of the map is off."),
+    ("licence", "license", "The {} has run out."),
+    ("serialisers", "serializers", "The {} are slow."),
+    ("サーバー", "サーバ", "昨日{}が落ちました。"),
     ("catalogue", "catalog", "The {} is empty."),
 ]
 BYSTANDER = "Something else entirely.", "Nothing to see here."
@@ -113,3 +118,26 @@ async def test_words_that_only_look_like_variants_stay_apart(tmp_path, query, wr
 async def test_portuguese_with_as_and_do_is_not_taken_for_english(tmp_path):
     async with opened(tmp_path, talk("a", "Não consigo salvar as configurações do meu projeto.")) as ask:
         assert await ask.ids("configuração") == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("query", "lacking", "sentence"),
+    [
+        ("数据库为什么慢", "慢", "数据库已经升级了。"),
+        ("数据库的锁", "锁", "数据库已经升级了。"),
+        ("ログイン画面が遅い", "遅", "ログイン画面を作りました。"),
+        ("データベースの鍵", "鍵", "データベースを移しました。"),
+    ],
+)
+async def test_a_word_of_one_character_counts(tmp_path, query, lacking, sentence):
+    async with opened(tmp_path, talk("other", sentence)) as ask:
+        retrieval = (await ask(query))["retrieval"]
+        assert (retrieval["strength"] != "strong", retrieval["missing_terms"]) == (True, [lacking])
+        await ask.add(talk("wanted", f"{lacking} {sentence}", at=day(-1)))
+        reply = await ask(query)
+    assert (reply["results"][0]["session_id"], reply["results"][0]["match"]) == ("wanted", "all")
+
+
+async def test_an_english_wording_leaves_the_others_their_language(tmp_path):
+    async with opened(tmp_path, talk("a", "Die Verbindungen sind nicht mehr offen, und das ist gut.")) as ask:
+        assert await ask.ids("socket", also=["Verbindung", "why is it that we have the leak"]) == ["a"]

@@ -321,3 +321,28 @@ async def test_each_output_that_matches_better_is_listed_in_the_order_asked(tmp_
         for sort, expected in (("oldest", errors), ("newest", errors[::-1])):
             listed = await ask.pages("lock timeout exceeded", session_id="a", mode="fast", sort=sort, limit=2)
             assert [each["passages"][0]["text"] for each in listed] == [*expected, "Mind the lock."]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "billing migration I/O",
+        "billing D",
+        "billing migration - kafka",
+        "billing migration kafka ?",
+        "billing today",
+    ],
+)
+async def test_letters_signs_and_dates_do_not_make_a_short_query_strong(tmp_path, query):
+    chat = talk("billing", "Plan the billing migration.", "The billing migration is done.")
+    async with opened(tmp_path, chat, talk("other", "Is kafka up?", *filler(30), at=day(1))) as ask:
+        assert (await ask(query))["retrieval"]["strength"] != "strong"
+        assert (await ask("billing migration ?"))["retrieval"]["strength"] == "strong"
+
+
+async def test_other_wordings_that_miss_do_not_weaken_a_hit_with_the_whole_query(tmp_path):
+    chat = talk("limit", "We hit the rate limit.", "I raised the rate limit to 50 a second.")
+    alike = rivals("The rate limit is fine.")
+    async with opened(tmp_path, chat, *alike, talk("other", *filler(30), at=day(1))) as ask:
+        reply = await ask("rate limit", also=["throttling quota", "429 too many requests"])
+    assert reply["retrieval"]["strength"] == "strong"

@@ -108,3 +108,12 @@ async def test_recaps_are_cut_to_the_budget_and_none_is_paid_for_in_vain(tmp_pat
         for each in reply["results"]:
             assert each["summary"].endswith("[cut]")
             assert all(f"[#{cited}]" in each["summary"] for cited in each["citations"])
+
+
+async def test_an_extract_has_as_much_of_the_best_match_as_fast_shows(tmp_path):
+    review = "Item {} of the wombat rollout was reviewed by the whole group, and needs no change for now. "
+    port = "The port that was picked is 7419. " + "It is written in the runbook for later. " * 10
+    long = "\n\n".join([*(review.format(n) * 5 for n in range(3)), port])
+    async with opened(tmp_path, talk("a", "Plan the wombat rollout", long, "Thanks.", "Bye.")) as ask:
+        assert "7419" in await ask.text("wombat rollout")
+        assert "7419" in (await ask.top("wombat rollout", mode="summary"))["summary"]

@@ -65,6 +65,8 @@ async def test_a_lead_in_is_shown_when_it_is_the_anchor(tmp_path):
         lead_in("The relay on pin 7 is stuck. Let me replace it."),
         lead_in("The relay on pin 7 is stuck, so the coil never gets any power."),
         lead_in("继电器卡住了，所以线圈一直没有通电。我来换一个。"),
+        lead_in("根本原因是继电器卡住了，所以线圈一直都没有通电。"),
+        lead_in("The relay is now fed from pin 8, as the diagram in the manual says."),
         [said("assistant", "Let me know if it recurs.")],
         [said("user", "/review the wiring of the relay")],
         [said("user", "/etc/kiln.conf")],
@@ -83,6 +85,16 @@ async def test_repeated_text_is_shown_once_but_each_yes_is_kept(tmp_path):
         window = await ask.window("thermostat")
     shown = contents([*window.get("bookend_start", ()), *window["messages"], *window.get("bookend_end", ())])
     assert shown == ["Shall I?", "yes", "First.", REPEATED, ANCHOR, "And this?", "yes", "Last."]
+
+
+async def test_text_is_not_taken_for_shown_when_it_lies_just_outside_the_window(tmp_path):
+    turns = [*filler(8), REPEATED, "Again?", ANCHOR, REPEATED, *filler(8, "task")]
+    async with opened(tmp_path, talk("a", *turns)) as ask:
+        assert contents((await ask.window("thermostat", window=1))["messages"]) == [
+            "Again?",
+            ANCHOR,
+            REPEATED,
+        ]
 
 
 @pytest.mark.parametrize("width", [1, 5])

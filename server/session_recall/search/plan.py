@@ -62,7 +62,7 @@ class Plan(Struct):
     @property
     def is_few_words(self) -> bool:
         """Whether the caller gave only a few words, and so means every one of them."""
-        return len(self.wordings) == 1 and len(self.query.text.split()) <= FEW_WORDS
+        return len(self.wordings) == 1 and self.query.is_short
 
     @property
     def is_quotable(self) -> bool:
@@ -127,10 +127,10 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
         scope = replace(scope, conversations=frozenset(conversations))
     own = await as_indexed(index, wordings[0].terms, query, repair=not wordings[0].is_strict)
     # The other wordings are guesses, and a guess that the archive lacks is no typo.
-    guessed = list(dict.fromkeys(term for wording in wordings[1:] for term in wording.terms))
-    indexed = await as_indexed(index, guessed, " ".join(also), repair=False) if guessed else []
-    others = dict(zip(guessed, indexed, strict=True))
-    by_wording = [own, *([others[term] for term in wording.terms] for wording in wordings[1:])]
+    by_wording = [
+        own,
+        *[await as_indexed(index, each.terms, each.text, repair=False) for each in wordings[1:]],
+    ]
 
     terms: dict[object, IndexedTerm] = {}
     emphasis: list[dict[object, float]] = []

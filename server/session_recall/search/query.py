@@ -53,6 +53,15 @@ class Query(Struct, frozen=True):
     """The condition is the whole query, so whatever satisfies it is a full match."""
     period: Period | None = None
 
+    @property
+    def is_short(self) -> bool:
+        return _is_short(self.text)
+
+
+def _is_short(text: str) -> bool:
+    """Return whether it has only a few words. A dash or a question mark that stands alone is none."""
+    return sum(any(map(str.isalnum, chunk)) for chunk in text.split()) <= FEW_WORDS
+
 
 def leaves(node: Clause | Term | None, *, negated_too: bool = True) -> list[Term]:
     if not isinstance(node, Clause):
@@ -176,7 +185,7 @@ def _plain(text: str, marked: list[str], filler: frozenset[str]) -> Query:
     # An address that is the whole query is meant.
     chunks, period = without_locations(rest).split() or rest.split(), named_period(rest)
     is_sentence = any(chunk.lower() in STOP_WORDS for chunk in chunks)
-    is_short = len(text.split()) <= FEW_WORDS
+    is_short = _is_short(text)
     stop_words = _FILLER_EVEN_THEN if is_short else STOP_WORDS | filler
     terms = [
         term for chunk in chunks for term in loose(chunk, in_sentence=is_sentence, stop_words=stop_words)

@@ -199,7 +199,8 @@ def _lead(scores: Scores, result: _Result, results: list[_Result]) -> float:
     One that quotes the query, or has its few words within a few passages, is right whatever others have.
     """
     context = scores.evidence.context[scores.evidence.plan.is_required]
-    is_close = result.is_sure and context[:, result.columns].all(axis=0).any()
+    is_short = scores.evidence.plan.query.is_short
+    is_close = is_short and result.is_full and context[:, result.columns].all(axis=0).any()
     rivals = [each.odds for each in results if each.episode.conversation != result.episode.conversation]
     if result.quotes or is_close or not rivals:
         return np.inf

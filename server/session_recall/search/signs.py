@@ -20,11 +20,13 @@ def signs(scores: Scores, columns: Integers, lead: float) -> Signs:
     coverage = (shares @ evidence.context[:, columns]).max()
     held = np.asarray(evidence.holds[:, columns].any(axis=1))
     is_unknown = ~held & [not (counts.prose or counts.tools) for counts in evidence.counts]
+    # The other wordings are guesses, and one that misses does not count against a hit with the whole query.
+    judged = shares[:1] if held[evidence.plan.is_required].all() else shares
     return {
         "prior": 1.0,
         "lead": float(np.clip(lead, _LEAST_LEAD, _MOST_LEAD) * coverage),
-        "held": float((shares @ held).mean()),
-        "unknown": float((shares @ is_unknown).mean()),
+        "held": float((judged @ held).mean()),
+        "unknown": float((judged @ is_unknown).mean()),
         "as_worded": float(features["wording"][columns].max()),
         "several_wordings": float(len(shares) > 1),
         "close_in_meaning": features["episode_meaning"][columns[0]] - _TYPICAL_COSINE

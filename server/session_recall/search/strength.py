@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec import Struct
 
 from session_recall.search import weights
-from session_recall.search.query import FEW_WORDS
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 
@@ -43,11 +42,11 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         return Verdict("strong", [])
     # Of a few chosen words each one matters; a whole question always has some that its answer lacks.
     is_guess = any(each.corrected for each in search.plan.terms)
-    is_capped = (bool(missing) or is_guess) and len(query.text.split()) <= FEW_WORDS
+    is_capped = (bool(missing) or is_guess) and query.is_short
     message = hit.anchor.message
     if (period := query.period) and not period.holds(message.at) and period.phrase not in message.text:
-        # A date in figures is meant exactly, and in "what did I work on yesterday" the date is the question.
-        is_capped |= period.is_in_figures or search.plan.is_required.sum() == 1
+        # A date in figures is meant exactly, as is one of a few words. In "what did I do yesterday" it is the question.
+        is_capped |= period.is_in_figures or query.is_short or search.plan.is_required.sum() == 1
         if period.is_in_figures and period.phrase not in missing:
             missing.append(period.phrase)
     chance = 1 / (1 + math.exp(-sum(weights.STRENGTH[name] * value for name, value in hit.signs().items())))

@@ -12,15 +12,20 @@ from session_recall.text.tokens import UNSPACED, identifier_parts, is_unspaced, 
 # Longer runs of an unspaced script are taken for several words, and searched by pairs of characters.
 _LONGEST_UNSPACED_WORD = 4
 _LABEL_CHARS = 60
+_SHOUTED_ANYWAY = ("AND", "OR", "NOT", "I", "A")
 
 _script_run = regex(f"[{UNSPACED}]+|[^{UNSPACED}]+")
 _code_joint = regex(r"\w[./\\@:=]+\w|[^\W_]_+[^\W_]|\+\+\w")
 _sentence_punctuation = regex(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s|\(\))?[\"'`”’»)\]}>*?!.,;:…，。？！、]*$")
 # Chinese question words and particles, which separate the words of a sentence as stop words do.
 _particles = regex("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|你们?|[的了是吗呢吧啊]")
+# A Korean noun takes its particle without a space.
+_korean_noun = regex("([\uac00-\ud7af]{2,}?)(?:에서|으로|에게|까지|부터|[은는이가을를의에도와과로만])")
+_initials = regex(r"[^\W\d_]+|[A-Z](?:/[A-Z])+")
 _hash = regex(r"[0-9a-f]{7,64}")
 _version = regex(r"[vV]?\d+(?:\.\d+)+")
 _hiragana = regex("[\u3040-\u309f]+")
+_lone_kanji = regex("(?<![^\u3040-\u309f])[\u3400-\u9fff](?![^\u3040-\u309f])")
 
 
 class Term(Struct, frozen=True):
@@ -73,9 +78,7 @@ def loose(chunk: str, *, in_sentence: bool = False, stop_words: Container[str] =
     for run in [chunk] if chunk.isascii() else _script_run.findall(chunk):
         if is_unspaced(run):
             pieces = _particles.split(run) if len(run) > _LONGEST_UNSPACED_WORD else []
-            terms += [
-                term for piece in [p for p in pieces if len(p) > 1] or [run] for term in _unspaced(piece)
-            ]
+            terms += [term for piece in list(filter(None, pieces)) or [run] for term in _unspaced(piece)]
         elif run := bare(run):
             terms += _spaced(run, in_sentence, stop_words)
     return terms
@@ -83,10 +86,18 @@ def loose(chunk: str, *, in_sentence: bool = False, stop_words: Container[str] =
 
 def _unspaced(run: str) -> list[Term]:
     letters = tuple(words(run))
+    if noun := _korean_noun.fullmatch("".join(letters)):
+        return [*_by_pairs(noun[1], tuple(noun[1])), Term(run[:_LABEL_CHARS], letters, "exact", "part")]
+    return _by_pairs(run, letters)
+
+
+def _by_pairs(run: str, letters: tuple[str, ...]) -> list[Term]:
     pairs = [letters[n : n + 2] for n in range(len(letters) - 1)] if len(letters) > 2 else []
     # In Japanese, hiragana mostly spell particles and endings.
     pairs = [pair for pair in pairs if not _hiragana.search("".join(pair))] or pairs
     is_word = len(letters) <= _LONGEST_UNSPACED_WORD
+    # Between two such, a single kanji is a word of its own.
+    pairs += [(kanji,) for kanji in ([] if is_word else _lone_kanji.findall("".join(letters)))]
     return [
         *([Term(run[:_LABEL_CHARS], letters, "exact", "required" if is_word else "part")] if letters else []),
         *(Term("".join(pair), pair, "exact", "part" if is_word else "required") for pair in pairs),
@@ -97,8 +108,8 @@ def _spaced(chunk: str, in_sentence: bool, stop_words: Container[str]) -> list[T
     compound = whole(chunk, "word")
     if compound is None:
         return []
-    # IT, US and WHO are names when shouted.
-    is_acronym = len(chunk) > 1 and chunk.isupper() and chunk.isalpha() and chunk not in ("AND", "OR", "NOT")
+    # IT, US, I/O and the D of "vitamin D" are names when shouted.
+    is_acronym = chunk.isupper() and _initials.fullmatch(chunk) and chunk not in _SHOUTED_ANYWAY
     telling = [word for word in compound.words if is_acronym or word not in stop_words]
     if len(compound.words) == 1:
         if telling and telling[0] in RECALL_WORDS:
@@ -112,7 +123,7 @@ def _spaced(chunk: str, in_sentence: bool, stop_words: Container[str]) -> list[T
     # In a sentence, "week-long" is two words; alone, or with more parts, a hyphenated chunk is a name.
     if _code_joint.search(chunk) or chunk.count("-") > in_sentence:
         if all(len(word) == 1 and word.isalpha() for word in telling):
-            return []  # "e.g.", "and/or"
+            return [compound] if is_acronym else []  # "e.g.", "and/or"
         return [compound, *(Term(word, (word,), need="part", part_of=compound.words) for word in telling)]
     parts = [Term(word[:_LABEL_CHARS], (word,), part_of=compound.words) for word in telling]
     if parts and "-" in chunk:

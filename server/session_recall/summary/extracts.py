@@ -10,6 +10,8 @@ from session_recall.summary.trimming import trimmed
 _MOST_QUOTED = 10
 _SHORTEST_QUOTE = 120  # Below this, fewer and longer quotes tell more.
 _LONGEST_QUOTE = 1_200
+# The best matches, often a question and its answer, get as much as fast mode may show of one.
+_BEST_MATCHES, _LONGEST_BEST_MATCH = 2, 4_500
 _WAYPOINTS = 4
 
 _Pick = tuple[str, StoredMessage]
@@ -24,10 +26,11 @@ def extract(job: Job, reason: str) -> Recap:
     room = job.max_chars - sum(len(heading) + 1 for heading in headings.values()) + 1
     if room <= 0:
         return Recap("", "extract", reason=reason)
-    lines = {}
+    lines, best = {}, list(dict.fromkeys(each.message.id for each in job.passages))[:_BEST_MATCHES]
     # Shortest first, so that the room they leave goes to the longer ones.
     for done, (_, message) in enumerate(sorted(picks, key=lambda pick: len(pick[1].text))):
-        share = min(room // (len(picks) - done), _LONGEST_QUOTE)
+        longest = _LONGEST_BEST_MATCH if message.id in best else _LONGEST_QUOTE
+        share = min(room // (len(picks) - done), longest)
         quoted = trimmed(message.text, share, job.passages_of(message, share))
         lines[message.id] = headings[message.id] + quoted
         room -= len(quoted)

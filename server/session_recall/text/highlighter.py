@@ -11,7 +11,7 @@ from session_recall.text.phrases import Haystack, Span
 _PHRASE_REACH = 200
 
 # The full stop in a list's "1." ends no sentence.
-_sentence_start = regex(r"(?:(?<!^\d)[.!?]\s+|[。！？\n]\s*)(?=\S)", re.MULTILINE)
+_sentence_start = regex(r"(?:(?<!^\d)[.!?]\s+|[。！？।\n]\s*)(?=\S)", re.MULTILINE)
 
 Mark = tuple[int, int, int]
 """Start, end, and the number of the term."""

@@ -11,10 +11,12 @@ _BRITISH_AND_AMERICAN = [
     for pattern, replacement in (
         (r"(?<=\w{3})our(?=s?$|ed$|ing$|al$|ite|abl|ful|hood|less)", "or"),
         (r"(?<=\w{3})or(?=s?$|ed$|ing$|al$|ite|abl|ful|hood|less)", "our"),
-        (r"(?<=\w{3}[iy])s(?=e[dsr]?$|ing$|ation)", "z"),
-        (r"(?<=\w{3}[iy])z(?=e[dsr]?$|ing$|ation)", "s"),
+        (r"(?<=\w{3}[iy])s(?=e[dsr]?$|ers$|ing$|ation)", "z"),
+        (r"(?<=\w{3}[iy])z(?=e[dsr]?$|ers$|ing$|ation)", "s"),
         (r"(?<=\w{3}t)re(?=s?$)", "er"),
         (r"(?<=\w{3}t)er(?=s?$)", "re"),
+        (r"(?<=\w{3}en)c(?=es?$)", "s"),
+        (r"(?<=\w{3}en)s(?=es?$)", "c"),
         (r"(?<=\w{2}log)ue(?=s?$)", ""),
         (r"(?<=\w{2}log)(?=s?$)", "ue"),
     )
@@ -24,6 +26,8 @@ _KATAKANA = "".join(
     unicodedata.lookup(unicodedata.name(c).replace("HIRAGANA", "KATAKANA")) for c in _HIRAGANA
 )
 _OTHER_KANA = str.maketrans(_HIRAGANA + _KATAKANA, _KATAKANA + _HIRAGANA)
+# サーバー is also written サーバ, but キー and コピー keep their mark.
+_SHORTEST_WITHOUT_LONG_VOWEL = 3
 _han = regex("[\u3400-\u9fff]")
 
 
@@ -33,8 +37,10 @@ def english_variants(word: str) -> list[str]:
 
 
 def unspaced_variants(word: str) -> list[str]:
-    """Return the word in the other kana, and in simplified and traditional Chinese characters."""
+    """Return the word in the other kana, without a last long vowel, and in both kinds of Chinese characters."""
     variants = [word.translate(_OTHER_KANA)]
+    if len(word) > _SHORTEST_WITHOUT_LONG_VOWEL:
+        variants.append(word.removesuffix("ー"))
     if _han.search(word):
         variants += [convert(word) for convert in _chinese_converters()]
     return [other for other in dict.fromkeys(variants) if other != word]

@@ -118,6 +118,7 @@ async def _around(call: Call, thread: Thread, anchor: StoredMessage) -> Excerpt:
         after = await thread.between(point, thread.end, asked.window + 1, asked.role_filter)
     else:
         before = await window_turns(thread, point, thread.start, asked.window + 1, seen)
+        seen.difference_update(turn.text for turn in before[asked.window :] if turn.text != anchor.text)
         after = await window_turns(thread, point, thread.end, asked.window + 1, seen)
     start, end, episode = await thread.episode_around(point)
     opening = await bookend_turns(thread, start, max(start, point), _BOOKEND_TURNS)

@@ -16,8 +16,10 @@ _SHORTEST_REPEAT = 40
 _SHORTEST_FINDING, _SHORTEST_LAST_FINDING = 20, 60
 
 _command = regex(r"/[\w:-]+|<(command|local-command)-\w+>.*|\[Request interrupted.*\]", re.DOTALL)
-_sentence_end = regex(r"(?<=[.!?])\s+|(?<=[。！？\n])\s*(?=\S)")
-_announcement = regex(r"\b(let me|let['’]s|i['’]ll|i will|need to|now)\b|([^.]|\.\.)$", re.IGNORECASE)
+_sentence_end = regex(r"(?<=[.!?])\s+|(?<=[。！？।\n])\s*(?=\S)")
+_announcement = regex(
+    r"\b(let me|let['’]s|i['’]ll|i will|need to|^now)\b|让我|我来|([^.。।]|\.\.)$", re.IGNORECASE
+)
 
 
 async def window_turns(

@@ -92,19 +92,20 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
     if (maker := await _hit(call, found, events[0])) is None:
         return None
     plan, conversation = found.search.plan, maker.episode.conversation
-    # A lone quoted hash may be longer than the one that the maker printed.
-    if isinstance(plan.query.condition, Clause) and conversation not in (plan.scope.conversations or ()):
+    further, allowed = _telling_terms(plan, _without_names(plan.query.text)), plan.scope.conversations
+    # A lone quoted hash binds nothing, since it may be longer than the one that the maker printed.
+    is_bound = further.any() or isinstance(plan.query.condition, Clause)
+    if is_bound and allowed is not None and conversation not in allowed:
         return None
     own = next((each for each in found.hits if each.episode.conversation == conversation), None)
     others = [each for each in found.hits if each.episode.conversation != conversation]
-    further = _telling_terms(plan, _without_names(plan.query.text))
     is_answered = further.any() and _has_answer(found)
     if is_answered and own is not found.hits[0]:
         found.hits = [others[0], maker, *others[1:]]
         return None
     quoted = {passage.message.id for passage in maker.passages}
     maker.passages += [each for each in own.passages if each.message.id not in quoted] if own else []
-    if plan.is_few_words:
+    if plan.query.is_short and not plan.query.is_strict:
         maker.held = maker.held & (~further | (own.held if own else False))
     found.hits = [own if own and is_answered else maker, *others]
     _judge_maker(found, named)
