@@ -10,6 +10,7 @@ from session_recall.stores.arrays import Integers
 from session_recall.stores.base import Counts, Lookup, Scope
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import Outlines
+from session_recall.text.tokens import LONGEST_PHRASE
 
 Asked = tuple[tuple[Lookup, ...], list[int]]
 """Terms that a passage must all hold, and the tables to look in: places in `Counts`."""
@@ -144,7 +145,9 @@ class PostingReader(ABC):
         for term, tables in sorted(choices, key=lambda choice: self._cost(*choice) / choice[0].weight):
             more = 0 if term.locate else self._cost(term, tables) - self._cost(term, chosen.get(term, []))
             if more <= room:
-                chosen[term], room = tables, room - more
+                chosen[term] = tables
+                # A long phrase seldom stands anywhere, so it must not take the room of a word.
+                room -= 0 if any(len(form) >= LONGEST_PHRASE for form in term.forms) else more
         return chosen
 
     def _may_hold(self, term: Lookup, table: int) -> bool:
