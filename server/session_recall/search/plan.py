@@ -34,6 +34,7 @@ from session_recall.text.tokens import is_unspaced, words
 
 _MOST_TERMS_A_WORDING = 32
 _MOST_DOUBTFUL_OPERATORS = 4
+_FEW_TERMS = 4
 # The index finds a phrase only within one passage.
 _LONGEST_PHRASE_CHARS = 2 * PASSAGE_CHARS
 _SENTENCE_WORDS = range(6, 60)
@@ -76,6 +77,13 @@ class Plan(Struct):
         typed = words(self.query.text)
         return self.is_quotable and len(typed) in _SENTENCE_WORDS and not STOP_WORDS.isdisjoint(typed)
 
+    @property
+    def _is_worth_a_phrase(self) -> bool:
+        """Looking a long phrase up is costly. A question is seldom pasted, and many terms single out one that is."""
+        text = self.query.text
+        is_asked = text.endswith("?") and self.is_required.sum() > _FEW_TERMS and not has_symbols(text)
+        return self.is_quotable and len(text) <= _LONGEST_PHRASE_CHARS and not is_asked
+
     def lookups(self) -> list[Lookup]:
         """Return a lookup for each term and, for a quotable query, one with other line numbers and one as typed."""
         lookups = [
@@ -87,7 +95,7 @@ class Plan(Struct):
         text = self.query.text
         if self.is_quotable and not self.is_few_words and (phrase := phrase_beside_location(text)):
             lookups.append(Lookup((phrase,), locate=partial(_moved, text), weight=len(self.terms)))
-        if self.is_quotable and len(text) <= _LONGEST_PHRASE_CHARS:
+        if self._is_worth_a_phrase:
             locate = (lambda message: Haystack(message).typed(text)) if has_symbols(text) else None
             known = [each.counts for each in lookups if each.counts and each.is_required]
             counts = Counts(*map(min, zip(*known, strict=True))) if known else None
