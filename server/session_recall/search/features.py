@@ -83,6 +83,15 @@ class Evidence:
         """As `episode_holds`, but for turns and titles alone."""
         return (self.episode_max(self.holds & self.is_prose) > 0) | self.in_title
 
+    def turns_beside(self, columns: Integers, among: Integers) -> Integers:
+        """Return, for each passage of a tool, where the next turn starts or, at its episode's end, the one before."""
+        episode = self.passages.episode
+        turns = np.sort(among[self.is_prose[among] & (self.passages.piece[among] == 0)])
+        following = turns.searchsorted(columns)
+        after, before = turns.take(following, mode="clip"), turns.take(following - 1, mode="clip")
+        is_at_end = (episode[after] != episode[columns]) & (episode[before] == episode[columns])
+        return np.where(is_at_end, before, after)
+
     def together(self) -> Flags:
         """Return, for each passage, whether it and the turns beside it hold all the required terms.
 

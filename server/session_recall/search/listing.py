@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from session_recall.search.features import Evidence
 from session_recall.search.rank import Hit, Match, by_score
 from session_recall.search.scores import Scores
 from session_recall.search.signs import signs
@@ -47,21 +46,12 @@ class Listing:
         is_better = ~evidence.is_prose & (is_full | (quotes > quotes[self._shown].max()))
         better = order[is_better[order]]
         better = better[np.argsort(_sort_keys(table, better, sort), kind="stable")]
-        turns = _turns_beside(evidence, better)
+        turns = evidence.turns_beside(better, among=order)
         firsts = np.sort(np.unique(turns, return_index=True)[1])
         stays = ~np.isin(table.message[self._shown], table.message[turns])
         self.anchors = np.append(turns[firsts], self._shown[stays])
         self._shown = np.append(better[firsts], self._shown[stays])
         self._held = np.column_stack([evidence.holds[:, better[firsts]], self._held[:, stays]])
-
-
-def _turns_beside(evidence: Evidence, columns: Integers) -> Integers:
-    """Return, for each passage of a tool, the start of the next turn in its episode, or else of the one before."""
-    table = evidence.passages
-    turns = np.flatnonzero(evidence.is_prose & (table.piece == 0))
-    following = turns.searchsorted(columns)
-    after, before = turns.take(following, mode="clip"), turns.take(following - 1, mode="clip")
-    return np.where(table.episode[after] == table.episode[columns], after, before)
 
 
 def _sort_keys(table: Passages, columns: Integers, sort: Sort) -> Floats:

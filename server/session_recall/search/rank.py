@@ -176,21 +176,22 @@ def _by_time(scores: Scores, results: list[_Result], sort: Sort) -> list[_Result
 
 def _anchor(scores: Scores, columns: Integers) -> int:
     """Return the best matching turn. Where a tool row has the query as no turn does, the turn that follows it."""
-    evidence, table = scores.evidence, scores.evidence.passages
-    matching = columns[scores.is_match[columns]]
+    evidence, matching = scores.evidence, columns[scores.is_match[columns]]
     if not len(matching):
         # Only the title matches, and the first prompt stands for it.
         return int(np.min(columns[evidence.is_prompt[columns]], initial=columns.max()))
-    best, turns = int(matching[0]), columns[evidence.is_prose[columns]]
-    if evidence.is_prose[best] or evidence.plan.scope.roles is not None or not len(turns):
+    best = int(matching[0])
+    if (
+        evidence.is_prose[best]
+        or evidence.plan.scope.roles is not None
+        or not evidence.is_prose[columns].any()
+    ):
         return best
     if not scores.quotes[best] and len(said := matching[evidence.is_prose[matching]]):
         required = evidence.plan.is_required
         if evidence.holds[required, said[0]].all() or not evidence.holds[required, best].all():
             return int(said[0])
-    turns = turns[table.piece[turns] == 0] if (table.piece[turns] == 0).any() else turns
-    is_elsewhere = table.episode[turns] != table.episode[best]
-    return int(turns[np.lexsort((abs(turns - best), turns < best, is_elsewhere))[0]])
+    return int(evidence.turns_beside(matching[:1], among=columns)[0])
 
 
 def _lead(scores: Scores, result: _Result, results: list[_Result]) -> float:

@@ -53,6 +53,9 @@ class Highlighter:
                 kept[-1] = (kept[-1][0], mark[1], kept[-1][2])
         return kept
 
+    def terms_in(self, text: str) -> set[int]:
+        return {term for _, _, term in self.marks(text)}
+
     def best_start(self, text: str, chars: int, marks: list[Mark] | None = None) -> int:
         """Return where a stretch of this length should begin: at a sentence, a little before the densest terms."""
         if len(text) <= chars or not (marks := self.marks(text) if marks is None else marks):

@@ -62,14 +62,15 @@ def inflections(text: str, tokens: Sequence[bytes]) -> list[Inflection]:
         return []
     found, indexed = set(), set(b" ".join(tokens).decode().split())
     for word in set(_word.findall(text.lower())):
+        folded = fold(word)
         # An inflection is erased with its word's entry in the vocabulary, which the letters of `secret99` lack.
-        if not (fold(word) in indexed and in_vocabulary(fold(word))):
+        if not (folded in indexed and in_vocabulary(folded)):
             continue
         script = _script(word)
         for language in latin if script == "LATIN" else _BY_SCRIPT.get(script, ()):
             with suppress(KeyError):  # An older PyStemmer lacks some languages.
                 # The second is for a query that is typed without accents.
-                found |= {(language, stem_in(language, form), fold(word)) for form in (word, fold(word))}
+                found |= {(language, stem_in(language, form), folded) for form in {word, folded}}
     return sorted(found)
 
 

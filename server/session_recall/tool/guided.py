@@ -1,7 +1,6 @@
 """Guided: the raw messages around each anchor, between the bookends of its episode."""
 
 from session_recall.errors import RequestError
-from session_recall.model.passage import Passage
 from session_recall.model.replies import GuidedReply, Window
 from session_recall.model.stored import StoredMessage
 from session_recall.text.highlighter import Highlighter
@@ -97,15 +96,12 @@ async def _best_match(call: Call, thread: Thread, located: Located) -> Excerpt:
 
 async def _around_hit(call: Call, thread: Thread, found: retrieve.Found) -> Excerpt:
     """Return the window of the first hit. It names a tool row that it hides, if that has more of the query."""
-
-    def terms(passage: Passage) -> int:
-        return len({term for _, _, term in found.highlighter.marks(passage.text)})
-
-    hit = found.hits[0]
+    hit, terms_in = found.hits[0], found.highlighter.terms_in
     excerpt = await _around(call, thread, hit.anchor.message)
-    best = max([hit.anchor, *hit.passages[:1]], key=terms).message
-    if best.role == "tool" and best.id not in {each.id for each in excerpt.shown(call.request.window)}:
-        excerpt.warn(hint("match_in_tool_row", message=best.id))
+    best = next(iter(hit.passages), hit.anchor)
+    is_hidden = best.message.role == "tool" and best.message not in excerpt.shown(call.request.window)
+    if is_hidden and len(terms_in(best.text)) > len(terms_in(hit.anchor.text)):
+        excerpt.warn(hint("match_in_tool_row", message=best.message.id))
     return excerpt
 
 

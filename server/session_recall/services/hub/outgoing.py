@@ -19,6 +19,7 @@ from session_recall.stores.base import Stretch
 from session_recall.stores.sqlite.read import outgoing
 from session_recall.stores.sqlite.read.archive import SqliteArchive
 from session_recall.stores.sqlite.read.reader import Snapshot
+from session_recall.stores.sqlite.rows import name_hash
 
 # As in the archive, what identifies a session or was chosen by its program is not masked.
 _PLAIN_LABELS = ("id", "agent", "source", "profile", "model", "parent_id", "relation", "family")
@@ -91,10 +92,11 @@ async def plan(snapshot: Snapshot, config: Config, holdings: Holdings, withdrawn
         planned.to_send.append(local)
         if held and held.shared and not local.shared:
             planned.sharing.append(_sharing(held, shared=False))
-    if unmatched:
-        await _plan_absent(snapshot, config, list(unmatched.values()), planned)
-    forgotten = await outgoing.forgotten_among(snapshot, withdrawn.values())
-    planned.forget += [key for key, name in withdrawn.items() if name in forgotten and key not in unmatched]
+    absent = {**withdrawn, **{key: name_hash(copy.header) for key, copy in unmatched.items()}}
+    forgotten = await outgoing.forgotten_among(snapshot, absent.values())
+    planned.forget += [key for key, name in absent.items() if name in forgotten]
+    if unforgotten := [copy for key, copy in unmatched.items() if absent[key] not in forgotten]:
+        await _plan_absent(snapshot, config, unforgotten, planned)
     return planned
 
 
@@ -105,9 +107,7 @@ async def _plan_absent(snapshot: Snapshot, config: Config, copies: list[Copy], p
     for copy in copies:
         header = copy.header
         is_excluded_or_renamed = (header.agent, header.profile, header.id) in names
-        if not is_excluded_or_renamed and await outgoing.was_forgotten(snapshot, header):
-            planned.forget.append(copy.key)
-        elif (
+        if (
             is_excluded_or_renamed
             or selects(config.exclude, header)
             or not config.keep_deleted

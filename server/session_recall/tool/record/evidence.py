@@ -82,41 +82,51 @@ def _named(call: Call) -> list[EventFilters]:
 
 
 async def _put_maker_first(call: Call, found: Found) -> Event | None:
+    """Return the commit or pull request that the query names, if the conversation that made it now leads."""
     named = await made(call)
-    events = named or await _with_subject_seen(call, found)
-    if not events and found.retrieval.strength == "strong" and names_a_pull_request(call):
-        found.retrieval.hint = hint("commit_only_seen")
-    if not events:
+    if not (events := named or await _with_subject_seen(call, found)):
+        if found.retrieval.strength == "strong" and names_a_pull_request(call):
+            found.retrieval.hint = hint("commit_only_seen")
         return None
     found.sessions |= await call.archive.sessions([events[0].session])
-    if (maker := await _hit(call, found, events[0])) is None:
+    maker = await _hit(call, found, events[0])
+    if maker is None or _is_ruled_out(found.search.plan, maker):
         return None
-    plan, conversation = found.search.plan, maker.episode.conversation
-    further, allowed = _telling_terms(plan, _without_names(plan.query.text)), plan.scope.conversations
-    # A lone quoted hash binds nothing, since it may be longer than the one that the maker printed.
-    is_bound = further.any() or isinstance(plan.query.condition, Clause)
-    if is_bound and allowed is not None and conversation not in allowed:
+    found.hits = _with_maker(found, maker)
+    if found.hits[0].episode.conversation != maker.episode.conversation:
         return None
-    own = next((each for each in found.hits if each.episode.conversation == conversation), None)
-    others = [each for each in found.hits if each.episode.conversation != conversation]
-    is_answered = further.any() and _has_answer(found)
-    if is_answered and own is not found.hits[0]:
-        found.hits = [others[0], maker, *others[1:]]
-        return None
-    quoted = {passage.message.id for passage in maker.passages}
-    maker.passages += [each for each in own.passages if each.message.id not in quoted] if own else []
-    if plan.query.is_short and not plan.query.is_strict:
-        maker.held = maker.held & (~further | (own.held if own else False))
-    found.hits = [own if own and is_answered else maker, *others]
     _judge_maker(found, named)
     return (await shown(call, events[:1], _TEXT_CHARS))[0]
 
 
-def _without_names(query: str) -> str:
-    rest = query.lower()
+def _is_ruled_out(plan: Plan, maker: Hit) -> bool:
+    """A lone quoted hash rules nothing out, since it may be longer than the one that the maker printed."""
+    allowed = plan.scope.conversations
+    is_bound = _further_terms(plan).any() or isinstance(plan.query.condition, Clause)
+    return bool(is_bound) and allowed is not None and maker.episode.conversation not in allowed
+
+
+def _with_maker(found: Found, maker: Hit) -> list[Hit]:
+    """Return the hits with the maker first, unless the best of them answers what more is asked."""
+    plan, further = found.search.plan, _further_terms(found.search.plan)
+    own = next((each for each in found.hits if each.episode.conversation == maker.episode.conversation), None)
+    others = [each for each in found.hits if each.episode.conversation != maker.episode.conversation]
+    if further.any() and _has_answer(found):
+        return [found.hits[0], *others] if own is found.hits[0] else [others[0], maker, *others[1:]]
+    if own:
+        quoted = {passage.message.id for passage in maker.passages}
+        maker.passages += [each for each in own.passages if each.message.id not in quoted]
+    if plan.query.is_short and not plan.query.is_strict:
+        maker.held = maker.held & (~further | (own.held if own else False))
+    return [maker, *others]
+
+
+def _further_terms(plan: Plan) -> Flags:
+    """Return, for each term, whether it asks more than which commit or pull request is meant."""
+    rest = plan.query.text.lower()
     for name in (_link, _number, _hash):
         rest = name.sub(" ", rest)
-    return rest
+    return _telling_terms(plan, rest)
 
 
 def _telling_terms(plan: Plan, text: str) -> Flags:
@@ -128,8 +138,9 @@ def _telling_terms(plan: Plan, text: str) -> Flags:
 
 def _has_answer(found: Found) -> bool:
     """Return whether the best passage has all that is asked, as one on why the commit was reverted does."""
-    plan, best = found.search.plan, [passage for hit in found.hits[:1] for passage in hit.passages[:1]]
-    marked = {term for passage in best for _, _, term in found.highlighter.marks(passage.text)}
+    if not found.hits or not found.hits[0].passages:
+        return False
+    plan, marked = found.search.plan, found.highlighter.terms_in(found.hits[0].passages[0].text)
     return marked.issuperset(np.flatnonzero(_telling_terms(plan, plan.query.text)).tolist())
 
 

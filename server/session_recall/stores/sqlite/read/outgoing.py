@@ -18,10 +18,6 @@ async def message_marks(snapshot: Snapshot) -> dict[int, list[object]]:
     return {key: marks for key, *marks in found}
 
 
-async def was_forgotten(snapshot: Snapshot, header: Session) -> bool:
-    return bool(await snapshot.rows("SELECT 1 FROM forgotten WHERE mark = ?", (name_hash(header),)))
-
-
 async def forgotten_among(snapshot: Snapshot, name_hashes: Iterable[int]) -> set[int]:
     """Return the hashes of those names that were forgotten, and that no stored session has."""
     query = "SELECT mark FROM forgotten WHERE mark IN (SELECT value FROM json_each(?))"
