@@ -28,6 +28,8 @@ def test_a_question_is_worth_a_search(prompt):
         "does the process exit on a skip?",
         "Tell me what this does.",
         "error: no",
+        '(fail) the walrus has tusks\nerror: script "test" exited with code 1',
+        "Error: Process completed with exit code 2.",
     ],
 )
 def test_a_task_or_a_remark_on_the_present_is_not(prompt):
@@ -42,6 +44,11 @@ def test_a_task_or_a_remark_on_the_present_is_not(prompt):
             "KeyError: the walrus table has no column tusk",
         ),
         ("fix:\n  at main\nerror[E0382]: borrow of moved value\n", "error[E0382]: borrow of moved value"),
+        ('error: no tusk was found\nerror: script "test" exited with code 1', "error: no tusk was found"),
+        (
+            "pay.ts(3,1): error TS2304: no name 'key'\nerror: the build broke",
+            "pay.ts(3,1): error TS2304: no name 'key'",
+        ),
         ("zsh: command not found: walrusctl", "zsh: command not found: walrusctl"),
     ],
 )

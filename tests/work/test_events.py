@@ -51,6 +51,12 @@ def test_results_that_come_out_of_order_or_not_at_all_reach_their_own_calls(home
         ("pytest | tail -3", "x\n=== 2 failed, 5 passed ===", True),
         ("go test ./... 2>&1 | head", "=== RUN A\n--- FAIL: TestA (0.1s)", True),
         ("make", "Process exited with code 2\nOutput:\nno rule", True),
+        ("go vet ./... 2>&1 | head", "# shop\n./pay.go:26:2: declared and not used: key", True),
+        ("task lint | tail", "[lint:go] pay.go:26:2: unchecked error", True),
+        ("ruff check . | tail -1", "Found 3 errors.", True),
+        ("make 2>&1 | tail -1", "make: *** [all] Error 2", True),
+        ("go test -v | tail", "pay_test.go:2: as expected: exit status 1\nPASS", False),
+        ("go test && make", "PASS\nexit status 1", True),
         ("pytest | tail", "=== 7 passed, 0 failed ===", False),
         ("cat ci.log | tail", "x\nFAILED tests/a.py", False),
     ],
@@ -98,6 +104,8 @@ def test_tests_that_pass_beside_one_that_fails_clear_nothing(rest):
 def test_the_complaint_is_the_error_that_stopped_the_command_and_not_one_that_was_logged():
     real = "src/pay.ts(4,9): error TS2304: Cannot find name 'key'."
     assert commands.complaint(f"error: no basket\n 0 fail\nRan 12 tests.\n$ tsc\n{real}", 100) == real
+    assert commands.complaint("error: no basket\na\nb\n(fail) pays\n 1 fail", 100) == "(fail) pays 1 fail"
+    assert commands.complaint("error: no basket\na\nb\n 1 fail", 100).startswith("error: no basket")
 
 
 @pytest.mark.parametrize(

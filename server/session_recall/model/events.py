@@ -12,7 +12,7 @@ EventKind = Literal[
     "task",  # a prompt that no person typed: a subagent's or a cron job's
     "answer",  # the assistant's last turn before the next prompt, unless it only leads in
     "edit",  # `key` is the file's path
-    "command",  # one that did not fail; `text` is its line
+    "command",  # one that reported no failure; `text` is its line, and `key` is UNSEEN if it may have failed
     "error",  # a command that failed; `text` is its line, and the message its output
     "commit",  # `key` is its hash, if that was printed; `text` is its subject
     "pull_request",  # `key` is its address; `text` is its title
@@ -20,6 +20,7 @@ EventKind = Literal[
     "plan",  # `key` is an item of a to-do list, or all of it; `text` is what is open, an item a line
 ]
 
+UNSEEN = "unseen"
 # A position after every message of a session.
 END = 1 << 40
 # These events have no text of their own, so a store gives this much of their message's.

@@ -17,9 +17,11 @@ _noise = regex(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-qu
 _LINE_CHARS = 1_000
 # A pipe or a wrapper hides the exit code, but not these.
 _failure_line = regex(
-    r"\n\s{0,4}(?:(?P<logged>Traceback \(most recent|fatal: |error: )"
-    r"|--- FAIL|FAIL(?:ED)?\b|panic: |error\[\w+\]: |npm (?:ERR!|error)"
-    r"|(?:=+ |Tests?: +)?[1-9]\d* fail(?:ed|ing)?\b|\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined))"
+    r"\n\s{0,4}(?:\[[\w:.-]+\] )?(?:(?P<logged>Traceback \(most recent|fatal: |error: )"
+    r"|(?P<verdict>(?:=+ |Tests?: +)?[1-9]\d* (?:fail(?:ed|ing)?\b|issues:)|Found [1-9]\d* errors?\b"
+    r"|ERROR task failed|g?make: \*\*\* |husky - [\w-]+ (?:script failed|hook exited))"
+    r"|--- FAIL|FAIL(?:ED)?\b|\(fail\) |panic: |error\[\w+\]: |npm (?:ERR!|error)|[\w -]{1,70}\.{4,80}Failed\b"
+    r"|\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined)|\S+\.go:\d+:\d+: )"
 )
 # Tests that pass log the errors that they provoke. A runner's verdict clears those, as does the commit that it guarded.
 _passing_line = regex(
@@ -30,9 +32,16 @@ _passing_line = regex(
 _not_run = regex(
     r"<tool_use_error>|(?:message: )?(?:the )?user (?:doesn't want|rejected|denied|cancelled|chose to skip)"
     r'|exec command rejected|(?:error: )?\[operation cancelled]|the tool call is rejected|tool "\w+" was not run'
-    r'|<user_cancellation>|\{"status":"denied"|permission to run tool denied|rejected: true',
+    r'|<user_cancellation>|\{"status":"denied"|permission to run tool denied|rejected: true'
+    r"|permission to use \w+ (?s:.*?)has been denied",
     re.IGNORECASE,
 )
+_still_running = regex(
+    r"Command (?:running in background|was manually backgrounded)|(?:.*\n){0,3}Process running with session ID"
+)
+# After these, a failure may be among the lines that were dropped.
+_drops_lines = regex(r"\|\s*(?:e?grep|rg|head|sed|awk|wc)\b")
+_quoted_status = regex(r"(?<=: )exit status \d+")
 _complaint = regex(
     r"error|fail|fatal|panic|exception|cannot|undefined|denied|not found|no such|conflict|\.\w+:\d+:",
     re.IGNORECASE,
@@ -41,11 +50,11 @@ _status_line = regex(r"(?:exit|process exited with)[ _]code\W+\d+$", re.IGNORECA
 _SCANNED_CHARS = 4_000
 
 
-def steps(line: str) -> set[str]:
+def steps(line: str) -> list[str]:
     """Return what a command line runs that is more than looking, without its pipes and redirections."""
     pieces = _joint.split(line[:_LINE_CHARS].partition("<<")[0].replace("\\\n", " "))
     bare = (" ".join(_noise.sub("", piece).split()) for piece in pieces)
-    return {step for step in bare if step and not step.startswith("#") and not _LOOKING.match(step)}
+    return [step for step in bare if step and not step.startswith("#") and not _LOOKING.match(step)]
 
 
 def was_not_run(output: str) -> bool:
@@ -55,25 +64,42 @@ def was_not_run(output: str) -> bool:
 
 def has_ended_badly(line: str, output: str) -> bool:
     """Return whether the output of this command says that it failed."""
-    if has_failed(None, output):
-        return True
-    edges = output if len(output) < 2 * _SCANNED_CHARS else output[:_SCANNED_CHARS] + output[-_SCANNED_CHARS:]
-    return _first_failure(edges) is not None and bool(steps(line))
+    edges = _edges(output)
+    if has_failed(None, edges) and _passing_line.search(edges):
+        # A test that passes may log how a program that it started ended.
+        edges = _quoted_status.sub("", edges)
+    return has_failed(None, edges) or bool(_failures(edges) and steps(line))
 
 
-def _first_failure(output: str) -> re.Match[str] | None:
-    """Return the first line that reports a failure, unless it was only logged on the way to passing."""
+def is_still_running(output: str) -> bool:
+    return _still_running.match(output) is not None
+
+
+def hides_its_end(line: str, output: str) -> bool:
+    """Return whether a command that reported no failure may have failed all the same."""
+    is_sifted = bool(output and _drops_lines.search(line[:_LINE_CHARS]) and steps(line))
+    return is_still_running(output) or (is_sifted and not _passing_line.search(_edges(output)))
+
+
+def _edges(output: str) -> str:
+    return output if len(output) < 2 * _SCANNED_CHARS else output[:_SCANNED_CHARS] + output[-_SCANNED_CHARS:]
+
+
+def _failures(output: str) -> list[re.Match[str]]:
+    """Return the lines that report a failure, but for those that were only logged on the way to passing."""
     if not (lines := list(_failure_line.finditer(f"\n{output}"))):
-        return None
+        return []
     passed_at = max(
         [git.last_commit_at(output), *(found.start() for found in _passing_line.finditer(output))]
     )
-    return next((line for line in lines if not line["logged"] or line.start() >= passed_at), None)
+    return [line for line in lines if not line["logged"] or line.start() >= passed_at]
 
 
 def complaint(output: str, chars: int) -> str:
     """Return the part of a failed command's output that says what went wrong."""
-    if found := _first_failure(output):
+    if failures := _failures(output):
+        # A line that names what failed says more than one that any test may log, and that more than a count.
+        found = min(failures, key=lambda line: (bool(line["verdict"]), bool(line["logged"])))
         # The cause is often told just before the verdict.
         before = output[: found.start()].splitlines()[-2:]
         start = found.start() - sum(len(line) + 1 for line in before) * any(map(_complaint.search, before))

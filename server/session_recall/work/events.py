@@ -5,14 +5,14 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from session_recall.model.events import EventKind, StoredEvent
+from session_recall.model.events import UNSEEN, EventKind, StoredEvent
 from session_recall.model.passage import has_failed
 from session_recall.model.transcript import Kind, Role
 from session_recall.text import paths
 from session_recall.work import commands, git, pairs, tools, turns
 
 # Raise this when the rules find other events: each archive then applies them to what it holds.
-RULES_VERSION = 2
+RULES_VERSION = 3
 # How many messages after its own can change an event: a call's result, or a log that names its commit.
 REACH = 48
 _COMMAND_CHARS = 300
@@ -55,14 +55,15 @@ class Recorder(Struct):
                 yield from self._of_call(index, results)
             elif entry.kind != "turn":
                 continue
-            elif entry.role == "user" and (turns.is_request(entry.text) or self._is_followed_by_work(index)):
+            elif entry.role == "user" and (turns.is_request(entry.text) or self._sets_off_work(index)):
                 yield self._event("task" if self.is_background else "prompt", index)
             elif entry.role == "assistant" and self._closes(index):
                 yield self._event("answer", index)
 
-    def _is_followed_by_work(self, index: int) -> bool:
-        """Tells `/review`, which the assistant acts on, from `/clear`."""
-        return any(each.role != "user" for each in self.entries[index + 1 : index + 2])
+    def _sets_off_work(self, index: int) -> bool:
+        """Tells `/review`, which the assistant acts on, from `/clear`, and from `/model` typed while it works."""
+        was_queued = self.entries[index].branch != self._branch_at(index)
+        return not was_queued and any(each.role != "user" for each in self.entries[index + 1 : index + 2])
 
     def _closes(self, index: int) -> bool:
         following = (
@@ -110,11 +111,13 @@ class Recorder(Struct):
         if is_failure:
             yield self._event("error", index, line[:_COMMAND_CHARS], result=result)
         else:
-            yield self._event("command", index, line[:_COMMAND_CHARS])
+            is_unseen = commands.hides_its_end(line, output) if result else self._is_cut_off(index)
+            yield self._event("command", index, line[:_COMMAND_CHARS], UNSEEN if is_unseen else None)
         for commit in dict.fromkeys(git.commits(line, output, has_failed=is_failure)):
             name = commit.hash or self._hash_shown_later(index, commit.subject)
-            event = self._event("commit", index, commit.subject, name, result)
-            yield event._replace(branch=commit.branch or event.branch)
+            if name or not commands.is_still_running(output):
+                event = self._event("commit", index, commit.subject, name, result)
+                yield event._replace(branch=commit.branch or event.branch)
         if repository := git.repository_pushed_to(line, output):
             yield self._event("push", index, key=repository)
         if git.opens_request(line) and (opened := git.pull_request(line, output)):
@@ -132,6 +135,10 @@ class Recorder(Struct):
                 return name
         return None
 
+    def _is_cut_off(self, index: int) -> bool:
+        """Tells a result that was lost to a compaction from one that was empty."""
+        return any(each.kind == "summary" for each in self.entries[index + 1 : index + 2])
+
     def _is_among_last_calls(self, index: int) -> bool:
         later = self.entries[index + 1 : index + 1 + REACH]
         return all(each.kind == "call" for each in later)
@@ -142,4 +149,11 @@ class Recorder(Struct):
         entry = self.entries[index]
         message, call = (result.id, entry.id) if result else (entry.id, None)
         position = self.first_position + index
-        return StoredEvent(self.session, kind, position, entry.at, message, text, key, call, entry.branch)
+        return StoredEvent(
+            self.session, kind, position, entry.at, message, text, key, call, self._branch_at(index)
+        )
+
+    def _branch_at(self, index: int) -> str | None:
+        """A prompt that waited in a queue names no branch."""
+        earlier = (each.branch for each in reversed(self.entries[max(0, index - REACH) : index]))
+        return self.entries[index].branch or next(filter(None, earlier), None)

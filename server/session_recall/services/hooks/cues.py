@@ -30,7 +30,12 @@ _reports_error = regex(
     r"|\b(?:command not found|permission denied|no such file or directory|connection refused)\b",
     re.IGNORECASE,
 )
-_compiler_line = regex(r"(?<!\S)\S{1,200}\.[a-z]\w{0,5}(?::\d+){2}: \S.*")
+_compiler_line = regex(r"(?<!\S)\S{1,200}\.[a-z]\w{0,5}(?:(?::\d+){2}|\(\d+,\d+\)): \S.*")
+# Every failure of a script ends in the same such line.
+_only_a_status = regex(
+    r"\bexit(?:ed with)?(?: non-zero)? (?:exit )?(?:code|status):? \d+\W*$|\btask failed$|\] Error \d+$",
+    re.IGNORECASE,
+)
 
 
 class Cue(NamedTuple):
@@ -73,7 +78,7 @@ def _error(prompt: str) -> str | None:
     if found := _compiler_line.search(prompt):
         return found[0][:_LONGEST_ERROR].strip()
     for line in reversed(prompt.splitlines()):
-        if found := _reports_error.search(line):
+        if (found := _reports_error.search(line)) and not _only_a_status.search(line):
             start = line.rfind(" ", 0, found.start() + 1) + 1 if found[0].endswith(": ") else 0
             error = line[start : start + _LONGEST_ERROR].strip()
             if len(error) >= _SHORTEST_ERROR:

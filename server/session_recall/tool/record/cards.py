@@ -48,7 +48,7 @@ class Record(Struct):
     last_request: StoredEvent | None = None
     outcome: StoredEvent | None = None
     failing: StoredEvent | None = None
-    """The last error, if it came after the last request and its command was not seen to pass."""
+    """The last error, if it came after the last request and nothing shows that it was mended."""
 
     @property
     def branch(self) -> str | None:
@@ -188,4 +188,4 @@ def _moment(event: StoredEvent) -> tuple[float, int]:
 async def _still_fails(call: Call, error: StoredEvent, last_request: StoredEvent | None) -> bool:
     if (last_request and _moment(error) < _moment(last_request)) or not commands.steps(error.text):
         return False
-    return await causes.passing(call.archive, error, loosely=True) is None
+    return not await causes.may_be_mended(call.archive, error)

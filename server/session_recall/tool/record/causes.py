@@ -3,13 +3,13 @@
 import posixpath
 from collections.abc import Mapping, Sequence
 
-from session_recall.model.events import END, Place, StoredEvent
+from session_recall.model.events import END, UNSEEN, Place, StoredEvent
 from session_recall.model.stored import StoredSession
 from session_recall.model.transcript import PROSE
 from session_recall.stores.base import Archive, Stretch
 from session_recall.text.shortening import shorten
 from session_recall.tool.call import Call
-from session_recall.work import commands, turns
+from session_recall.work import commands, git, turns
 
 PROMPTS_BACK = 4
 # How many later commands are looked through for the one that passed.
@@ -47,27 +47,40 @@ async def outcomes(archive: Archive, prompts: Sequence[StoredEvent]) -> list[Sto
     ]
 
 
-async def passing(archive: Archive, error: StoredEvent, *, loosely: bool = False) -> StoredEvent | None:
-    """Return the command by which all that failed had run again and passed; `loosely`, with any arguments."""
+async def may_be_mended(archive: Archive, error: StoredEvent) -> bool:
+    """Return whether what the command was for ran again and reported no failure, with any arguments or wrapper."""
+    aim = commands.steps(error.text)[-1]
+    later = {step for each in await _commands_after(archive, error) for step in commands.steps(each.text)}
+    # A merge that stopped at a conflict ends with a commit.
+    if git.may_commit(aim) and any(map(git.may_commit, later)):
+        return True
+    return any(_runs(step, aim) or _runs(aim, step) for step in later)
 
-    def steps(line: str) -> set[str]:
-        found = commands.steps(line) or {line}
-        return {" ".join(step.split()[:_PROGRAM_WORDS]) for step in found} if loosely else found
 
-    waiting = steps(error.text)
-    (later,) = await archive.nearest_events(
-        [Place(error.session, "command", error.position)], _COMMANDS_AHEAD
-    )
-    for command in later:
-        waiting -= steps(command.text)
+def _runs(step: str, other: str) -> bool:
+    program = " ".join(other.split()[:_PROGRAM_WORDS])
+    return f" {program} " in f" {step} "
+
+
+async def _passing(archive: Archive, error: StoredEvent) -> StoredEvent | None:
+    """Return the command by which all that failed had run again and was seen to pass."""
+    waiting = set(commands.steps(error.text) or [error.text])
+    for command in await _commands_after(archive, error):
+        if command.key != UNSEEN:
+            waiting.difference_update(commands.steps(command.text) or [command.text])
         if not waiting:
             return command
     return None
 
 
+async def _commands_after(archive: Archive, error: StoredEvent) -> list[StoredEvent]:
+    place = Place(error.session, "command", error.position)
+    return (await archive.nearest_events([place], _COMMANDS_AHEAD))[0]
+
+
 async def resolution(archive: Archive, error: StoredEvent, chars: int) -> str | None:
     """Return what was said and edited between an error and the same command's passing, if it did pass."""
-    if (passed := await passing(archive, error)) is None:
+    if (passed := await _passing(archive, error)) is None:
         return None
     (edits,) = await archive.nearest_events([Place(error.session, "edit", error.position)], _COMMANDS_AHEAD)
     edits = [edit for edit in edits if edit.position < passed.position]

@@ -1,0 +1,100 @@
+"""What the record claims about a failure: that it was resolved, or that it still stands."""
+
+import pytest
+
+from archive_kit import Archive
+from histories import call, compaction, opened, output, said, talk
+from work_kit import Work
+
+FAILURE = "Exit code 1\nthe walrus is missing"
+COMMIT = 'git commit -m "Add the walrus"'
+BACKGROUNDED = "Command running in background with ID: b1."
+
+
+def synced():
+    (archive := Archive()).sync()
+    return archive
+
+
+@pytest.mark.parametrize(
+    ("rerun", "printed", "has_passed"),
+    [
+        ("npm test", "all fine", True),
+        ("npm test | tail -3", "all fine", True),
+        ("npm test | grep FAIL", "", True),
+        ("npm test | grep pass", "9 passed", True),
+        ("npm test | grep Ran", "Ran 9 tests", False),
+        ("npm test 2>&1 | head -2", "starting\nloading", False),
+        ("npm test", BACKGROUNDED, False),
+        ("npm test", "Chunk ID: 1\nWall time: 10 seconds\nProcess running with session ID 7\nOutput:", False),
+    ],
+)
+def test_only_a_rerun_whose_end_was_seen_resolves_an_error(home, rerun, printed, has_passed):
+    Work(home, "s").ask("Go").run("npm test", FAILURE, failed=True).run(rerun, printed).answer("So it is.")
+    archive = synced()
+    (error,) = archive.search("walrus", mode="timeline").events
+    assert (error.resolution is not None) == has_passed
+    assert archive.search().results[0].unfinished is None
+
+
+async def test_a_rerun_whose_output_a_compaction_took_resolves_nothing(tmp_path):
+    run = [call("npm test"), output(FAILURE), call("npm test"), compaction("So far: tests.")]
+    async with opened(tmp_path, talk("s", "Go", *run, said("assistant", "So it is."))) as ask:
+        (error,) = (await ask("walrus", mode="timeline"))["events"]
+    assert error["kind"] == "error"
+    assert "resolution" not in error
+
+
+@pytest.mark.parametrize(
+    ("failed", "later", "still_fails"),
+    [
+        ("timeout 5 go test ./...", "go test ./pay", False),
+        ("pytest", "uv run pytest -x", False),
+        (f"git add pay.go && {COMMIT}", COMMIT, False),
+        ("git fetch && git merge origin/main", "git commit --no-edit", False),
+        ("go test ./...", "go build ./...", True),
+        ("npm ci && npm test", "npm ci", True),
+        ("go test ./...", COMMIT, True),
+    ],
+)
+def test_a_command_still_fails_unless_it_was_run_again_in_some_form(home, failed, later, still_fails):
+    Work(home, "s").ask("Go").run(failed, FAILURE, failed=True).run(later, "done").answer("So it is.")
+    assert synced().search().results[0].unfinished == ([f"Still failing: {failed}"] if still_fails else None)
+
+
+@pytest.mark.parametrize(
+    ("command", "printed"),
+    [
+        (f"{COMMIT} | tail", "ruff.........Failed\n- hook id: ruff"),
+        (f"{COMMIT} | tail", "husky - pre-commit script failed (code 1)"),
+        (COMMIT, BACKGROUNDED),
+        (COMMIT, f"Permission to use Bash with command {COMMIT} has been denied."),
+        (f"cat > release.sh <<'EOF'\nset -e\n{COMMIT}\nEOF", ""),
+    ],
+)
+def test_a_commit_that_was_rejected_unfinished_or_only_written_down_is_none(home, command, printed):
+    Work(home, "s").ask("Go").run(command, printed).answer("So it is.")
+    assert synced().search().results[0].commits is None
+
+
+def test_a_commit_after_a_written_script_is_one(home):
+    Work(home, "s").ask("Go").run(f"cat > a.txt <<EOF\ntusk\nEOF\n{COMMIT} -q").answer("So it is.")
+    assert synced().search().results[0].commits == ["Add the walrus"]
+
+
+def test_what_is_typed_during_work_is_on_that_works_branch_and_a_bare_command_is_no_request(home):
+    work = (
+        Work(home, "s")
+        .on("first")
+        .ask("Add the walrus")
+        .run("make")
+        .on(None)
+        .ask("Give it tusks")
+        .ask("/model")
+    )
+    work.on("first").answer("It has tusks.").on("second").ask("Now the seal").answer("Done.")
+    listed = synced().search(mode="timeline", branch="first").events
+    assert [(each.text, each.outcome) for each in listed] == [
+        ("Add the walrus", None),
+        ("Give it tusks", "It has tusks."),
+    ]
