@@ -2,7 +2,9 @@
 
 import time
 
-from histories import day, opened, output, talk
+import pytest
+
+from histories import call, day, filler, opened, output, talk
 from session_recall.stores.sqlite.write.writer import Writer
 
 CUTOVER = "The cutover is on 2026-03-14, after the work is done."
@@ -80,3 +82,34 @@ async def test_a_few_words_strewn_over_tool_rows_are_not_strong(tmp_path):
         reply = await ask("docker build cache")
     assert reply["results"][0]["match"] == "partial"
     assert reply["retrieval"]["strength"] != "strong"
+
+
+@pytest.mark.parametrize(
+    ("query", "also"),
+    [
+        ("homebrew formula for netbsd", []),
+        (
+            "publish the homebrew formula tap to walrus",
+            ["homebrew formula tap walrus", "publish formula walrus"],
+        ),
+    ],
+)
+async def test_a_hit_without_the_word_that_the_query_turns_on_is_not_strong(tmp_path, query, also):
+    about = talk("brew", "Publish the homebrew formula tap.", "The homebrew formula tap is published.")
+    others = [talk(f"s{n}", "A walrus.", output("netbsd"), *filler(8), at=day(n)) for n in range(1, 30)]
+    async with opened(tmp_path, about, *others) as ask:
+        reply = await ask(query, also=also)
+    assert reply["results"][0]["session_id"] == "brew"
+    assert reply["retrieval"]["strength"] == "weak"
+    assert query.split()[-1] in reply["retrieval"]["hint"]
+
+
+async def test_time_does_not_put_first_a_session_that_has_the_words_only_in_passing(tmp_path):
+    about = talk("about", "Is telemetry enabled or disabled by default?", "Telemetry is disabled by default.")
+    listing = "\n".join(
+        [*(f"line {n} of a listing" for n in range(400)), "default, disabled; enabled: telemetry"]
+    )
+    passing = talk("passing", *filler(20), call("ls"), output(listing), *filler(4), at=day(9))
+    async with opened(tmp_path, about, passing) as ask:
+        assert await ask.ids("telemetry default enabled or disabled", sort="newest") == ["about", "passing"]
+        assert await ask.ids("telemetry default", sort="newest") == ["passing", "about"]

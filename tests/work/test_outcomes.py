@@ -98,3 +98,13 @@ def test_what_is_typed_during_work_is_on_that_works_branch_and_a_bare_command_is
         ("Add the walrus", None),
         ("Give it tusks", "It has tusks."),
     ]
+
+
+def test_an_error_beside_the_answer_is_not_what_the_query_is_about(home):
+    work = Work(home, "s").ask("How is the walrus fed?").answer("The walrus is fed clams by the keeper.")
+    work.run("make", "Exit code 1\nwalrus.c: unused variable clams", failed=True).answer("So it is.")
+    archive = synced()
+    (result,) = archive.search("walrus clams keeper").results
+    assert "tool" in {passage.role for passage in result.passages[:3]}
+    assert result.event is None
+    assert archive.search("walrus unused variable").results[0].event.kind == "error"

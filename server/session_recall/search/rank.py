@@ -17,7 +17,7 @@ from session_recall.stores.base import Sort
 
 Match = Literal["title", "all", "partial", "meaning"]
 
-# In log-odds: how far behind the best a further episode or a hit ordered by time may be, and a passage.
+# In log-odds: how far behind the best a partial match ordered by time may be; and a full one, or a passage.
 _GOOD, _WORTH_SHOWING = 2.5, 6.0
 # The share of all the results' odds below which a partial match is a long shot.
 _LONG_SHOT = 0.06
@@ -166,8 +166,13 @@ def _by_time(scores: Scores, results: list[_Result], sort: Sort) -> list[_Result
     """Time orders the good matches; the rest follow by relevance."""
     good, rest = list[_Result](), list[_Result]()
     for each in results:
-        is_close = each.tier == results[0].tier and each.odds >= results[0].odds - _GOOD
-        (good if each.is_full or is_close else rest).append(each)
+        behind = results[0].odds - each.odds
+        is_close = each.tier == results[0].tier and behind <= _GOOD
+        # Any long session has the common words of a longer query somewhere together.
+        is_meant = (
+            each.is_sure or each.quotes or scores.evidence.plan.query.is_strict or behind <= _WORTH_SHOWING
+        )
+        (good if is_close or (each.is_full and is_meant) else rest).append(each)
     good.sort(
         key=lambda each: scores.evidence.passages.at[_anchor(scores, each.columns)], reverse=sort == "newest"
     )

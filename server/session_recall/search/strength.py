@@ -3,11 +3,14 @@
 import math
 from typing import Literal
 
+import numpy as np
 from msgspec import Struct
 
 from session_recall.search import weights
+from session_recall.search.query import FEW_WORDS
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
+from session_recall.stores.arrays import Flags
 
 Strength = Literal["strong", "weak", "none"]
 
@@ -32,6 +35,19 @@ def missing_terms(search: Search, hit: Hit | None) -> list[str]:
     ]
 
 
+def _indispensable(search: Search) -> Flags:
+    """Return the terms that a strong hit must have. A whole question always has some that its answer lacks.
+
+    Each of a few chosen words matters, and so does one that every wording keeps. Among a few terms, one that
+    nobody ever said is what is asked about.
+    """
+    plan, is_telling = search.plan, search.plan.emphasis > weights.MINOR_TERM
+    is_kept = is_telling.all(axis=0) & (len(plan.wordings) > 1)
+    is_unsaid = np.array([not counts.prose for counts in search.evidence.counts])
+    is_new = is_telling[0] & is_unsaid & (plan.is_required.sum() <= FEW_WORDS)
+    return np.asarray(plan.is_required & (plan.query.is_short | is_kept | is_new))
+
+
 def judge(search: Search, hit: Hit | None) -> Verdict:
     query, missing = search.plan.query, missing_terms(search, hit)
     if hit is None:
@@ -40,9 +56,8 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         return Verdict("weak", missing)
     if query.is_strict:
         return Verdict("strong", [])
-    # Of a few chosen words each one matters; a whole question always has some that its answer lacks.
-    is_guess = any(each.corrected for each in search.plan.terms)
-    is_capped = (bool(missing) or is_guess) and query.is_short
+    is_guess = query.is_short and any(each.corrected for each in search.plan.terms)
+    is_capped = is_guess or bool((_indispensable(search) & ~hit.held).any())
     message = hit.anchor.message
     if (period := query.period) and not period.holds(message.at) and period.phrase not in message.text:
         # A date in figures is meant exactly, as is one of a few words. In "what did I do yesterday" it is the question.

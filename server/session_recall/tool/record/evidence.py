@@ -138,9 +138,11 @@ def _telling_terms(plan: Plan, text: str) -> Flags:
 
 def _has_answer(found: Found) -> bool:
     """Return whether the best passage has all that is asked, as one on why the commit was reverted does."""
-    if not found.hits or not found.hits[0].passages:
-        return False
-    plan, marked = found.search.plan, found.highlighter.terms_in(found.hits[0].passages[0].text)
+    return any(_has_all_asked(found, best.text) for hit in found.hits[:1] for best in hit.passages[:1])
+
+
+def _has_all_asked(found: Found, text: str) -> bool:
+    plan, marked = found.search.plan, found.highlighter.terms_in(text)
     return marked.issuperset(np.flatnonzero(_telling_terms(plan, plan.query.text)).tolist())
 
 
@@ -159,14 +161,19 @@ async def _error_met(call: Call, found: Found) -> Event | None:
     """Return the error that the first hit's best passages show, if it has every word. A resolved one comes first."""
     best = found.hits[0]
     passages = best.passages[:_PASSAGES_LOOKED_AT]
-    outputs = {each.message.id for each in passages if each.message.kind == "result"}
-    if not outputs or best.match != "all":
+    results = [each for each in passages if each.message.kind == "result" and best.match == "all"]
+    if not (outputs := {each.message.id for each in results if _has_all_asked(found, _with_edges(each))}):
         return None
     wanted = EventFilters(("error",), call.limits, messages=outputs)
     errors = await shown(
         call, await call.archive.events(wanted, len(outputs)), _TEXT_CHARS, found.highlighter
     )
     return next((each for each in errors if each.resolution), errors[0] if errors else None)
+
+
+def _with_edges(passage: Passage) -> str:
+    """An error may run on beyond its passage."""
+    return passage.message.text[max(0, passage.start - _QUOTED_CHARS) : passage.end + _QUOTED_CHARS]
 
 
 async def _with_subject_seen(call: Call, found: Found) -> list[StoredEvent]:
