@@ -17,12 +17,10 @@ from session_recall.model.caller import Caller
 from session_recall.model.filters import Filters
 from session_recall.model.replies import ErrorReply, Reply
 from session_recall.model.reports import AsyncProgress, Forgotten, Progress, Status, SyncReport
-from session_recall.model.stored import StoredSession
-from session_recall.services import selection
+from session_recall.services import forgetting, selection
 from session_recall.services.adapters import Services
 from session_recall.services.runtime import Runtime
 from session_recall.stores.sqlite.read import report
-from session_recall.tool import describe
 from session_recall.tool.call import Call
 from session_recall.tool.fast import fast
 from session_recall.tool.request import Mode, Request, View, parse_request
@@ -161,19 +159,10 @@ class Recall:
                 "name either a session, or a project, profile, source or date to forget before"
             )
 
-        async def choose(call: Call) -> tuple[list[StoredSession], list[StoredSession]]:
-            sessions = await selection.chosen(call.archive, named, filters)
-            return sessions, await call.archive.children(sessions, Filters())
-
-        sessions, children = await self._runtime.read(choose)
-        if sessions and not dry_run:
-            keys = [session.key for session in sessions]
+        keys, forgotten = await self._runtime.read_locally(partial(forgetting.plan, named, filters))
+        if keys and not dry_run:
             await aside(upkeep.forget, self.config, keys)
-        return Forgotten(
-            sessions=[describe.recent(session, session.message_count) for session in sessions],
-            messages=sum(session.message_count for session in sessions),
-            branches_kept=[child.id for child in children if child.relation != "subagent"] or None,
-        )
+        return forgotten
 
     async def export(
         self,

@@ -3,6 +3,7 @@
 import asyncio
 import lzma
 import sqlite3
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import pytest
 from archive_kit import Archive
 from server_kit import as_if_a_server_ran
 from session_recall import Config, Recall
+from session_recall.errors import UnwritableError
+from session_recall.ingest.sync import Sync
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.repair import rebuild
 from session_recall.stores.sqlite.schema import MIGRATIONS
@@ -62,7 +65,31 @@ def test_every_mode_answers_and_says_indexing_while_a_server_upgrades(archive, m
         (window,) = archive.search(around_message_id=messages[1].id).windows
         assert [turn.id for turn in window.messages] == [turn.id for turn in messages]
         assert "Once will do." in archive.search(session_id="bread", mode="summary").results[0].summary
+        for view in ("turns", "brief"):
+            assert "try again" in archive.search(session_id="bread", view=view).windows[0].warning
         assert archive.status().indexing
+
+
+def test_an_upgrade_that_has_no_room_to_go_on_answers_from_what_it_has(archive, monkeypatch):
+    def fill_disk(*_):
+        raise UnwritableError("Free some space.")
+
+    index_newest_session(archive, monkeypatch)
+    monkeypatch.setattr(Sync, "upgrade", fill_disk)
+    reply = archive.search("ECONNRESET")
+    assert [each.session_id for each in reply.results] == ["key"]
+    assert "33%" in reply.retrieval.indexing
+    assert "Free some space" in reply.retrieval.indexing
+
+
+def test_the_time_that_an_upgrade_takes_does_not_put_off_the_next_scan(archive, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(time, "process_time", lambda: clock[0])
+    with Writer.open(database.prepare(archive.home).parent) as writer:
+        rebuild.start_upgrade(writer)
+        sync = Sync(archive.config, writer, lambda *_: clock.insert(0, clock[0] + 60))
+        sync.everything()
+    assert (clock[0] > 0, sync.outcome.scan_seconds) == (True, 0)
 
 
 def test_an_upgrade_that_was_stopped_is_finished_by_the_next_reader(archive, monkeypatch):

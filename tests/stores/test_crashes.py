@@ -40,8 +40,9 @@ def test_a_full_disk_is_named_and_the_next_sync_mends_it(home, tmp_path, action,
     if action != "sync":
         archive.sync()
     start(process := writer(archive, action, "h1", room=room))
-    with pytest.raises(AssertionError, match="Free some space"):
+    with pytest.raises(AssertionError, match="Free some space") as failure:
         finish(process)
+    assert ("traces are still" in str(failure.value)) == (action == "forget")
     archive.sync()
     clean.sync()
     if action == "forget":

@@ -145,8 +145,9 @@ def test_a_reader_that_holds_the_log_is_named_and_the_next_sync_finishes_the_job
         with pytest.raises(RecallError, match="another program is reading"):
             archive.forget("a")
         reader.execute("COMMIT")
+        assert "session-recall sync" in archive.status().erasure
         archive.sync()
-        assert archive.traces(WORD) == []
+        assert (archive.traces(WORD), archive.status().erasure) == ([], None)
 
 
 def test_a_forgotten_session_stays_out_when_rewritten_or_read_with_other_settings(home, tmp_path):
@@ -196,6 +197,31 @@ def test_forgetting_takes_the_conversation_and_its_subagents_but_no_branch_or_na
     assert archive.texts() == {"branch": ["one", "five"], "a": ["another", "two", "chat"]}
     assert archive.found("one") == ["branch"]
     archive.check()
+
+
+def test_forgetting_a_project_takes_the_subagents_that_worked_for_it_elsewhere(tmp_path):
+    archive = Archive()
+    family = [
+        session("a", "one", project="/w/shop"),
+        session("sub", WORD, parent_id="a", relation="subagent", project="/tmp/tree"),
+        session("subsub", WORD, "two", parent_id="sub", relation="subagent"),
+        session("other", "three", project="/tmp/tree"),
+    ]
+    archive.add(write_export(tmp_path / "family.jsonl", *family))
+    assert archive.forget(project="/w/shop").messages == 4
+    assert (list(archive.texts()), archive.traces(WORD)) == (["other"], [])
+
+
+def test_forgetting_names_the_sessions_that_keep_what_they_recalled(home):
+    Chat(home, "a", WORD), Chat(home, "ab", TITLE)
+    (archive := Archive()).sync()
+    for name, query in (("recaller", WORD), ("bystander", TITLE)):
+        reply = archive.search(query).to_json()
+        Work(home, name).ask("What was it?").use("mcp__recall__session_search", reply, query="it")
+    archive.sync()
+    assert archive.forget("a").quoted_in == ["recaller"]
+    assert archive.forget("recaller").quoted_in is None
+    assert archive.traces(WORD) == []
 
 
 def test_forgetting_by_project_and_by_date(home):

@@ -90,6 +90,12 @@ def _list(found: "Forgotten", *, everything: bool) -> None:
     if found.branches_kept:
         say(("These branches are kept, with the turns that they copied: ", "yellow"), "forget them by name.")
         say("\n".join(found.branches_kept), indent=2, wrap=False)
+    if found.quoted_in:
+        say(
+            ("These sessions are kept, with the passages that they recalled: ", "yellow"),
+            "forget them by name.",
+        )
+        say("\n".join(found.quoted_in), indent=2, wrap=False)
 
 
 def _confirm(found: "Forgotten", *, can_ask: bool) -> None:

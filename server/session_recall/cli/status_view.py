@@ -24,6 +24,7 @@ def show(status: "Status") -> None:
         "Unmatched": status.idle_exclusions and ", ".join(status.idle_exclusions),
         "Indexing": status.indexing,
         "Settings": status.settings and " ".join(status.settings),
+        "Erasure": status.erasure,
         "Meaning": status.semantic,
         "Summaries": status.summaries,
         "Hub": status.hub and _hub(status.hub),

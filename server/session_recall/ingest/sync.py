@@ -59,6 +59,8 @@ class Outcome(Struct):
     read: list[str] = []
     places: list[Place] = []
     files_tried: int = 0
+    scan_seconds: float = 0.0
+    """The CPU time of looking for changes and reading them, without any upgrade or erasure."""
     is_first: bool = False
     unreconciled: bool = False
     messages_added: int = 0
@@ -103,6 +105,7 @@ class Sync:
     def everything(self, *, quick: bool = False) -> Files:
         self._writer.check_index()
         self.upgrade()
+        started = time.process_time()
         self._readmit()
         listings = [place.listing() for place in self._places()]
         self._note_closed(listings)
@@ -116,6 +119,7 @@ class Sync:
         self._read(in_projects, known, quick)
         files.update(in_projects)
         self._note_deletions([p for p in known.keys() - files.keys() if not known[p].missing], listings)
+        self.outcome.scan_seconds = time.process_time() - started
         bulk.finish(self._writer)
         if self._writer.get("progress"):
             self._writer.set("progress", None)  # Whoever left it, everything is now read.

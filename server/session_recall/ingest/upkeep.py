@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from session_recall.config import Config
-from session_recall.errors import IndexDamagedError, IndexOutdatedError, RequestError, SourceError
+from session_recall.errors import (
+    IndexDamagedError,
+    IndexOutdatedError,
+    RequestError,
+    SourceError,
+    UnwritableError,
+)
 from session_recall.ingest.backfill import Backfill
 from session_recall.ingest.places import Place, is_archive
 from session_recall.ingest.remask import mask_stored
@@ -149,7 +155,13 @@ def forget(config: Config, sessions: Sequence[int]) -> None:
         with writer.batch() as batch:
             batch.sessions.forget(sessions)
             writer.note_erasure()
-        erasure.scrub_if_needed(writer)
+        try:
+            with database.explained(writer.path):
+                erasure.scrub_if_needed(writer)
+        except UnwritableError as error:
+            raise UnwritableError(
+                f"The text is deleted, but traces are still in the files. {error}"
+            ) from error
 
     writing(config, erase)
 

@@ -113,7 +113,6 @@ class Watcher:
         self._files.update(files)
 
     def _scan(self, *, quick: bool) -> None:
-        started = time.process_time()
         named = self._named_by(servers.running(self._config.home))
         paths = {path for path, _ in named}.union(str(place.path) for place in self._places)
         self._absent = list(filterfalse(os.path.exists, paths))
@@ -128,7 +127,7 @@ class Watcher:
         # Another process may have made a quick pass and left the thorough one.
         self._wants_reconcile |= bool(self._writer.origins.unreconciled())
         if not sync.outcome.files_tried:
-            self._scan_cost = time.process_time() - started
+            self._scan_cost = sync.outcome.scan_seconds
         self._scanned_at, self._wants_scan = time.monotonic(), False
         self._named = named
         self._pulse(named)

@@ -96,6 +96,8 @@ class Status(Part):
     idle_exclusions: list[str] | None = None
     settings: list[str] | None = None
     """Where what is in force is not what the file or some running server says."""
+    erasure: str | None = None
+    """Says so if erased text is still in the files."""
     hooks: list[HookStatus] | None = None
     long_sessions: list[LongSession] | None = None
     advice: str | None = None
@@ -107,3 +109,5 @@ class Forgotten(Part):
     messages: int
     branches_kept: list[str] | None = None
     """Branches that are conversations of their own, and keep the turns that they copied."""
+    quoted_in: list[str] | None = None
+    """Other sessions that keep what a search of theirs returned from these."""

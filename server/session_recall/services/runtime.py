@@ -7,7 +7,7 @@ from session_recall.blocking import aside
 from session_recall.config import Config
 from session_recall.embeddings.model import why_unavailable
 from session_recall.embeddings.queries import QueryEmbedder
-from session_recall.errors import IndexDamagedError, IndexOutdatedError
+from session_recall.errors import IndexDamagedError, IndexOutdatedError, UnwritableError
 from session_recall.ingest.settings import Settings
 from session_recall.model.caller import Caller
 from session_recall.services.freshness import Freshness
@@ -108,7 +108,7 @@ class Runtime:
         """Like `read`, for work that also asks what only the SQLite file knows, such as its source files."""
 
         async def on_snapshot(snapshot: Snapshot) -> T:
-            if snapshot.meta["is_upgrading"] and self._must_upgrade():
+            if snapshot.meta["is_upgrading"] and self._must_upgrade() and not is_stuck:
                 raise IndexOutdatedError("No other process is upgrading the search index.")
             indexed = await report.indexed_share(snapshot)
             call = Call(
@@ -124,7 +124,7 @@ class Runtime:
             return await work(await placed(call), snapshot)
 
         config = self.settings.own()
-        is_behind, hindrance = self._freshness.state()
+        (is_behind, hindrance), is_stuck = self._freshness.state(), False
         await self.prepare()
         try:
             return await self._reader.read(on_snapshot)
@@ -134,7 +134,10 @@ class Runtime:
             await self._reader.aclose()
             await aside(upkeep.repair, self.config, damage)
             if self._must_upgrade():
-                await aside(upkeep.upgrade, self.config)
+                try:
+                    await aside(upkeep.upgrade, self.config)
+                except UnwritableError as error:
+                    hindrance, is_stuck = str(error), True
             with upkeep.beyond_repair(self.config):
                 return await self._reader.read(on_snapshot)
 

@@ -39,14 +39,22 @@ async def chosen(archive: Archive, session_id: str | None, filters: Filters) -> 
         return await archive.passing(filters)
     limits = filters.limits()
     named = await session_named(archive, session_id, limits)
-    sessions: dict[int, StoredSession] = {}
-    waiting = [named]
-    for session in waiting:
-        if session.key not in sessions:
-            members = await archive.conversation(session.conversation, limits)
-            sessions.update((member.key, member) for member in members)
-            waiting += [kin for kin in await archive.children(members, limits) if kin.relation == "subagent"]
-    return list(sessions.values())
+    return await with_subagents(archive, await archive.conversation(named.conversation, limits), limits)
+
+
+async def with_subagents(
+    archive: Archive, sessions: list[StoredSession], limits: Filters
+) -> list[StoredSession]:
+    """Return the sessions and then the subagents that worked for them, in whatever folder."""
+    found = {session.key: session for session in sessions}
+    while sessions:
+        children, sessions = await archive.children(sessions, limits), []
+        for child in children:
+            if child.relation == "subagent" and child.key not in found:
+                members = await archive.conversation(child.conversation, limits)
+                found.update((member.key, member) for member in members)
+                sessions += members
+    return list(found.values())
 
 
 async def whole(stored: StoredSession, archive: Archive) -> Session | None:

@@ -51,6 +51,7 @@ async def status(call: Call, snapshot: Snapshot) -> Status:
         sources=_sources(call, tallies, places),
         idle_exclusions=idle_exclusions or None,
         settings=Settings(call.config).remarks() or None,
+        erasure=hint("erasure_unfinished") if snapshot.meta.get("unscrubbed") else None,
         hooks=list(map(_hook, journal.runs(call.config.home))) or None,
         long_sessions=long_sessions or None,
         advice=hint("long_sessions") if long_sessions else None,

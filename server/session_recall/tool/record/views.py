@@ -46,6 +46,8 @@ async def view(call: Call) -> GuidedReply:
     if len(anchors) > 1:
         window.warning = hint("one_view")
     said = await exchanges(call, session)
+    if not said and call.indexed is not None:
+        window.warning = hint("view_not_indexed_yet")
     if asked.view == "turns":
         return await _turns(call, reply, window, record, said)
     brief = await Brief.of(call, record, said)
@@ -75,7 +77,7 @@ async def _turns(
     wanted = (said[::-1] if is_backwards else said)[asked.offset : asked.offset + _MOST_TURNS_A_PAGE]
     by_id = await call.archive.messages([each.message for each in wanted])
     messages = [by_id[each.message] for each in wanted]
-    if not messages:
+    if not messages and (said or call.indexed is None):
         window.warning = hint("past_end" if said else "no_message_passes")
     if window.session_meta and not asked.offset:
         cards.fill([window.session_meta], [record], min(_CARD_CHARS, chars // 10))

@@ -14,10 +14,13 @@ from session_recall.stores.sqlite.database import sync_progress
 from session_recall.stores.sqlite.read.catalog import Catalog
 from session_recall.stores.sqlite.read.filters import sessions_where
 from session_recall.stores.sqlite.read.reader import Snapshot
+from session_recall.stores.sqlite.rows import Standing
 from session_recall.stores.sqlite.write.origins import EXCLUDED, EXCLUDED_LABELS
 from session_recall.text.dates import DAY
+from session_recall.text.patterns import regex
 
 _LONG_DAYS = 3
+_named_session = regex(r'session_id[\\": ]+([^\\"\n]+)')
 _LONG_MESSAGES = 100
 _LISTED = 20
 
@@ -38,6 +41,16 @@ async def indexed_share(snapshot: Snapshot) -> float | None:
         query = "SELECT 1.0 * (SELECT count(*) FROM unindexed) / count(*) FROM sessions"
         return 1 - float(*await snapshot.column(query))
     return sync_progress(snapshot.meta.get("progress"))
+
+
+async def quoting(snapshot: Snapshot, session_ids: set[str]) -> list[str]:
+    """Return the ids of the other sessions in which a reply of our own tool names one of these."""
+    replies = await snapshot.rows(
+        "SELECT (SELECT id FROM sessions WHERE key = session), text FROM messages WHERE id IN "
+        f"(SELECT id FROM messages INDEXED BY messages_in_order WHERE role = 'tool' AND standing = {Standing.ECHO:d})"
+    )
+    found = {own for own, text in replies if session_ids.intersection(_named_session.findall(text))}
+    return sorted(found - session_ids)
 
 
 def closed_folders_key(config: Config) -> str:

@@ -47,10 +47,11 @@ def start_upgrade(writer: Writer) -> None:
     db = writer.db
     try:
         with database.transaction(db):
-            if database.get_meta(db, "index_version") != INDEX_VERSION:
-                _empty_index(db)
-                db.execute("INSERT INTO unindexed SELECT key FROM sessions")
-                database.note_index(db)
+            if database.get_meta(db, "index_version") == INDEX_VERSION:
+                return
+            _empty_index(db)
+            db.execute("INSERT INTO unindexed SELECT key FROM sessions")
+            database.note_index(db)
         # The old index may have had forgotten words, and its pages stay in the file until a checkpoint.
         db.execute("PRAGMA wal_checkpoint(PASSIVE)")
     except sqlite3.DatabaseError as error:
