@@ -54,3 +54,9 @@ async def test_an_answer_that_lacks_the_words_is_quoted_after_its_question(tmp_p
     turns = "Which port does the exporter use?", "It listens on 9187, behind the proxy."
     async with opened(tmp_path, talk("chat", *turns)) as ask:
         assert [each["text"] for each in (await ask.top("exporter port"))["passages"]] == list(turns)
+
+
+async def test_a_bare_reply_does_not_stand_in_for_a_tools_output(tmp_path):
+    work = [call("make"), output("walrus.c is missing"), said("user", "/model"), said("assistant", REPORT)]
+    async with opened(tmp_path, talk("a", "Build it all again", *work)) as ask:
+        assert (await ask.top("walrus"))["position"] == 5

@@ -22,6 +22,8 @@ INFLECTED = [
     ("kitap", "Bu kitapları neden listede göremiyorum, bir sorun mu var?"),
     ("πελάτες", "Δεν βλέπω τις παραγγελίες του πελάτη."),
     ("كتاب", "لم أجد الكتاب في القائمة"),
+    ("آيفون", "لم أجد الآيفون في القائمة"),
+    ("rezervasyon", "Müşteri rezervasyonunu iptal edince ne kadar iade yapalım?"),
     ("서버를", "어제 서버가 멈췄습니다."),
     ("데이터베이스에서", "데이터베이스를 옮겼습니다."),
     ("किताब", "मुझे किताबें नहीं मिल रही हैं"),
@@ -99,8 +101,11 @@ async def test_the_typed_form_does_not_hide_the_inflected_ones(tmp_path):
         ("почему мы отказались от очереди", "Отказались: очередь теряла задачи."),
         ("warum haben wir die Rechnung gelöscht", "Diese Rechnungen sind doppelt und daher gelöscht."),
         ("pourquoi avons-nous supprimé la facture", "Les factures sont en double, donc supprimées."),
+        ("Почему с сервера пропали старые логи заказов?", "Старые логи заказов пропали: сервер сменили."),
+        ("كيف تعطل خادم رفع الصور؟", "تعطل خادم رفع الصور أمس."),
+        ("通知、どうやって直したんだっけ？", "通知を直しました。"),
     ],
-    ids=["ru", "de", "fr"],
+    ids=["ru", "de", "fr", "ru, with few of them", "ar", "ja"],
 )
 async def test_a_questions_function_words_are_not_missing(tmp_path, question, sentence):
     assert await found_and_marked(tmp_path, question, sentence) == [("wanted", "all", True)]
@@ -136,6 +141,20 @@ async def test_a_word_of_one_character_counts(tmp_path, query, lacking, sentence
         await ask.add(talk("wanted", f"{lacking} {sentence}", at=day(-1)))
         reply = await ask(query)
     assert (reply["results"][0]["session_id"], reply["results"][0]["match"]) == ("wanted", "all")
+
+
+async def test_a_noun_on_a_stop_list_still_chooses_the_result(tmp_path):
+    sessions = [
+        talk("account", "La cuenta del cliente está bloqueada desde ayer."),
+        talk("card", "La tarjeta del cliente está bloqueada.", at=day(1)),
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        assert await ask.ids("por qué está bloqueada la cuenta del cliente") == ["account", "card"]
+
+
+async def test_a_missing_word_of_an_unspaced_script_is_named_whole(tmp_path):
+    async with opened(tmp_path, talk("a", "予約を保存しました。")) as ask:
+        assert (await ask("オフライン 予約 防止"))["retrieval"]["missing_terms"] == ["オフライン", "防止"]
 
 
 async def test_an_english_wording_leaves_the_others_their_language(tmp_path):

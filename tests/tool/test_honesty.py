@@ -113,3 +113,10 @@ async def test_time_does_not_put_first_a_session_that_has_the_words_only_in_pass
     async with opened(tmp_path, about, passing) as ask:
         assert await ask.ids("telemetry default enabled or disabled", sort="newest") == ["about", "passing"]
         assert await ask.ids("telemetry default", sort="newest") == ["passing", "about"]
+
+
+async def test_a_new_history_that_lacks_the_questions_other_words_does_not_deny_its_answer(tmp_path):
+    trip = talk("trip", "Plan nine nights in Portugal.", "Spend four nights in Lisbon and five in Porto.")
+    async with opened(tmp_path, trip, talk("other", "A late night.", *filler(20), at=day(1))) as ask:
+        reply = await ask("How did we split the nights between the cities on the Portugal trip?")
+    assert (reply["results"][0]["session_id"], reply["retrieval"]["strength"]) == ("trip", "weak")

@@ -30,7 +30,7 @@ class Evidence:
 
     def __init__(self, plan: Plan, matches: Matches, size: Counts, hidden: Mapping[int, int]) -> None:
         """`hidden` gives, for some sessions, the position from which on they are left out."""
-        self.plan, self.episodes = plan, matches.episodes
+        self.plan, self.episodes, self.size = plan, matches.episodes, size
         cutoffs = np.array(
             [hidden.get(episode.session, _NOWHERE) for episode in self.episodes], dtype=np.int64
         )

@@ -11,7 +11,7 @@ from session_recall.stores.base import Counts, Index, Lookup, Phrase, Word
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.languages import possible_languages
 from session_recall.text.phrases import Haystack, has_symbols
-from session_recall.text.spellings import english_variants, unspaced_variants
+from session_recall.text.spellings import arabic_variants, english_variants, unspaced_variants
 from session_recall.text.tokens import LONGEST_PHRASE, fold, in_vocabulary, is_unspaced, words
 
 _MOST_FORMS = 12
@@ -69,7 +69,7 @@ def _spellings(term: Term) -> list[str]:
     return [
         word,
         *([term.label] if not term.label.isascii() and fold(term.label) == word else []),
-        *english_variants(word),
+        *(english_variants(word) if word.isascii() else arabic_variants(word)),
     ]
 
 

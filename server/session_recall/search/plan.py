@@ -30,7 +30,7 @@ from session_recall.text.highlighter import Form, Highlighter
 from session_recall.text.languages import function_words, possible_languages
 from session_recall.text.passages import PASSAGE_CHARS
 from session_recall.text.phrases import Haystack, Span, has_symbols, phrase_beside_location, without_locations
-from session_recall.text.tokens import is_unspaced, words
+from session_recall.text.tokens import words
 
 _MOST_TERMS_A_WORDING = 32
 _MOST_DOUBTFUL_OPERATORS = 4
@@ -201,7 +201,7 @@ def _in_capitals(pair: str) -> Lookup:
 
 async def _without_straddles(index: Index, terms: list[IndexedTerm], scope: Scope) -> list[IndexedTerm]:
     """In an unspaced script, a pair of characters that occurs nowhere, between two that do, spans two words."""
-    pairs = [each for each in terms if len(each.term.words) == 2 and is_unspaced(each.term.words[0])]
+    pairs = [each for each in terms if each.term.is_pair]
     if len(pairs) < 3:
         return terms
     counts = (await index.find([each.lookup for each in pairs], scope, 0, Preference())).counts

@@ -23,6 +23,8 @@ _DEFAULT_NEAR = 10
 # Of so few chosen words each one matters, even one that would be filler in a sentence.
 FEW_WORDS = 3
 _FILLER_EVEN_THEN = STOP_WORDS - {"up", "down", "off", "out", "over", "under", "not", "no", "all"}
+# The stop lists of other languages hold nouns too, so their longer words are still searched, as framing.
+_SURELY_FILLER_CHARS = 3
 _OPERATORS = ("AND", "OR", "NOT")
 
 _token = regex(r'NEAR\([^()]*\)|"[^"]*"\*?|[()]|[^\s()"]+')
@@ -75,7 +77,7 @@ def parse(
 ) -> Query:
     """Without `operators`, AND, OR and NOT are words. If `is_pasted`, so are quotes.
 
-    `filler` adds to the English stop words.
+    `filler` has the function words of its language, if that is not English.
     """
     if len(text) > MOST_QUERY_CHARS:
         raise refusal("query_too_long", chars=f"{len(text):,}", most=f"{MOST_QUERY_CHARS:,}")
@@ -186,12 +188,15 @@ def _plain(text: str, marked: list[str], filler: frozenset[str]) -> Query:
     chunks, period = without_locations(rest).split() or rest.split(), named_period(rest)
     is_sentence = any(chunk.lower() in STOP_WORDS for chunk in chunks)
     is_short = _is_short(text)
-    stop_words = _FILLER_EVEN_THEN if is_short else STOP_WORDS | filler
+    sure_filler = {word for word in filler if len(word) <= _SURELY_FILLER_CHARS}
+    stop_words = _FILLER_EVEN_THEN if is_short else STOP_WORDS | sure_filler
     terms = [
         term for chunk in chunks for term in loose(chunk, in_sentence=is_sentence, stop_words=stop_words)
     ]
     if is_short:
         terms = [replace(term, need="required") if term.need == "framing" else term for term in terms]
+    else:
+        terms = [replace(term, need="framing") if filler.issuperset(term.words) else term for term in terms]
     if period:
         dating = set(words(period.phrase))
         terms = [replace(term, need="framing") if dating.issuperset(term.words) else term for term in terms]

@@ -21,6 +21,8 @@ Match = Literal["title", "all", "partial", "meaning"]
 _GOOD, _WORTH_SHOWING = 2.5, 6.0
 # The share of all the results' odds below which a partial match is a long shot.
 _LONG_SHOT = 0.06
+# Such as "yes" or `/model`.
+_BARE_REPLY_CHARS = 10
 
 
 class Hit(Struct):
@@ -196,7 +198,8 @@ def _anchor(scores: Scores, columns: Integers) -> int:
         required = evidence.plan.is_required
         if evidence.holds[required, said[0]].all() or not evidence.holds[required, best].all():
             return int(said[0])
-    return int(evidence.turns_beside(matching[:1], among=columns)[0])
+    telling = columns[(evidence.is_prose & (evidence.passages.message_chars > _BARE_REPLY_CHARS))[columns]]
+    return int(evidence.turns_beside(matching[:1], among=telling if len(telling) else columns)[0])
 
 
 def _lead(scores: Scores, result: _Result, results: list[_Result]) -> float:

@@ -11,6 +11,8 @@ Signs = dict[str, float]
 _LEAST_LEAD, _MOST_LEAD = -1, 3
 # About the median of right results.
 _TYPICAL_COSINE = 0.65
+# A history of so few passages lacks many a word by chance, so that one which it lacks says half as much.
+_SMALL_HISTORY = 100
 
 
 def signs(scores: Scores, columns: Integers, lead: float) -> Signs:
@@ -22,11 +24,12 @@ def signs(scores: Scores, columns: Integers, lead: float) -> Signs:
     is_unknown = ~held & [not (counts.prose or counts.tools) for counts in evidence.counts]
     # The other wordings are guesses, and one that misses does not count against a hit with the whole query.
     judged = shares[:1] if held[evidence.plan.is_required].all() else shares
+    said = evidence.size.prose
     return {
         "prior": 1.0,
         "lead": float(np.clip(lead, _LEAST_LEAD, _MOST_LEAD) * coverage),
         "held": float((judged @ held).mean()),
-        "unknown": float((judged @ is_unknown).mean()),
+        "unknown": float((judged @ is_unknown).mean()) * said / (said + _SMALL_HISTORY),
         "as_worded": float(features["wording"][columns].max()),
         "several_wordings": float(len(shares) > 1),
         "close_in_meaning": features["episode_meaning"][columns[0]] - _TYPICAL_COSINE

@@ -30,9 +30,16 @@ def missing_terms(search: Search, hit: Hit | None) -> list[str]:
         # An unmet condition leaves nothing to search, so that every term would seem to be missing.
         return [term.label for term in plan.absent]
     held = hit.held if hit else search.evidence.holds.any(axis=1)
-    return [
-        each.term.label for each, lacks in zip(plan.terms, plan.is_required & ~held, strict=True) if lacks
-    ]
+    labels: list[str] = []
+    previous = None
+    for each, lacks in zip(plan.terms, plan.is_required & ~held, strict=True):
+        # A long run of an unspaced script is searched by pairs of characters, which read better joined again.
+        if lacks and previous and each.term.is_pair and previous.words[-1] == each.term.words[0]:
+            labels[-1] += each.term.words[1]
+        elif lacks:
+            labels.append(each.term.label)
+        previous = each.term if lacks and each.term.is_pair else None
+    return labels
 
 
 def _indispensable(search: Search) -> Flags:

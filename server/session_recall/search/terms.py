@@ -16,7 +16,9 @@ _SHOUTED_ANYWAY = ("AND", "OR", "NOT", "I", "A")
 
 _script_run = regex(f"[{UNSPACED}]+|[^{UNSPACED}]+")
 _code_joint = regex(r"\w[./\\@:=]+\w|[^\W_]_+[^\W_]|\+\+\w")
-_sentence_punctuation = regex(r"^[\"'`“‘«(\[{<*，。]+|(?:['’]s|\(\))?[\"'`”’»)\]}>*?!.,;:…，。？！、]*$")
+_sentence_punctuation = regex(
+    r"^[\"'`“‘«(\[{<*，。¿¡]+|(?:['’]s|\(\))?[\"'`”’»)\]}>*?!.,;:…，。？！、؟،؛।]*$"
+)
 # Chinese question words and particles, which separate the words of a sentence as stop words do.
 _particles = regex("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|你们?|[的了是吗呢吧啊]")
 # A Korean noun takes its particle without a space.
@@ -44,6 +46,11 @@ class Term(Struct, frozen=True):
     """What stood between the quotes."""
     near: int | None = None
     """The words come in any order, with at most this many others between them."""
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether it is two characters of an unspaced script."""
+        return len(self.words) == 2 and is_unspaced(self.words[0])
 
 
 def bare(chunk: str) -> str:
@@ -94,10 +101,11 @@ def _unspaced(run: str) -> list[Term]:
 def _by_pairs(run: str, letters: tuple[str, ...]) -> list[Term]:
     pairs = [letters[n : n + 2] for n in range(len(letters) - 1)] if len(letters) > 2 else []
     # In Japanese, hiragana mostly spell particles and endings.
-    pairs = [pair for pair in pairs if not _hiragana.search("".join(pair))] or pairs
+    telling = [pair for pair in pairs if not _hiragana.search("".join(pair))]
     is_word = len(letters) <= _LONGEST_UNSPACED_WORD
     # Between two such, a single kanji is a word of its own.
-    pairs += [(kanji,) for kanji in ([] if is_word else _lone_kanji.findall("".join(letters)))]
+    telling += [(kanji,) for kanji in ([] if is_word else _lone_kanji.findall("".join(letters)))]
+    pairs = telling or pairs
     return [
         *([Term(run[:_LABEL_CHARS], letters, "exact", "required" if is_word else "part")] if letters else []),
         *(Term("".join(pair), pair, "exact", "part" if is_word else "required") for pair in pairs),

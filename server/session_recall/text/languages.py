@@ -31,6 +31,7 @@ _STEMMED_AS = {"hr": "sr"}
 _SAMPLE_BYTES = 240
 _SURELY_ENGLISH = 0.22
 _MOST_LANGUAGES = 3
+_QUESTION_MARKS = ("?", "؟")
 
 _word = regex(r"(?:[^\W\d_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0b80-\u0bff]){3,40}")
 # Settles most messages without splitting them into words.
@@ -51,6 +52,11 @@ _stemmers = _Stemmers()
 def stem_in(language: str, word: str) -> str:
     """Return the folded stem of a word as it was written, since accents tell the stemmer its ending."""
     return fold(_stemmers.of(language).stemWord(unicodedata.normalize("NFC", word.lower())))
+
+
+def stems_to_seek(language: str, word: str) -> set[str]:
+    """A stemmer may clip a bare word further than its inflected forms, whose stem is then the word itself."""
+    return {stem_in(language, word), fold(word)}
 
 
 def inflections(text: str, tokens: Sequence[bytes]) -> list[Inflection]:
@@ -94,11 +100,8 @@ def function_words(query: str, languages: Sequence[str]) -> set[str]:
         return set()
     found = [{word for word in typed if f" {word} " in _function_words_of(each)} for each in languages]
     most = max(found, key=len)
-    return (
-        most
-        if len(most) > max(1, len(STOP_WORDS.intersection(typed))) and 3 * len(most) >= len(typed)
-        else set()
-    )
+    is_sentence = query.rstrip().endswith(_QUESTION_MARKS) or (len(most) > 1 and 3 * len(most) >= len(typed))
+    return most if is_sentence and len(most) > len(STOP_WORDS.intersection(typed)) else set()
 
 
 def _script(word: str) -> str:
@@ -129,7 +132,7 @@ def _function_words_of(language: str) -> str:
     import stopwordsiso
 
     codes = [language, *(code for code, stemmed_as in _STEMMED_AS.items() if stemmed_as == language)]
-    folded = {fold(word) for word in stopwordsiso.stopwords(codes) if len(word) > 1}
+    folded = {fold(word) for word in stopwordsiso.stopwords(codes)}
     return f" {' '.join(word for word in folded if ' ' not in word)} "
 
 

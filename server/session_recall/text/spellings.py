@@ -28,12 +28,23 @@ _KATAKANA = "".join(
 _OTHER_KANA = str.maketrans(_HIRAGANA + _KATAKANA, _KATAKANA + _HIRAGANA)
 # サーバー is also written サーバ, but キー and コピー keep their mark.
 _SHORTEST_WITHOUT_LONG_VOWEL = 3
+_ARABIC_ARTICLE = "ال"
+_arabic = regex("[\u0621-\u064a]{3}")
 _han = regex("[\u3400-\u9fff]")
 
 
 def english_variants(word: str) -> list[str]:
     """Return what the word would be on the other side of the Atlantic: color for colour."""
     return [other for pattern, new in _BRITISH_AND_AMERICAN if (other := pattern.sub(new, word)) != word]
+
+
+def arabic_variants(word: str) -> list[str]:
+    """Return the word with its article or without, which the stemmer does not always give the same stem."""
+    if not _arabic.match(word):
+        return []
+    return [
+        word.removeprefix(_ARABIC_ARTICLE) if word.startswith(_ARABIC_ARTICLE) else _ARABIC_ARTICLE + word
+    ]
 
 
 def unspaced_variants(word: str) -> list[str]:

@@ -17,7 +17,7 @@ from session_recall.stores.opensearch.queries import (
 )
 from session_recall.stores.opensearch.read.view import View
 from session_recall.text.english import stem
-from session_recall.text.languages import stem_in
+from session_recall.text.languages import stems_to_seek
 from session_recall.text.tokens import fold, in_vocabulary
 
 # A form that none of so many passages with its stem has is too rare to add anything.
@@ -38,7 +38,10 @@ class Vocabulary:
 
     async def inflections(self, words: Iterable[str], languages: Sequence[str] = ()) -> dict[str, list[Word]]:
         stems_of = {
-            word: [stem(fold(word)), *(f"{each}:{stem_in(each, word)}" for each in languages)]
+            word: [
+                stem(fold(word)),
+                *(f"{each}:{its}" for each in languages for its in stems_to_seek(each, word)),
+            ]
             for word in words
         }
         self._find_forms({each for stems in stems_of.values() for each in stems})

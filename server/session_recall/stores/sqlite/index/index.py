@@ -21,7 +21,7 @@ from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.read.archive import IS_SHORT
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.text.english import stems
-from session_recall.text.languages import stem_in
+from session_recall.text.languages import stems_to_seek
 from session_recall.text.tokens import fold
 
 
@@ -124,7 +124,10 @@ class SqliteIndex:
 
     async def _foreign_forms(self, typed: Sequence[str], languages: Sequence[str]) -> dict[str, set[str]]:
         forms: dict[str, set[str]] = defaultdict(set)
-        if asked := [(word, language, stem_in(language, word)) for word in typed for language in languages]:
+        asked = [
+            (word, each, stem) for word in typed for each in languages for stem in stems_to_seek(each, word)
+        ]
+        if asked:
             for place, form in await self._snapshot.rows(
                 "SELECT j.key, word FROM json_each(?) j CROSS JOIN inflections "
                 "ON language = substr(j.value, 1, 2) AND stem = substr(j.value, 3)",
