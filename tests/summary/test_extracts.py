@@ -27,6 +27,16 @@ def test_an_extract_has_the_opening_the_match_its_answer_and_the_outcome():
     assert (recap.kind, recap.citations, recap.reason) == ("extract", [2, 6, 7, 8, 10], "no LLM")
 
 
+def test_a_bare_command_neither_opens_nor_closes_an_extract():
+    recap = extract(
+        job("/clear", "Cleared.", "Ship the release.", "Released.", "/exit", matches=[]), "no LLM"
+    )
+    assert recap.text.splitlines() == [
+        "Opening [#3] user: Ship the release.",
+        "Closing [#4] assistant: Released.",
+    ]
+
+
 def test_an_unanswered_last_request_is_shown():
     assert extract(job("Build.", "Built.", "Now undo it.", matches=[]), "").citations == [1, 2, 3]
 

@@ -4,6 +4,7 @@ import os
 import re
 import tarfile
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 import pytest_asyncio
@@ -90,6 +91,23 @@ async def test_a_phone_goes_from_the_list_to_the_timeline_and_back(browser, addr
         assert await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
         await page.get_by_label("Back to the list").click()
         await expect(page.locator("#q")).to_be_focused()
+
+
+@pytest.mark.parametrize("after", ["9999d", "2001-02-03T04:05", "2001-02-03"])
+async def test_typing_a_query_keeps_a_date_in_any_form(page, after):
+    await page.goto(f"/?after={after}")
+    await page.locator("#q").fill("spring")
+    await page.wait_for_url("**q=spring**")
+    assert f"after={after}" in unquote(page.url)
+
+
+async def test_a_phone_shows_each_buttons_whole_label(browser, address):
+    async with tab(browser, address, viewport={"width": 320, "height": 600}) as page:
+        await page.goto("/?session=cents")
+        clipped = await page.locator(".actions > *").evaluate_all(
+            "all => all.map(each => each.scrollWidth > each.clientWidth)"
+        )
+        assert set(clipped) == {False}
 
 
 async def axe_faults(page):

@@ -6,6 +6,7 @@ from session_recall.model.stored import StoredMessage
 from session_recall.summary.jobs import Job, Recap
 from session_recall.summary.transcript import speaker, spoken
 from session_recall.summary.trimming import trimmed
+from session_recall.work.turns import is_request
 
 _MOST_QUOTED = 10
 _SHORTEST_QUOTE = 120  # Below this, fewer and longer quotes tell more.
@@ -40,9 +41,9 @@ def extract(job: Job, reason: str) -> Recap:
 
 def _candidates(job: Job) -> Iterator[_Pick]:
     """The messages worth quoting, the most telling first."""
-    turns = spoken(job.messages)
-    if not turns:
+    if not (turns := spoken(job.messages)):
         return
+    turns = [turn for turn in turns if is_request(turn.text)] or turns
     prompts = [turn for turn in turns if turn.role == "user"] or turns[:1]
     places = {message.id: place for place, message in enumerate(job.messages)}
     matched = list({each.message.id: each.message for each in job.passages}.values())

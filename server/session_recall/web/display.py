@@ -216,3 +216,7 @@ def folder_names(paths: Sequence[str]) -> dict[str, str]:
             if taken[name := folder_name(path, depth)] == 1 and _has_a_word(name):
                 names[path] = name
     return names
+
+
+def fits_date_field(value: str) -> bool:
+    return re.fullmatch(r"(?:\d{4}-\d\d-\d\d)?", value) is not None
