@@ -129,6 +129,21 @@ async def test_codex_may_note_a_failure_in_an_event_or_in_a_later_poll(home):
 
 
 @pytest.mark.anyio
+async def test_what_a_codex_command_prints_after_its_call_has_returned_is_on_record(home):
+    running, ended = "Process running with session ID 7\nOutput:\n", "Process exited with code 0\nOutput:\n"
+    append(
+        path := WRITERS["codex"](home, []),
+        *codex_call("a", "exec_command", {"cmd": "git commit -am Round && gh pr create -t 'Round'"}, running),
+        *codex_call("b", "write_stdin", {"session_id": 7}, f"{running}[main 4f2a9c1] Round"),
+        *codex_call("c", "write_stdin", {"session_id": 7}, f"{ended}https://example.com/a/b/pull/3"),
+    )
+    assert (await timeline(path))[-2:] == [
+        ("commit", "4f2a9c1 Round"),
+        ("pull_request", "https://example.com/a/b/pull/3 Round"),
+    ]
+
+
+@pytest.mark.anyio
 async def test_codex_may_call_its_tools_from_a_script(home):
     patch = json.dumps(f"*** Begin Patch\n*** Update File: {FILE}\n+x\n*** End Patch")
     script = f"await tools.apply_patch({patch});\nawait tools.exec_command({{cmd:{json.dumps(TESTS)}}});"

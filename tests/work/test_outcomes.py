@@ -108,3 +108,16 @@ def test_an_error_beside_the_answer_is_not_what_the_query_is_about(home):
     assert "tool" in {passage.role for passage in result.passages[:3]}
     assert result.event is None
     assert archive.search("walrus unused variable").results[0].event.kind == "error"
+
+
+def test_aiders_answer_closes_a_request_although_its_edit_and_commit_follow(home):
+    lines = ["# aider chat started at 2025-03-03 09:00:00", "#### Round the tax  ", "The tax is now rounded."]
+    lines += ["> Applied edit to tax.py  ", "> Commit 4f2a9c1 Round the tax  "]
+    (history := home / ".aider.chat.history.md").write_text("\n\n".join(lines) + "\n")
+    (archive := Archive()).add(history)
+    (card,) = archive.search().results
+    assert (card.outcome, card.commits, card.unfinished) == (
+        "The tax is now rounded.",
+        ["4f2a9c1 Round the tax"],
+        None,
+    )

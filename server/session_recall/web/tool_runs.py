@@ -53,7 +53,10 @@ def runs(entries: Iterable[Entry]) -> list[list[Entry]]:
 def uses(run: Sequence[Entry]) -> list[ToolUse]:
     """Return each call with its result, and each result that has no call here alone."""
     by_id = {entry.message.id: entry for entry in run}
-    results = pairs.results([entry.message for entry in run], len(run))
+    paired = pairs.results([entry.message for entry in run], len(run))
+    results = {
+        index: next((part for part in parts if part.failed), parts[0]) for index, parts in paired.items()
+    }
     answers = {result.id for result in results.values()}
     return [
         ToolUse(entry, by_id[results[index].id] if index in results else None)

@@ -39,14 +39,16 @@ _not_run = regex(
 _still_running = regex(
     r"Command (?:running in background|was manually backgrounded)|(?:.*\n){0,3}Process running with session ID"
 )
-# After these, a failure may be among the lines that were dropped.
 _drops_lines = regex(r"\|\s*(?:e?grep|rg|head|sed|awk|wc)\b")
 _quoted_status = regex(r"(?<=: )exit status \d+")
 _complaint = regex(
     r"error|fail|fatal|panic|exception|cannot|undefined|denied|not found|no such|conflict|\.\w+:\d+:",
     re.IGNORECASE,
 )
-_status_line = regex(r"(?:exit|process exited with)[ _]code\W+\d+$", re.IGNORECASE)
+_status_line = regex(
+    r"(?:exit|process exited with)[ _]code\W+\d+$|(?:chunk id|wall time|original token count): |output:$",
+    re.IGNORECASE,
+)
 _SCANNED_CHARS = 4_000
 
 
@@ -76,9 +78,9 @@ def is_still_running(output: str) -> bool:
 
 
 def hides_its_end(line: str, output: str) -> bool:
-    """Return whether a command that reported no failure may have failed all the same."""
+    """Return whether a pipe may have dropped the lines in which the command said that it failed."""
     is_sifted = bool(output and _drops_lines.search(line[:_LINE_CHARS]) and steps(line))
-    return is_still_running(output) or (is_sifted and not _passing_line.search(_edges(output)))
+    return is_sifted and not _passing_line.search(_edges(output))
 
 
 def _edges(output: str) -> str:

@@ -67,14 +67,18 @@ class Recorder(Struct):
 
     def _closes(self, index: int) -> bool:
         following = (
-            each for each in self.entries[index + 1 : index + 4] if each.kind not in ("summary", "attachment")
+            each
+            for each in self.entries[index + 1 : index + REACH]
+            if each.kind not in ("summary", "attachment")
+            and not tools.carries_out_answer(each.tool, each.text)
         )
         after = next(following, None)
         return (after is None or after.role == "user") and not turns.only_leads_in(self.entries[index].text)
 
-    def _of_call(self, index: int, results: dict[int, Entry]) -> Iterator[StoredEvent]:
-        call, result = self.entries[index], results.get(index)
-        action, output = tools.action_of(call.tool), result.text if result else ""
+    def _of_call(self, index: int, results: dict[int, list[Entry]]) -> Iterator[StoredEvent]:
+        call, parts = self.entries[index], results.get(index, [])
+        action, result = tools.action_of(call.tool), parts[-1] if parts else None
+        output = "\n".join(part.text for part in parts)
         if action is None:
             if git.opens_request(call.tool or "") and (opened := git.pull_request(call.text, output)):
                 yield self._event("pull_request", index, opened[1], opened[0], result)
@@ -82,7 +86,7 @@ class Recorder(Struct):
         is_awaited = result is None and bool(results) and self._is_among_last_calls(index)
         if is_awaited or commands.was_not_run(output):
             return
-        is_failure = bool(result and result.failed)
+        is_failure = any(part.failed for part in parts)
         if action == "plan":
             if not is_failure and (change := tools.plan_change(call.text, output)):
                 yield self._event("plan", index, change[1], change[0])
@@ -94,7 +98,7 @@ class Recorder(Struct):
         if action == "command":
             line = tools.command_line(call.text)
             is_failure = is_failure or commands.has_ended_badly(line, output)
-            yield from self._of_command(index, line, result, is_failure)
+            yield from self._of_command(index, line, result, output, is_failure)
         else:
             is_failure = (
                 is_failure or tools.only_views(call.text) or has_failed(None, output.partition("\n")[0])
@@ -105,17 +109,19 @@ class Recorder(Struct):
                 yield self._event("edit", index, key=path)
 
     def _of_command(
-        self, index: int, line: str, result: Entry | None, is_failure: bool
+        self, index: int, line: str, result: Entry | None, output: str, is_failure: bool
     ) -> Iterator[StoredEvent]:
-        output = result.text if result else ""
+        is_running = result is not None and commands.is_still_running(result.text)
         if is_failure:
             yield self._event("error", index, line[:_COMMAND_CHARS], result=result)
         else:
-            is_unseen = commands.hides_its_end(line, output) if result else self._is_cut_off(index)
+            is_unseen = is_running or (
+                commands.hides_its_end(line, output) if result else self._is_cut_off(index)
+            )
             yield self._event("command", index, line[:_COMMAND_CHARS], UNSEEN if is_unseen else None)
         for commit in dict.fromkeys(git.commits(line, output, has_failed=is_failure)):
             name = commit.hash or self._hash_shown_later(index, commit.subject)
-            if name or not commands.is_still_running(output):
+            if name or not is_running:
                 event = self._event("commit", index, commit.subject, name, result)
                 yield event._replace(branch=commit.branch or event.branch)
         if repository := git.repository_pushed_to(line, output):

@@ -16,19 +16,17 @@ class Row(Protocol):
     @property
     def call_id(self) -> str | None: ...
 
-    @property
-    def failed(self) -> bool: ...
-
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 
-def results(rows: Sequence[AnyRow], reach: int) -> dict[int, AnyRow]:
-    """Return each call's result, by the call's index, if it comes within `reach` rows.
+def results(rows: Sequence[AnyRow], reach: int) -> dict[int, list[AnyRow]]:
+    """Return each call's results within `reach` rows, by the call's index.
 
-    Without ids, calls made together are answered in order.
+    A command that outlasts its call has further ones, from the tool that polls it. Without ids, calls made together
+    are answered in order.
     """
-    found: dict[int, AnyRow] = {}
+    found: dict[int, list[AnyRow]] = {}
     by_id: dict[str, int] = {}
     together: list[int] = []
     for index, row in enumerate(rows):
@@ -42,7 +40,6 @@ def results(rows: Sequence[AnyRow], reach: int) -> dict[int, AnyRow]:
             call = by_id.get(row.call_id) if row.call_id else next(waiting, None)
             if call is None or index - call > reach:
                 continue
-            # A command that outlasts its call may fail in a further result.
-            if call not in found or (row.failed and row.tool != found[call].tool):
-                found[call] = row
+            if call not in found or row.tool != found[call][0].tool:
+                found.setdefault(call, []).append(row)
     return found

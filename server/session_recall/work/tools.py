@@ -75,6 +75,11 @@ def command_line(call: str) -> str:
     return line
 
 
+def carries_out_answer(tool: str | None, text: str) -> bool:
+    """Return whether the row is of Aider's applying and committing what its answer said, which come after it."""
+    return tool in ("add", "aider", "commit") or (tool == "edit" and text.startswith("Applied"))
+
+
 def only_views(call: str) -> bool:
     """Return whether an editor that can also show a file was asked for just that."""
     return _only_views.search(call) is not None
@@ -87,8 +92,7 @@ def written(call: str) -> str:
         return "\n".join(_added_line.findall(call)) or call
     before = set(_old_text.sub("", call[: found.start()]).splitlines())
     return (
-        "\n".join(line for line in call[found.end() :].splitlines() if line not in before)
-        or "(lines removed)"
+        "\n".join(line for line in call[found.end() :].splitlines() if line not in before) or "(no new lines)"
     )
 
 

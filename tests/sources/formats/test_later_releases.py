@@ -57,6 +57,9 @@ def test_an_editors_event_log_is_read_unless_the_editor_has_the_chat_too(home):
     alone, both = Archive(home / "alone"), Archive(home / "both")
     alone.sync()
     assert alone.texts() == {ID: ["from the log"]}
+    write_lines(folder / "GitHub.copilot-chat/workspace-chunks.json", events)
+    added = Archive(home / "added", discover=False)
+    assert added.add(folder.parent).read == [str(folder / f"GitHub.copilot-chat/transcripts/{ID}.jsonl")]
     path = WRITERS["vscode"](home, EXCHANGES)
     assert both.sync().read == [str(path)]
 

@@ -9,8 +9,10 @@ from session_recall.sources.io.places import any_of
 
 _SKIPPED_FOLDERS = frozenset(
     {".git", "node_modules", "__pycache__", "__MACOSX", ".venv", "site-packages", "tool-results"}
-    | {"mcp-tokens", "session-sqlite-import-archive", "chatEditingSessions", "GitHub.copilot-chat"}
+    | {"mcp-tokens", "session-sqlite-import-archive", "chatEditingSessions"}
 )
+# Beside its transcripts, it holds indexes of the workspace.
+_COPILOT_FOLDER = "GitHub.copilot-chat"
 _possible_transcripts = any_of(
     *("*.json", "*.jsonl", "*.ndjson", "*.jsonl.zst", "*.jsonl.reset.*", "*.jsonl.deleted.*", "*.zip"),
     *("*.db", "*.sqlite", "*.sqlite3", "state.vscdb", "*.chat.history.md"),
@@ -94,6 +96,8 @@ def is_supporting(path: Path) -> bool:
 
 
 def _is_skipped(parent: str, name: str) -> bool:
+    if parent == _COPILOT_FOLDER:
+        return name != "transcripts"
     # OpenCode's messages and parts are read through their session's file.
     return name in _SKIPPED_FOLDERS or (parent == "storage" and name in ("message", "part", "session_diff"))
 
@@ -104,6 +108,7 @@ def _is_wanted(folder: Path, name: str) -> bool:
         return "agent-transcripts" in folder.parts
     if (
         not _possible_transcripts.match(lowered)
+        or folder.name == _COPILOT_FOLDER
         or _secrets_and_settings.match(lowered)
         or _sidecars_and_copies.match(lowered)
     ):
@@ -121,7 +126,7 @@ def is_superseded(folder: Path, name: str) -> bool:
         better = ["api_conversation_history.json", *({"claude_messages.json"} - {name})]
     elif name.endswith(".json") and folder.name in ("chats", "chatSessions", "emptyWindowChatSessions"):
         better = [f"{name}l"]
-    elif folder.name == "transcripts" and folder.parent.name == "GitHub.copilot-chat":
+    elif folder.name == "transcripts" and folder.parent.name == _COPILOT_FOLDER:
         better = [f"../../chatSessions/{twin}" for twin in (name, name.removesuffix("l"))]
     elif folder.name == "cli" and name.endswith(".json"):
         better = [f"{name}l"]
