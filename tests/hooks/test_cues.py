@@ -28,6 +28,8 @@ def test_a_question_is_worth_a_search(prompt):
         "does the process exit on a skip?",
         "Tell me what this does.",
         "error: no",
+        'wrap it: return fmt.Errorf("checkout failed: %w", err)',
+        "Q: should status have its own file?",
         '(fail) the walrus has tusks\nerror: script "test" exited with code 1',
         "Error: Process completed with exit code 2.",
     ],

@@ -252,6 +252,15 @@ async def test_a_version_is_found_with_or_without_its_v(tmp_path, written, typed
     assert f">>>{written}<<<" in top["snippet"]
 
 
+@pytest.mark.parametrize("query", ["2.2.0", "v2.2.0", '"2.2.0"'])
+async def test_a_sum_or_a_longer_number_is_not_a_version(tmp_path, query):
+    async with opened(tmp_path, talk("sum", "So 2 - 2 = 0, as in 1.2.2.0 too.")) as ask:
+        assert (await ask(query))["retrieval"]["strength"] != "strong"
+        await ask.add(talk("release", "Tag 2.2.0 now.", at=day(1)))
+        reply = await ask(query, also=["tag 2.2.0"])
+    assert (reply["results"][0]["session_id"], reply["retrieval"]["strength"]) == ("release", "strong")
+
+
 @pytest.mark.parametrize("query", ["UNIQUE constraint failed: users.email", "constraint users unique"])
 async def test_output_that_matches_better_than_any_turn_is_shown_or_named(tmp_path, query):
     error = "IntegrityError: UNIQUE constraint failed: users.email"

@@ -39,7 +39,9 @@ def test_a_far_date_is_read_and_shown(day):
     assert named_period(f"on {day}", NOW).holds(parse_moment(day, NOW))
 
 
-@pytest.mark.parametrize("typed", ["03/04/2025", "2025-02-30", "30m", "not yesterday", "0000"])
+@pytest.mark.parametrize(
+    "typed", ["03/04/2025", "2025-02-30", "30m", "not yesterday", "before yesterday", "0000"]
+)
 def test_an_unclear_filter_is_refused(typed):
     with pytest.raises(RequestError, match="7d"):
         parse_moment(typed, NOW)
@@ -58,6 +60,17 @@ def test_an_unclear_filter_is_refused(typed):
         ("last Wednesday", "2025-08-06T12:00", "2025-08-13T12:00"),
         ("on Monday", "2025-08-11T12:00", "2025-08-04T12:00"),
         ("last month", "2025-07-31", "2025-08-01"),
+        ("on August 20", "2024-08-20T12:00", "2025-08-20T12:00"),
+        ("in 0.4.3 Feb 12", "2025-02-12T12:00", "2025-02-03T12:00"),
+        ("at 10:00:01 February 2025", "2025-02-12T12:00", "2025-03-01"),
+        ("on 10 Feb 14:00", "2025-02-10T12:00", "2025-02-14T12:00"),
+        ("on Feb 3-6", "2025-02-06T12:00", "2025-02-07T12:00"),
+        ("between Feb 3 and March 6, 2024", "2024-02-20", "2025-02-20"),
+        ("from 2025-02-03 to 2025-02-06", "2025-02-05", "2025-02-07"),
+        ("before Feb 10", "2024-11-01", "2025-02-10T12:00"),
+        ("since last month", "2025-08-12", "2025-06-30"),
+        ("the week before Feb 10", "2025-02-10T12:00", "2024-11-01"),
+        ("the day before yesterday", "2025-08-11T12:00", "2025-08-12T12:00"),
         ("in 2023", "2023-12-31", "2024-01-01"),
     ],
 )

@@ -1,10 +1,11 @@
 """Replies that could pass for more than they are."""
 
 import time
+from datetime import datetime
 
 import pytest
 
-from histories import call, day, filler, opened, output, talk
+from histories import DAY, call, day, filler, opened, output, talk
 from session_recall.stores.sqlite.write.writer import Writer
 
 CUTOVER = "The cutover is on 2026-03-14, after the work is done."
@@ -120,3 +121,17 @@ async def test_a_new_history_that_lacks_the_questions_other_words_does_not_deny_
     async with opened(tmp_path, trip, talk("other", "A late night.", *filler(20), at=day(1))) as ask:
         reply = await ask("How did we split the nights between the cities on the Portugal trip?")
     assert (reply["results"][0]["session_id"], reply["retrieval"]["strength"]) == ("trip", "weak")
+
+
+async def test_a_date_in_words_beside_a_phrase_is_a_date(tmp_path):
+    sessions = [talk(f"s{n}", "The hook chaining works.", at=day(n)) for n in (0, 20, 40)]
+    async with opened(tmp_path, *sessions) as ask:
+        assert (await ask.ids('"hook chaining" March 23 2025'))[0] == "s20"
+        assert "not from the time" in (await ask('"hook chaining" yesterday'))["retrieval"]["hint"]
+
+
+async def test_a_month_without_its_year_is_offered_for_the_year_of_the_hit(tmp_path):
+    async with opened(tmp_path, talk("old", "The walrus left.", at=time.time() - 750 * DAY)) as ask:
+        then = datetime.fromisoformat((await ask.top("walrus"))["at"])
+        hint = (await ask(f"walrus tusk seal clams in {then:%B}"))["retrieval"]["hint"]
+    assert f"after={then:%Y-%m}-01" in hint

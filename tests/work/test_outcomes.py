@@ -3,7 +3,8 @@
 import pytest
 
 from archive_kit import Archive
-from histories import call, compaction, opened, output, said, talk
+from histories import call, compaction, day, opened, output, said, talk
+from session_recall import Caller
 from work_kit import Work
 
 FAILURE = "Exit code 1\nthe walrus is missing"
@@ -121,3 +122,27 @@ def test_aiders_answer_closes_a_request_although_its_edit_and_commit_follow(home
         ["4f2a9c1 Round the tax"],
         None,
     )
+
+
+def test_a_timeline_tells_errors_apart_by_their_code_and_says_that_a_date_is_no_filter(home):
+    work = Work(home, "s").ask("Go")
+    for code in (1, 137, 1):
+        work.run("make", f"Exit code {code}\n{code + 2} targets were left", failed=True)
+    archive = synced()
+    totals = {
+        query: archive.search(query, mode="timeline").total
+        for query in ("exit code 137", "exit code 9", "9 targets left")
+    }
+    assert totals == {"exit code 137": 1, "exit code 9": 0, "9 targets left": 3}
+    hint = archive.search("targets left on May 4 2025", mode="timeline").hint
+    assert "after=2025-05-04 and before=2025-05-05" in hint
+
+
+async def test_asking_how_often_an_error_came_is_not_a_further_time(tmp_path):
+    earlier = talk("earlier", "Build it", call("make"), output("Exit code 1\nENOSPC"))
+    async with opened(tmp_path, earlier, talk("live", "How often did ENOSPC come up", at=day(1))) as ask:
+        totals = [
+            (await ask("ENOSPC", mode="timeline", caller=caller))["total"]
+            for caller in (None, Caller(session_id="live"))
+        ]
+    assert totals == [2, 1]

@@ -1,6 +1,8 @@
 """Finds how each term is written in the archive: its inflections, else a completion, else a correction."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from string import ascii_lowercase
 
 from msgspec import Struct
@@ -10,7 +12,8 @@ from session_recall.search.terms import Term, is_hash
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Word
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.languages import possible_languages
-from session_recall.text.phrases import Haystack, has_symbols
+from session_recall.text.patterns import regex
+from session_recall.text.phrases import Haystack, Span, has_symbols
 from session_recall.text.spellings import arabic_variants, english_variants, unspaced_variants
 from session_recall.text.tokens import LONGEST_PHRASE, fold, in_vocabulary, is_unspaced, words
 
@@ -23,6 +26,7 @@ _SHORTEST_CORRECTED = 5
 _LONGEST_CORRECTED = 24
 # The lengths to which git shortens a hash.
 _SHORT_HASHES = range(7, 13)
+_three_numbers = regex(r"[vV]?([0-9]+)\.([0-9]+)\.([0-9]+)")
 
 
 class IndexedTerm(Struct):
@@ -118,6 +122,8 @@ def _as_written(term: Term, listed: Mapping[str, Counts]) -> Lookup:
             _as_written(replace(term, words=rarest, typed=None), listed),
             locate=lambda text: Haystack(text).typed(typed, is_prefix=is_prefix),
         )
+    if version := _three_numbers.fullmatch(term.label):
+        return Lookup((phrase,), locate=_version_finder(version.groups()), counts=_at_most(phrase, listed))
     if is_prefix:
         return Lookup((), (phrase,), counts=_at_most(phrase[:-1], listed) if phrase[1:] else None)
     if term.kind == "word" and is_hash(phrase[0]):
@@ -130,6 +136,13 @@ def _as_written(term: Term, listed: Mapping[str, Counts]) -> Lookup:
     if is_unspaced(phrase[0]) and not typed and (variants := unspaced_variants("".join(phrase))):
         return Lookup((phrase, *(tuple(words(variant)) for variant in variants)))
     return Lookup((phrase,), counts=_at_most(phrase, listed))
+
+
+@lru_cache(maxsize=64)
+def _version_finder(numbers: tuple[str, ...]) -> Callable[[str], list[Span]]:
+    """The index cannot tell `2.2.0` from `2 - 2 = 0`. Cached, so that every wording's lookup of it is the same."""
+    written = re.compile(rf"(?<!\d)(?<!\d\.){'[._-]'.join(numbers)}(?!\d)")
+    return lambda text: [found.span() for found in written.finditer(text)]
 
 
 async def _repaired(index: Index, indexed: IndexedTerm) -> IndexedTerm:

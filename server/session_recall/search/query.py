@@ -89,7 +89,7 @@ def parse(
     if is_pasted or _is_pasted(text, tokens, has_operators) or (has_operators and not operators):
         query = _plain(text, [], filler)
         query = replace(query, terms=tuple(dict.fromkeys([*query.terms, *_keyword_phrases(tokens)])))
-    elif has_operators or (marked and not is_sentence):
+    elif has_operators or (marked and not is_sentence and not _has_date_in_words(text)):
         query = _strict(text, tokens)
     else:
         query = _plain(text, marked, filler)
@@ -101,6 +101,11 @@ def parse(
     ):
         raise refusal("too_many_terms", most=MOST_STRICT_TERMS)
     return query
+
+
+def _has_date_in_words(text: str) -> bool:
+    period = named_period(_quoted.sub(" ", text))
+    return period is not None and not period.is_in_figures
 
 
 def doubtful_operators(text: str) -> list[str]:

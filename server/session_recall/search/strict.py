@@ -9,6 +9,9 @@ from session_recall.search.forms import as_indexed
 from session_recall.search.query import MOST_STRICT_TERMS, Clause, leaves, parse
 from session_recall.search.terms import Term
 from session_recall.stores.base import Index, Lookup, Scope
+from session_recall.text.patterns import regex
+
+_code_number = regex(r"(?i)(?:code|status|errno|error|signal|port|http)\W{1,3}(\d+)\b")
 
 
 async def satisfying(index: Index, condition: Clause | Term, scope: Scope) -> tuple[set[int], list[Term]]:
@@ -22,8 +25,16 @@ async def messages_matching(index: Index, text: str, scope: Scope) -> set[int]:
     condition = query.condition
     if condition is None or not query.is_strict:
         required = [term for term in query.terms if term.need == "required"]
-        # Counts, durations and line numbers differ from one run to the next.
-        wordy = [term for term in required if term.typed or not "".join(term.words).rstrip("ms").isdigit()]
+        # Counts, durations and line numbers differ from one run to the next. A code or a version does not.
+        codes = _code_number.findall(text)
+        wordy = [
+            term
+            for term in required
+            if term.typed
+            or term.spelling
+            or term.label in codes
+            or not "".join(term.words).rstrip("ms").isdigit()
+        ]
         condition = Clause(
             "AND", tuple((wordy if len(wordy) > 1 else required or query.terms)[:MOST_STRICT_TERMS])
         )

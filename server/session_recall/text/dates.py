@@ -5,7 +5,7 @@ from calendar import isleap
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from msgspec import Struct
 
@@ -49,7 +49,7 @@ def parse_moment(text: str, now: datetime | None = None) -> float:
         typed = (typed + "-01-01")[:10]
     with suppress(ValueError, OverflowError, OSError):
         return _seconds(datetime.fromisoformat(typed.upper()))
-    if (period := named_period(typed[:100], now)) and period.phrase == typed:
+    if (period := _first_named(typed[:100], now)) and period.phrase == typed:
         return period.spans[0][0]
     raise refusal("bad_date", text=text[:40])
 
@@ -66,6 +66,11 @@ class Period(Struct, frozen=True):
 
     def holds(self, at: float) -> bool:
         return any(start <= at < end for start, end in self.spans)
+
+    def filter_dates(self, at: float = 0) -> dict[str, date]:
+        """Return `after` and `before` for the span that holds this moment, or else for the latest."""
+        start, end = next((span for span in self.spans if span[0] <= at < span[1]), self.spans[0])
+        return {"after": local_time(start).date(), "before": local_time(end - 1).date() + timedelta(1)}
 
 
 def _days(first: datetime, count: int = 1) -> list[Span]:
@@ -101,20 +106,22 @@ def _this_or_last(found: re.Match[str], now: datetime) -> list[Span]:
 
 
 def _calendar(found: re.Match[str], now: datetime) -> list[Span]:
-    lead, day, year = found["lead"], found["day"] or found["day_after"], found["year"]
+    lead, day, year = found["lead"], found["day_after"] or found["day"], found["year"]
     # "may" and "march" are verbs too, and "dec" or "mar" may be anything.
     if not (day or year or (lead and found["month"] in _MONTHS and found[0] != "this may")):
         return []
     month = [name[:3] for name in _MONTHS].index(found["month"][:3]) + 1
-    latest = now.year - (month > now.month or (lead == "last" and month == now.month))
+    is_ahead = (month, int(day or 1)) > (now.month, now.day)
+    latest = now.year - (is_ahead or (lead == "last" and month == now.month))
     years = (
         [int(year)] if year else range(latest, latest - (1 if lead in ("last", "this") else _YEARS_BACK), -1)
     )
     if month == 2 and day and int(day) == 29:
         years = list(filter(isleap, years))
-    return [
-        span for y in years for span in (_days(datetime(y, month, int(day))) if day else _month(y, month))
-    ]
+    if not day:
+        return [span for y in years for span in _month(y, month)]
+    count = max(1, int(found["last_day"] or day) - int(day) + 1)
+    return [span for y in years for span in _days(datetime(y, month, int(day)), count)]
 
 
 _MONTH_NAME = "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)])
@@ -122,26 +129,48 @@ _ORDINAL = r"\d{1,2})(?:st|nd|rd|th)?\b"
 _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
     (r"\d{4}-\d\d-\d\d", lambda found, _: _days(datetime.fromisoformat(found[0]))),
     (
-        rf"(?:(?P<lead>last|this|in|during|early|late|mid|of)[ -])?(?:(?P<day>{_ORDINAL} (?:of )?)?"
-        rf"(?P<month>{_MONTH_NAME})(?: (?P<day_after>{_ORDINAL})?(?:,? (?P<year>(?:19|20)\d\d))?",
+        rf"(?:(?P<lead>last|this|in|during|early|late|mid|of)[ -])?(?:(?<!\d[.:])(?P<day>{_ORDINAL} (?:of )?)?"
+        rf"(?P<month>{_MONTH_NAME})(?: (?P<day_after>{_ORDINAL}(?!:\d)(?:[-–](?P<last_day>{_ORDINAL})?)?"
+        r"(?:,? (?P<year>(?:19|20)\d\d))?",
         _calendar,
     ),
     (rf"(\d{{1,3}}|{'|'.join(_COUNTS)}) ({'|'.join(_UNIT_SECONDS)})s? ago", _ago),
     (rf"(this|last|past) (week|month|year|{'|'.join(_WEEKDAYS)})", _this_or_last),
     (rf"(on) ({'|'.join(_WEEKDAYS)})", _this_or_last),
+    (r"day before yesterday", lambda _, now: _days(_midnight(now, 2))),
     (r"yesterday|last night", lambda _, now: _days(_midnight(now, 1))),
     (r"today|this morning", lambda _, now: _days(_midnight(now))),
     (r"(?:in|during) (20\d\d)", lambda found, now: _year(int(found[1])) if int(found[1]) <= now.year else []),
 ]
 _PATTERNS = [(regex(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PHRASES]
+# "The week before 3 May" is near that day, while "before 3 May" is any earlier time.
+_opens_range = regex(r"(?<!day )(?<!night )(?<!week )(?<!weekend )(?<!month )\b(before|until|since|after) $")
+_joins_range = regex(r" (?:and|to|until|through|[-–]) ")
 
 
 def named_period(question: str, now: datetime | None = None) -> Period | None:
-    lowered = question.lower()
+    """Return the first time that the question names, or the range of which that is an end."""
+    now, lowered = now or datetime.now(), question.lower()
+    if (period := _first_named(lowered, now)) is None:
+        return None
+    (head, _, tail), (start, end) = lowered.partition(period.phrase), period.spans[0]
+    if edge := _opens_range.search(head[-20:]):
+        span = {"before": (0, start), "until": (0, end)}.get(edge[1], (start, max(end, now.timestamp())))
+        return Period(edge[0] + period.phrase, [span])
+    if (joint := _joins_range.match(tail)) and (last := _first_named(tail, now)):
+        phrase = period.phrase + joint[0] + last.phrase
+        # Either end may leave the year to the other.
+        spans = [(a, b) for a, _ in period.spans for _, b in last.spans if 0 < b - a < _UNIT_SECONDS["year"]]
+        if phrase in lowered and spans:
+            return Period(phrase, spans)
+    return period
+
+
+def _first_named(lowered: str, now: datetime) -> Period | None:
     for pattern, resolve in _PATTERNS:
         for found in pattern.finditer(lowered):
             try:
-                spans = resolve(found, now or datetime.now())
+                spans = resolve(found, now)
             except (ValueError, OverflowError, OSError):
                 continue  # shaped like a date, but none: February 31
             if spans:

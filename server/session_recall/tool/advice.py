@@ -1,6 +1,5 @@
 """Says what a thin retrieval lacks, and what the caller can do about it."""
 
-from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import PureWindowsPath
 
@@ -10,7 +9,6 @@ from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.search.strength import Verdict
 from session_recall.stores.base import Preference, Scope
-from session_recall.text.dates import local_time
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool.call import Call
@@ -39,9 +37,7 @@ async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, be
         if best and not is_within:
             notes.append(hint("outside_period"))
         if verdict.strength != "strong" or not is_within:
-            start, end = period.spans[0]
-            after, before = local_time(start).date(), local_time(end - 1).date() + timedelta(1)
-            notes.append(hint("browse_period", after=after, before=before))
+            notes.append(hint("browse_period", **period.filter_dates(best.anchor.message.at if best else 0)))
     return " ".join(filter(None, notes)) or None
 
 

@@ -39,7 +39,7 @@ async def conversations(
     """Return a page of `count` hits or, given `end`, as many pages of that size as reach it."""
     search = await prepare(call, call.filters)
     if call.caller:
-        search.hidden, search.being_asked = await _live_turns(call, call.caller.session_id)
+        search.hidden, search.being_asked = await live_turns(call, call.caller.session_id)
     hits, has_more = await search.conversations(count, end or offset + count, most_passages)
     return await _found(call, search, hits[offset:], has_more, next(iter(hits), None))
 
@@ -86,7 +86,7 @@ async def highlighter(call: Call) -> Highlighter:
     return terms.highlighter(shares, [False] * len(shares))
 
 
-async def _live_turns(call: Call, live_session: str | None) -> tuple[dict[int, int], dict[int, int]]:
+async def live_turns(call: Call, live_session: str | None) -> tuple[dict[int, int], dict[int, int]]:
     """Return, as positions by session, the turns that the caller has in context, and those that it may have.
 
     A client may write its call to the transcript only after our reply. So an open question counts as calling

@@ -17,7 +17,7 @@ _invokes_memory = regex(
 )
 _opens_question = regex(r"(?:tell me )?(?:wh(?:at|y|ich|ere|en|o)|how)|did|remind me|do you re")
 _is_open_or_past = regex(r"(?:^|[,:] )(?:wh(?:at|y|ich|ere|en|o)|how)\b|\b(?:did|was|were|had)(?:n't)?\b")
-_is_english = regex(r"\b(?:the|it|is|are|we|you|that|and)\b")
+_is_english = regex(r"\b(?:the|it|is|are|we|you|that|and|should|does)\b")
 # A request for work or for an opinion is about what comes next, even when it is put as a question.
 _looks_ahead = regex(
     r"\b(?:(?:can|could|would|will|should|shall)(?:n't|'t)? (?:you|we|i)|let's|please|what about|how about"
@@ -31,9 +31,9 @@ _reports_error = regex(
     re.IGNORECASE,
 )
 _compiler_line = regex(r"(?<!\S)\S{1,200}\.[a-z]\w{0,5}(?:(?::\d+){2}|\(\d+,\d+\)): \S.*")
-# Every failure of a script ends in the same such line.
-_only_a_status = regex(
-    r"\bexit(?:ed with)?(?: non-zero)? (?:exit )?(?:code|status):? \d+\W*$|\btask failed$|\] Error \d+$",
+# Every failure of a script ends with the same status, and a format such as `%w` is the code that would report one.
+_tells_no_error = regex(
+    r"\bexit(?:ed with)?(?: non-zero)? (?:exit )?(?:code|status):? \d+\W*$|\btask failed$|\] Error \d+$|%[wvsq]\b",
     re.IGNORECASE,
 )
 
@@ -78,7 +78,7 @@ def _error(prompt: str) -> str | None:
     if found := _compiler_line.search(prompt):
         return found[0][:_LONGEST_ERROR].strip()
     for line in reversed(prompt.splitlines()):
-        if (found := _reports_error.search(line)) and not _only_a_status.search(line):
+        if (found := _reports_error.search(line)) and not _tells_no_error.search(line):
             start = line.rfind(" ", 0, found.start() + 1) + 1 if found[0].endswith(": ") else 0
             error = line[start : start + _LONGEST_ERROR].strip()
             if len(error) >= _SHORTEST_ERROR:

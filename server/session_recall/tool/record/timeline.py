@@ -5,13 +5,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from session_recall.model.caller import Caller
-from session_recall.model.events import EventFilters, EventKind
+from session_recall.model.events import END, EventFilters, EventKind
 from session_recall.model.replies import Event, TimelineReply
 from session_recall.model.stored import StoredSession
 from session_recall.model.transcript import BACKGROUND_SOURCES, EVERY_ROLE
 from session_recall.search.strict import messages_matching
-from session_recall.stores.base import Scope
+from session_recall.stores.base import Scope, Stretch
 from session_recall.text import paths, repositories
+from session_recall.text.dates import named_period
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool import budget, retrieve
@@ -45,6 +46,9 @@ async def timeline(call: Call) -> TimelineReply:
     )
     if stored and "prompt" in wanted.kinds and evidence.names_a_pull_request(call):
         reply.hint = hint("commit_only_seen")
+    if asked.after is None and asked.before is None and (period := named_period(asked.query or "")):
+        unapplied = hint("date_not_applied", **period.filter_dates())
+        reply.hint = " ".join(filter(None, (reply.hint, unapplied)))
     chars = call.budget(budget.LIST_CHARS)
     if total > 1 and not asked.offset and chars >= budget.FAST_CHARS:
         reply.by_kind = {"prompt" if kind == "task" else kind: count for kind, count in tally.by_kind.items()}
@@ -76,10 +80,21 @@ async def events_asked_for(call: Call) -> EventFilters:
         return replace(wanted, kinds=("commit", "pull_request"), messages={event.message for event in made})
     scope = Scope(replace(filters, file=None), frozenset(EVERY_ROLE))
     matching = [await messages_matching(call.index, text, scope) for text in (asked.query, *asked.also)]
-    messages = set[int]().union(*matching)
+    messages = set[int]().union(*matching) - (set() if anchors else await _live_prompts(call))
     return replace(
         wanted, messages=messages if wanted.messages is None else messages.intersection(wanted.messages)
     )
+
+
+async def _live_prompts(call: Call) -> set[int]:
+    """Return the prompts that the caller has in context. Asking how often something came up is no further time."""
+    hidden = (await retrieve.live_turns(call, call.caller.session_id))[0] if call.caller else {}
+    stretches = [Stretch(session, position - 1, END, ("user",)) for session, position in hidden.items()]
+    return {
+        prompt.id
+        for each in stretches
+        for prompt in await call.archive.read(each, _MOST_EVENTS, backwards=True)
+    }
 
 
 async def _in_every_checkout(call: Call, wanted: EventFilters) -> EventFilters | None:
