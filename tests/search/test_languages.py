@@ -143,6 +143,12 @@ async def test_a_word_of_one_character_counts(tmp_path, query, lacking, sentence
     assert (reply["results"][0]["session_id"], reply["results"][0]["match"]) == ("wanted", "all")
 
 
+async def test_one_function_word_does_not_make_english_keywords_german(tmp_path):
+    sessions = talk("a", "The hook has a license."), talk("b", "Die Karte zeigt das Haus nicht mehr an.")
+    async with opened(tmp_path, *sessions) as ask:
+        assert "mit" in (await ask("gemini hook mit license?"))["retrieval"]["missing_terms"]
+
+
 async def test_a_noun_on_a_stop_list_still_chooses_the_result(tmp_path):
     sessions = [
         talk("account", "La cuenta del cliente está bloqueada desde ayer."),

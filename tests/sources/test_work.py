@@ -141,6 +141,15 @@ async def test_what_a_codex_command_prints_after_its_call_has_returned_is_on_rec
         ("commit", "4f2a9c1 Round"),
         ("pull_request", "https://example.com/a/b/pull/3 Round"),
     ]
+    append(
+        path,
+        *codex_call("d", "exec_command", {"cmd": "pytest"}, f"{running}FAILED test_tax.py"),
+        *codex_call("e", "write_stdin", {"session_id": 7}, f"{ended}..."),
+        *codex_call("f", "exec_command", {"cmd": "serve"}, f"{running}listening"),
+        *codex_call("g", "write_stdin", {"session_id": 7}, f"{running}error: no such page"),
+    )
+    assert await timeline(path, query="test_tax") == [("error", "pytest")]
+    assert await timeline(path, query="serve") == [("command", "serve")]
 
 
 @pytest.mark.anyio

@@ -24,6 +24,7 @@ def synced():
         ("npm test | tail -3", "all fine", True),
         ("npm test | grep FAIL", "", True),
         ("npm test | grep pass", "9 passed", True),
+        ("npm test | head", "All checks passed!", True),
         ("npm test | grep Ran", "Ran 9 tests", False),
         ("npm test 2>&1 | head -2", "starting\nloading", False),
         ("npm test", BACKGROUNDED, False),
@@ -56,6 +57,10 @@ async def test_a_rerun_whose_output_a_compaction_took_resolves_nothing(tmp_path)
         ("go test ./...", "go build ./...", True),
         ("npm ci && npm test", "npm ci", True),
         ("go test ./...", COMMIT, True),
+        ("pytest -q", "pip install pytest", True),
+        ("cargo test", "git commit -am 'cargo test still fails'", True),
+        ("git stash && make lint; git stash pop", "git stash drop", True),
+        (COMMIT, "git merge origin/main", True),
     ],
 )
 def test_a_command_still_fails_unless_it_was_run_again_in_some_form(home, failed, later, still_fails):
@@ -103,12 +108,14 @@ def test_what_is_typed_during_work_is_on_that_works_branch_and_a_bare_command_is
 
 def test_an_error_beside_the_answer_is_not_what_the_query_is_about(home):
     work = Work(home, "s").ask("How is the walrus fed?").answer("The walrus is fed clams by the keeper.")
-    work.run("make", "Exit code 1\nwalrus.c: unused variable clams", failed=True).answer("So it is.")
+    work.run("make", "Exit code 1\nwalrus.c: unused variable clams, try sea-ice", failed=True).answer(
+        "So it is."
+    )
     archive = synced()
     (result,) = archive.search("walrus clams keeper").results
     assert "tool" in {passage.role for passage in result.passages[:3]}
     assert result.event is None
-    assert archive.search("walrus unused variable").results[0].event.kind == "error"
+    assert archive.search("walrus: unused variable clams, try the sea-ice").results[0].event.kind == "error"
 
 
 def test_aiders_answer_closes_a_request_although_its_edit_and_commit_follow(home):

@@ -100,8 +100,10 @@ def function_words(query: str, languages: Sequence[str]) -> set[str]:
         return set()
     found = [{word for word in typed if f" {word} " in _function_words_of(each)} for each in languages]
     most = max(found, key=len)
-    is_sentence = query.rstrip().endswith(_QUESTION_MARKS) or (len(most) > 1 and 3 * len(most) >= len(typed))
-    return most if is_sentence and len(most) > len(STOP_WORDS.intersection(typed)) else set()
+    is_question = query.rstrip().endswith(_QUESTION_MARKS)
+    # In plain letters, one such word may be a name: `mit`, `pod`.
+    too_few = max(len(STOP_WORDS.intersection(typed)), 0 if is_question and not query.isascii() else 1)
+    return most if len(most) > too_few and (is_question or 3 * len(most) >= len(typed)) else set()
 
 
 def _script(word: str) -> str:

@@ -14,19 +14,31 @@ _LOOKING = regex(
 )
 _joint = regex(r"&&|\|\||[;\n]")
 _noise = regex(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-quiet)(?!\S)")
+_wrappers = regex(
+    r"(?:(?:sudo|time|timeout \S+|env|npx|bunx|rtk|(?:uv|poetry|pipenv|pdm) run|python3? -m|\w+ exec) )*"
+)
 _LINE_CHARS = 1_000
-# A pipe or a wrapper hides the exit code, but not these.
+_PROGRAM_WORDS = 2
+# A pipe or a wrapper hides the exit code, but not the lines that follow.
+_LOGGED = r"Traceback \(most recent|fatal: |error: |[\w -]{1,70}\.{4,80}Failed\b"
+_NAMES_FAILURE = r"--- FAIL|FAIL(?:ED)?\b|\(fail\) |panic: |error\[\w+\]: |npm (?:ERR!|error)"
+_DIAGNOSTIC = r"\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined)|\S+\.go:\d+:\d+: "
+_VERDICT = (
+    r"(?:=+ | {0,2}Tests?:? +)?[1-9]\d* (?:fail(?:ed|ing)?\b|issues:)|\d+ examples?, [1-9]\d* failure|FAILURES!"
+    r"|Found [1-9]\d* errors?(?:\.(?!.)| in \d| \((?!.*\b0 remaining))|✖ \d+ problems? \([1-9]|(?:BUILD|Build) FAIL"
+    r"|ERROR task failed|g?make: \*\*\* (?!.*Broken pipe)|ninja: build stopped"
+    r"|husky - [\w-]+ (?:script failed|hook exited)"
+)
+# A task runner puts its task's name first. So does a service in its log, where only these two kinds count.
+_TASK = r"(?:\[[\w:.-]+\] )?"
 _failure_line = regex(
-    r"\n\s{0,4}(?:\[[\w:.-]+\] )?(?:(?P<logged>Traceback \(most recent|fatal: |error: )"
-    r"|(?P<verdict>(?:=+ |Tests?: +)?[1-9]\d* (?:fail(?:ed|ing)?\b|issues:)|Found [1-9]\d* errors?\b"
-    r"|ERROR task failed|g?make: \*\*\* |husky - [\w-]+ (?:script failed|hook exited))"
-    r"|--- FAIL|FAIL(?:ED)?\b|\(fail\) |panic: |error\[\w+\]: |npm (?:ERR!|error)|[\w -]{1,70}\.{4,80}Failed\b"
-    r"|\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined)|\S+\.go:\d+:\d+: )"
+    rf"\n[ \t]{{0,4}}(?:(?P<logged>{_LOGGED})|{_NAMES_FAILURE}|{_TASK}(?:{_DIAGNOSTIC}|(?P<verdict>{_VERDICT})))"
 )
 # Tests that pass log the errors that they provoke. A runner's verdict clears those, as does the commit that it guarded.
 _passing_line = regex(
     r"^ {0,6}(?:(?:=+ |Tests:? +)?\d+ pass(?:ed|ing)\b(?!.*\b[1-9]\d* (?:fail|error))|0 fail$|\d+ examples?, 0 failures"
-    r"|OK(?: \(.*\))?$|PASS$|ok  \t|test result: ok\.)",
+    r"|OK(?: \(.*\))?$|PASS$|ok  \t|test result: ok\.|Finished .*target\(s\)|Success: no issues|All checks passed"
+    r"|(?:\[INFO\] )?BUILD SUCCESS|Build succeeded|Passed! )",
     re.MULTILINE,
 )
 _not_run = regex(
@@ -57,6 +69,12 @@ def steps(line: str) -> list[str]:
     pieces = _joint.split(line[:_LINE_CHARS].partition("<<")[0].replace("\\\n", " "))
     bare = (" ".join(_noise.sub("", piece).split()) for piece in pieces)
     return [step for step in bare if step and not step.startswith("#") and not _LOOKING.match(step)]
+
+
+def program(step: str) -> list[str]:
+    """Return the words that say what a step runs, such as `go test`, without any wrapper or option."""
+    words = _wrappers.sub("", step, count=1).split()[:_PROGRAM_WORDS]
+    return words[:1] + [word for word in words[1:] if not word.startswith("-")]
 
 
 def was_not_run(output: str) -> bool:

@@ -39,6 +39,14 @@ def subject_of(entries: Sequence[Entry]) -> str | None:
     return turns.subject(each.text for each in entries[:REACH] if each.role == "user" and each.kind == "turn")
 
 
+def _joined(parts: list[Entry]) -> str:
+    return "\n".join(part.text for part in parts)
+
+
+def _printing(text: str, parts: list[Entry]) -> Entry | None:
+    return next((part for part in parts if text in part.text), None)
+
+
 class Recorder(Struct):
     session: int
     project: str | None
@@ -77,8 +85,7 @@ class Recorder(Struct):
 
     def _of_call(self, index: int, results: dict[int, list[Entry]]) -> Iterator[StoredEvent]:
         call, parts = self.entries[index], results.get(index, [])
-        action, result = tools.action_of(call.tool), parts[-1] if parts else None
-        output = "\n".join(part.text for part in parts)
+        action, result, output = tools.action_of(call.tool), next(iter(parts), None), _joined(parts)
         if action is None:
             if git.opens_request(call.tool or "") and (opened := git.pull_request(call.text, output)):
                 yield self._event("pull_request", index, opened[1], opened[0], result)
@@ -97,8 +104,10 @@ class Recorder(Struct):
             return
         if action == "command":
             line = tools.command_line(call.text)
-            is_failure = is_failure or commands.has_ended_badly(line, output)
-            yield from self._of_command(index, line, result, output, is_failure)
+            # A server that is polled logs errors, and runs on.
+            has_ended = not (parts and commands.is_still_running(parts[-1].text))
+            is_failure = is_failure or commands.has_ended_badly(line, output if has_ended else parts[0].text)
+            yield from self._of_command(index, line, parts, is_failure)
         else:
             is_failure = (
                 is_failure or tools.only_views(call.text) or has_failed(None, output.partition("\n")[0])
@@ -109,25 +118,29 @@ class Recorder(Struct):
                 yield self._event("edit", index, key=path)
 
     def _of_command(
-        self, index: int, line: str, result: Entry | None, output: str, is_failure: bool
+        self, index: int, line: str, parts: list[Entry], is_failure: bool
     ) -> Iterator[StoredEvent]:
-        is_running = result is not None and commands.is_still_running(result.text)
+        output = _joined(parts)
+        is_running = any(commands.is_still_running(last.text) for last in parts[-1:])
         if is_failure:
-            yield self._event("error", index, line[:_COMMAND_CHARS], result=result)
+            telling = next((part for part in parts if commands.has_ended_badly(line, part.text)), parts[-1])
+            yield self._event("error", index, line[:_COMMAND_CHARS], result=telling)
         else:
             is_unseen = is_running or (
-                commands.hides_its_end(line, output) if result else self._is_cut_off(index)
+                commands.hides_its_end(line, output) if parts else self._is_cut_off(index)
             )
             yield self._event("command", index, line[:_COMMAND_CHARS], UNSEEN if is_unseen else None)
         for commit in dict.fromkeys(git.commits(line, output, has_failed=is_failure)):
             name = commit.hash or self._hash_shown_later(index, commit.subject)
             if name or not is_running:
-                event = self._event("commit", index, commit.subject, name, result)
+                event = self._event(
+                    "commit", index, commit.subject, name, _printing(commit.hash or "", parts)
+                )
                 yield event._replace(branch=commit.branch or event.branch)
         if repository := git.repository_pushed_to(line, output):
             yield self._event("push", index, key=repository)
         if git.opens_request(line) and (opened := git.pull_request(line, output)):
-            yield self._event("pull_request", index, opened[1], opened[0], result)
+            yield self._event("pull_request", index, opened[1], opened[0], _printing(opened[0], parts))
 
     def _hash_shown_later(self, index: int, subject: str) -> str | None:
         later = self.entries[index + 1 : index + 1 + REACH]

@@ -23,7 +23,7 @@ _reported = regex(r"^Commit ([0-9a-f]{7,64}) (.*)", re.MULTILINE)
 _message = regex(
     r"<<-?\s*\W?\w+\W?[^\n]*\n\s*(.+)|(?:\s-\w*m|--message)[ =]*(?:\"(?!\$\()([^\"\n]+)|'([^'\n]+))"
 )
-_here_document = regex(r"(<<-?\s*\W?(\w+).*)(?:\n.*)*?\n\s*\2\b")
+_written_out = regex(r"(\b(?:cat|tee) [^\n<]{0,200}<<-? ?\W?(\w+).*)(?s:.*?)(?:\n[\t ]*\2\b|\Z)")
 _nothing_made = regex(r"nothing (?:added )?to commit|no changes added to commit")
 _pushed_to = regex(r"^To (\S+[:/]\S+)$", re.MULTILINE)
 _pushed_tip = regex(r"^[ +]*[0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +\S+ -> ", re.MULTILINE)
@@ -42,14 +42,14 @@ class Commit(NamedTuple):
 
 def commits(line: str, output: str, *, has_failed: bool) -> list[Commit]:
     """Return the commits that a command made. A later step of its line may have failed."""
-    if not may_commit(line):
+    if not _may_commit.search(line):
         return []
     if printed := _made.findall(output):
         return [
             Commit(name, subject.strip(), None if " " in branch else branch)
             for branch, name, subject in printed
         ]
-    asked = _commits.search(_here_document.sub(lambda found: found[1].ljust(len(found[0])), line))
+    asked = _commits.search(_written_out.sub(lambda found: found[1].ljust(len(found[0])), line))
     if not asked or has_failed or _nothing_made.search(output):
         return []
     # With --quiet, or behind a wrapper, git does not name the commit.
@@ -89,12 +89,8 @@ def subject_shown(name: str, output: str) -> str | None:
     return _first_group(found) or None
 
 
-def may_commit(line: str) -> bool:
-    return _may_commit.search(line) is not None
-
-
 def may_move_head(line: str) -> bool:
-    return may_commit(line) or _switches.search(line) is not None
+    return bool(_may_commit.search(line) or _switches.search(line))
 
 
 def tip_pushed(line: str, output: str) -> str | None:

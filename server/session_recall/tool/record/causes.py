@@ -9,7 +9,7 @@ from session_recall.model.transcript import PROSE
 from session_recall.stores.base import Archive, Stretch
 from session_recall.text.shortening import shorten
 from session_recall.tool.call import Call
-from session_recall.work import commands, git, turns
+from session_recall.work import commands, turns
 
 PROMPTS_BACK = 4
 # How many later commands are looked through for the one that passed.
@@ -17,7 +17,8 @@ _COMMANDS_AHEAD = 100
 _TURNS_AHEAD = 12
 _DIAGNOSIS_CHARS = 80
 _FILES_NAMED = 5
-_PROGRAM_WORDS = 2
+# One of these that stops at a conflict ends with a commit.
+_MAY_CONFLICT = [["git", name] for name in ("merge", "pull", "rebase", "cherry-pick", "revert")]
 
 
 async def requests(
@@ -49,17 +50,14 @@ async def outcomes(archive: Archive, prompts: Sequence[StoredEvent]) -> list[Sto
 
 async def may_be_mended(archive: Archive, error: StoredEvent) -> bool:
     """Return whether what the command was for ran again and reported no failure, with any arguments or wrapper."""
-    aim = commands.steps(error.text)[-1]
-    later = {step for each in await _commands_after(archive, error) for step in commands.steps(each.text)}
-    # A merge that stopped at a conflict ends with a commit.
-    if git.may_commit(aim) and any(map(git.may_commit, later)):
+    programs = list(map(commands.program, commands.steps(error.text)))
+    # Steps of git around another program only save its work, or set it aside.
+    aim = ([each for each in programs if each[0] != "git"] or programs)[-1]
+    steps = [step for each in await _commands_after(archive, error) for step in commands.steps(each.text)]
+    later = list(map(commands.program, steps))
+    if aim in _MAY_CONFLICT and ["git", "commit"] in later:
         return True
-    return any(_runs(step, aim) or _runs(aim, step) for step in later)
-
-
-def _runs(step: str, other: str) -> bool:
-    program = " ".join(other.split()[:_PROGRAM_WORDS])
-    return f" {program} " in f" {step} "
+    return any(each[: len(aim)] == aim[: len(each)] for each in later)
 
 
 async def _passing(archive: Archive, error: StoredEvent) -> StoredEvent | None:

@@ -142,8 +142,10 @@ def _has_answer(found: Found) -> bool:
 
 
 def _has_all_asked(found: Found, text: str) -> bool:
-    plan, marked = found.search.plan, found.highlighter.terms_in(text)
-    return marked.issuperset(np.flatnonzero(_telling_terms(plan, plan.query.text)).tolist())
+    plan, marked, written = found.search.plan, found.highlighter.terms_in(text), set(words(text))
+    # The pieces of a compound are not marked where the whole is.
+    asked = np.flatnonzero(_telling_terms(plan, plan.query.text)).tolist()
+    return all(term in marked or written.issuperset(plan.terms[term].term.words) for term in asked)
 
 
 def _judge_maker(found: Found, named: list[StoredEvent]) -> None:
