@@ -203,8 +203,11 @@ async def test_a_recap_is_its_viewers_and_goes_with_its_conversation(store):
     await send(store, "ann", SECRET)
     cache = store.recaps("ann")
     assert await cache.get("k") is None
-    await cache.put("k", (await listed(store, "ann"))["s2"].conversation, "recap")
+    conversation = (await listed(store, "ann"))["s2"].conversation
+    await cache.put("k", conversation, "recap")
     assert await cache.get("k") == "recap"
     assert await store.recaps("bob").get("k") is None
     await store.take("ann", Batch(LAPTOP, forget=[key(SECRET)]))
     assert await cache.get("k") is None
+    await cache.put("late", conversation, "recap")
+    assert await cache.get("late") is None

@@ -73,6 +73,20 @@ async def test_forgetting_what_an_exclusion_has_withdrawn_still_takes_the_other_
     assert await hub.sizes("ann") == {"s2": 2}
 
 
+async def test_a_new_token_keeps_what_the_machine_has_withdrawn(hub):
+    laptop, desktop = hub.machine("ann").write(SHORT), hub.machine("ann", "desktop").write(LONG)
+    for machine in (laptop, desktop):
+        await to_thread(machine.push)
+    laptop.configure(exclude={"projects": ["shop"]})
+    await to_thread(laptop.push)
+    await to_thread(hub.run, "remove-user", "ann")
+    hub.tokens["ann"] = (await to_thread(hub.run, "add-user", "ann")).out.strip()
+    laptop.configure(hub={"token": hub.tokens["ann"]}, exclude={"projects": ["shop"]})
+    await to_thread(laptop.run, "forget", "s1", "--yes")
+    await to_thread(laptop.push)
+    assert await hub.sizes("ann") == {}
+
+
 async def test_an_exclusion_withdraws_a_session_until_it_is_lifted(hub):
     laptop = hub.machine("ann").write(SHORT, DIARY)
     for settings, sizes in (({}, 2), ({"exclude": {"projects": ["diary"]}}, 1), ({}, 2)):

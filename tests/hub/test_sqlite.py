@@ -2,7 +2,8 @@
 
 import lzma
 import shutil
-from contextlib import aclosing
+import sqlite3
+from contextlib import aclosing, closing
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from session_recall.services.hub import stores
 from session_recall.services.hub.stores import copy_all, move
 from session_recall.stores.sqlite.hub.ledger import Ledger
 from session_recall.stores.sqlite.hub.store import SqliteHub
+from session_recall.tool.record.timeline import timeline
 
 # Ann has pushed SHOP, which she shares, and DEAL.
 LEDGER_FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "ledger-format-1.db.xz"
@@ -83,6 +85,12 @@ async def test_views_are_made_again_from_the_ledger(sqlite, tmp_path):
     await sqlite.aclose()
     shutil.rmtree(tmp_path / "first" / "views")
     assert (await ask(sqlite, "bob", query="pelican")).count == 1
+
+
+async def test_a_view_finds_its_events_again_at_the_first_read_after_an_upgrade(sqlite, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "first/views" / b"ann".hex() / "archive.db")) as view:
+        view.executescript("DELETE FROM events; UPDATE meta SET value = '[1, null]' WHERE name = 'recorded'")
+    assert (await ask(sqlite, "ann", timeline)).total == 2
 
 
 async def test_views_follow_a_restored_ledger(sqlite, tmp_path):

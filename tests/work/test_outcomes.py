@@ -153,3 +153,9 @@ async def test_asking_how_often_an_error_came_is_not_a_further_time(tmp_path):
             for caller in (None, Caller(session_id="live"))
         ]
     assert totals == [2, 1]
+
+
+def test_the_commits_of_one_command_keep_their_order(home):
+    printed = "[main 2222222] First\n[main 9999999] Second\n[main 5555555] Third"
+    Work(home, "s").ask("Go").run("git cherry-pick a b c", printed).answer("So it is.")
+    assert synced().search().results[0].commits == ["5555555 Third", "9999999 Second", "2222222 First"]

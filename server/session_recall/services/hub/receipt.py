@@ -33,14 +33,20 @@ class Receipt(Struct):
     problem: str | None = None
     withdrawn: dict[str, int] = {}
     """By a copy's key, the hash of its name. Should it be forgotten later, other machines' copies go too."""
+    hub: str = ""
+    """A hash of its address."""
 
     @classmethod
     def load(cls, config: Config) -> "Receipt":
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(_receipt_file(config).read_bytes(), type=cls)
-        return cls()
+        """A new token's receipt takes over what was withdrawn, as of the last push to the same hub."""
+        if receipt := _read(_receipt_file(config)):
+            return receipt
+        others = filter(None, map(_read, config.home.glob("pushed-*.json")))
+        earlier = [each for each in others if each.hub == _digest(config.hub.url)]
+        return cls(withdrawn=max(earlier, key=lambda each: each.pushed_at or 0, default=cls()).withdrawn)
 
     def save(self, config: Config) -> None:
+        self.hub = _digest(config.hub.url)
         _replace(_receipt_file(config), msgspec.json.encode(self))
 
     def of(self, local: Local) -> Acknowledged:
@@ -73,8 +79,17 @@ def this_machine(config: Config) -> Machine:
 def _receipt_file(config: Config) -> Path:
     """Each hub and token has its own, so that a push with a wrong one leaves the usual receipt alone."""
     token = config.hub.token and config.hub.token.get_secret_value()
-    account = hashlib.sha256(repr((config.hub.url, token)).encode()).hexdigest()[:16]
-    return config.home / f"pushed-{account}.json"
+    return config.home / f"pushed-{_digest((config.hub.url, token))}.json"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def _read(file: Path) -> Receipt | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(file.read_bytes(), type=Receipt)
+    return None
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from session_recall.errors import ArchiveError
+from session_recall.model.filters import Filters
 from session_recall.model.pushed import Batch, Holdings, Machine
 from session_recall.model.transcript import Message
 from session_recall.stores.base import Archive, Index
@@ -52,8 +53,10 @@ class OpenSearchHub:
             with leased(cluster, name) as lease:
                 cluster.refresh(*owned)
                 numbers = [each["number"] for each in cluster.scan("ledgers", equal("owner", name), "number")]
-                cluster.erase(["recaps"], any_of(equal("viewer", name), among("conversation", numbers)))
+                recaps = any_of(equal("viewer", name), among("conversation", numbers))
+                cluster.erase(["recaps"], recaps)
                 cluster.erase(owned, equal("owner", name))
+                cluster.erase(["recaps"], recaps)  # One may have been written meanwhile.
                 lease.account.machines, lease.account.unsettled = [], []
             cluster.erase(["users"], equal("name", name))
 
@@ -150,8 +153,14 @@ class _Recaps:
 
     async def put(self, key: str, conversation: int, value: str, /) -> None:
         recap = {"viewer": self._viewer, "conversation": conversation, "value": value}
+        hub, its_own = self._hub, all_of(equal("viewer", self._viewer), equal("conversation", conversation))
         try:
-            await self._hub._put(Change("recaps", name_for(self._viewer, key), recap))
+            await hub._put(Change("recaps", name_for(self._viewer, key), recap))
+            # The conversation may have been forgotten while the model was writing.
+            if not await hub.read(
+                self._viewer, lambda archive, _: archive.conversation(conversation, Filters())
+            ):
+                await hub._writing(lambda: hub._cluster.erase(["recaps"], its_own))
         except ArchiveError as error:
             _log(error)
 

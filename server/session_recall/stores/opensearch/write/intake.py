@@ -144,6 +144,8 @@ class Intake:
         if self._stale:
             cluster.erase(["recaps"], among("conversation", self._stale_recaps))
             cluster.erase([name for name in DERIVED if name != "events"], self._older(self._stale))
+            # A recap that was being written meanwhile still found its conversation.
+            cluster.erase(["recaps"], among("conversation", self._stale_recaps))
         if self._stale_events:
             cluster.erase(["events"], self._older(self._stale_events))
         if names := self._ledgers.lost_chunks | self._half_done:

@@ -18,13 +18,14 @@ from session_recall.stores.sqlite.index.index import SqliteIndex
 from session_recall.stores.sqlite.read.reader import Reader, Snapshot
 from session_recall.stores.sqlite.recaps import RecapCache
 from session_recall.stores.sqlite.repair.rebuild import rebuild
+from session_recall.stores.sqlite.repair.recording import is_recorded
 from session_recall.stores.sqlite.write.writer import Writer
 
 T = TypeVar("T")
 
 
 class _ViewBehindError(Exception):
-    """A view lacks a change, as after a kill or when its user is new."""
+    """A view lacks a change, as after a kill or an upgrade, or when its user is new."""
 
 
 class SqliteHub:
@@ -72,7 +73,7 @@ class SqliteHub:
             return await work(view.ViewArchive(snapshot), await SqliteIndex.of(snapshot, None))
 
         async def if_current(snapshot: Snapshot) -> T:
-            if snapshot.meta.get(view.REVISION) != due:
+            if snapshot.meta.get(view.REVISION) != due or not is_recorded(snapshot.meta):
                 raise _ViewBehindError
             return await on_view(snapshot)
 

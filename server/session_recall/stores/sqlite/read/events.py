@@ -62,7 +62,7 @@ class EventReader:
         found = await self._snapshot.rows(
             f"SELECT {_COLUMNS.format('max(v.position)')} FROM json_each(?) j CROSS JOIN json_each(?) k "
             "CROSS JOIN events v ON v.session = j.value AND v.kind = k.value "
-            "GROUP BY v.session, v.kind, coalesce(v.key, v.position) ORDER BY v.at, 3",
+            "GROUP BY v.session, v.kind, coalesce(v.key, v.position) ORDER BY v.at, 3, v.number",
             (as_json(sessions), as_json(kinds)),
         )
         return list(map(StoredEvent._make, found))

@@ -23,12 +23,12 @@ def sweep(
     `mark` names the entry of `meta` that holds the version, and the last session reached or null after all.
     `apply` returns how many characters it read, and `conclude` runs in the last batch.
     """
-    if _reached(writer, mark, version) is None:
+    if reached_by(version, writer.get(mark)) is None:
         return False
     while True:
         with writer.batch() as batch:
             # Read under the lock, since another process may be at it too.
-            if (reached := _reached(writer, mark, version)) is None:
+            if (reached := reached_by(version, writer.get(mark))) is None:
                 return True
             reached = _apply_after(writer, batch, reached, apply)
             if reached is None and conclude:
@@ -39,8 +39,9 @@ def sweep(
             progress(*writer.db.execute(query, (reached,)).fetchone())
 
 
-def _reached(writer: Writer, mark: str, version: int) -> int | None:
-    applied, reached = json.loads(writer.get(mark) or "[0, 0]")
+def reached_by(version: int, entry: str | None) -> int | None:
+    """Return the last session that this version has reached, by its entry in `meta`, or None if none is left."""
+    applied, reached = json.loads(entry or "[0, 0]")
     if applied == version:
         return None if reached is None else int(reached)
     return 0 if applied < version else None
