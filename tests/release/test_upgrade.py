@@ -153,9 +153,9 @@ def test_events_that_older_rules_found_are_found_again_without_the_transcript(ho
     right, index = archive.rows("SELECT * FROM events"), archive.rows("SELECT * FROM prose_index_data")
     archive.rows("UPDATE events SET kind = 'error' WHERE kind = 'command'")
     archive.rows("UPDATE meta SET value = ? WHERE name = 'recorded'", mark)
-    assert archive.search(mode="browse").results[0].unfinished == ["Still failing: git commit -am Basket"]
+    assert "error" in archive.search("basket", mode="timeline").by_kind
     archive.sync()
-    assert archive.search(mode="browse").results[0].unfinished is None
+    assert "error" not in archive.search("basket", mode="timeline").by_kind
     assert archive.rows("SELECT * FROM events") == right
     assert archive.rows("SELECT * FROM prose_index_data") == index
     archive.check()

@@ -252,6 +252,12 @@ async def test_a_version_is_found_with_or_without_its_v(tmp_path, written, typed
     assert f">>>{written}<<<" in top["snippet"]
 
 
+async def test_a_version_that_only_a_file_has_is_found_despite_lookalikes_elsewhere(tmp_path):
+    files = [output(f"## 0.0.1, build {n}", tool="read_file") for n in range(40)]
+    async with opened(tmp_path, talk("file", "Read it.", *files), talk("address", "Use 127.0.0.1.")) as ask:
+        assert await ask.ids('"0.0.1"') == ["file"]
+
+
 @pytest.mark.parametrize("query", ["2.2.0", "v2.2.0", '"2.2.0"'])
 async def test_a_sum_or_a_longer_number_is_not_a_version(tmp_path, query):
     async with opened(tmp_path, talk("sum", "So 2 - 2 = 0, as in 1.2.2.0 too.")) as ask:

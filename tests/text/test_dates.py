@@ -71,6 +71,14 @@ def test_an_unclear_filter_is_refused(typed):
         ("since last month", "2025-08-12", "2025-06-30"),
         ("the week before Feb 10", "2025-02-10T12:00", "2024-11-01"),
         ("the day before yesterday", "2025-08-11T12:00", "2025-08-12T12:00"),
+        ("on 3 March 2 times", "2025-03-03T12:00", "2025-03-02T12:00"),
+        ("from August 11 to August 15", "2025-08-12", "2025-08-10"),
+        ("before August 20", "2025-08-12", "2025-08-21"),
+        ("since August 20", "2024-12-01", "2024-08-19"),
+        ("since Feb 1 until Feb 10", "2025-02-09", "2025-03-01"),
+        ("on March 5 and March 3", "2025-03-05T12:00", "2024-09-01"),
+        ("from 2024-01-01 to 2025-06-01", "2025-05-01", "2025-07-01"),
+        ("two days before March 3", "2025-03-03T12:00", "2024-11-01"),
         ("in 2023", "2023-12-31", "2024-01-01"),
     ],
 )
@@ -83,7 +91,16 @@ def test_a_question_names_a_period(phrase, inside, outside):
 
 
 @pytest.mark.parametrize(
-    "text", ["it may fail", "this may fail", "they march on", "in 2048 bytes", "February 31", "in dec"]
+    "text",
+    [
+        "it may fail",
+        "this may fail",
+        "they march on",
+        "in 2048 bytes",
+        "February 31",
+        "in dec",
+        "before 0001-01-02",
+    ],
 )
 def test_words_shaped_like_dates_name_none(text):
     assert named_period(text, NOW) is None

@@ -127,6 +127,7 @@ async def test_a_date_in_words_beside_a_phrase_is_a_date(tmp_path):
     sessions = [talk(f"s{n}", "The hook chaining works.", at=day(n)) for n in (0, 20, 40)]
     async with opened(tmp_path, *sessions) as ask:
         assert (await ask.ids('"hook chaining" March 23 2025'))[0] == "s20"
+        assert await ask.ids('"hook chaining" walrus today') == []
         assert "not from the time" in (await ask('"hook chaining" yesterday'))["retrieval"]["hint"]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from histories import call, contents, filler, opened, output, said, talk
+from histories import call, compaction, contents, filler, opened, output, said, talk
 
 ANCHOR = "The kiln thermostat was wired backwards."
 REPEATED = "Please carry on with the plan, and do not stop to ask."
@@ -19,6 +19,7 @@ def noise(tag):
         *lead_in(f"I'll run the {tag} tests.\n"),
         *lead_in(f"现在让我先检查一下这个目录里的 {tag} 配置文件。"),
         *lead_in(f"Now I need to update every caller of the {tag} helper in the other packages."),
+        *lead_in(f"Now I have the full picture. Let me change the {tag}."),
         said("user", "/clear"),
         said("user", "[Request interrupted by user for tool use]"),
         said("user", f"<local-command-stdout>Set model to {tag}</local-command-stdout>"),
@@ -77,6 +78,24 @@ async def test_a_short_turn_that_says_something_is_kept(tmp_path, turns):
     async with opened(tmp_path, talk("a", ANCHOR, *turns, said("user", "Thanks."))) as ask:
         window = await ask.window("thermostat")
     assert contents(window["messages"]) == [ANCHOR, turns[0].text, "Thanks."]
+
+
+async def test_a_compactions_summary_beside_the_anchor_is_cut_and_can_be_read_whole(tmp_path):
+    retold = "So far, the relay was replaced. " * 100 + "Done."
+    async with opened(tmp_path, talk("a", ANCHOR, compaction(retold), "Go on.")) as ask:
+        summary = (await ask.window("thermostat"))["messages"][1]
+        assert (len(summary["content"]), summary["truncated"]) == (400, True)
+        assert retold in contents((await ask.window(around_message_id=summary["id"]))["messages"])
+        assert (await ask.top("relay"))["passages"][0]["kind"] == "summary"
+
+
+async def test_a_window_with_no_room_for_a_neighbour_does_not_say_to_anchor_on_one(tmp_path):
+    async with opened(
+        tmp_path, talk("a", *(f"{turn} " * 30 for turn in (*filler(2), ANCHOR, *filler(2, "task"))))
+    ) as ask:
+        reply = await ask("thermostat", mode="guided", max_chars=1_700)
+    assert (reply["windows"][0]["more_after"], len(reply["windows"][0]["messages"])) == (True, 1)
+    assert "raise max_chars" in reply["truncated"]
 
 
 async def test_repeated_text_is_shown_once_but_each_yes_is_kept(tmp_path):

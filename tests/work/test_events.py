@@ -57,6 +57,7 @@ def test_results_that_come_out_of_order_or_not_at_all_reach_their_own_calls(home
         ("make 2>&1 | tail -1", "make: *** [all] Error 2", True),
         ("go test -v | tail", "pay_test.go:2: as expected: exit status 1\nPASS", False),
         ("go test && make", "PASS\nexit status 1", True),
+        ("tsc | tail -2", "Found 1 error in src/a.ts:3\r\n", True),
         ("gradle build | tail", "BUILD FAILED in 3s", True),
         ("mvn test | tail", "[INFO] BUILD FAILURE", True),
         ("vitest run | tail", "x\n      Tests  1 failed | 3 passed (4)", True),

@@ -287,6 +287,35 @@ def test_a_brief_keeps_a_short_goal_and_a_short_reason_and_tells_answers_apart(h
     assert "- user: In one release; Never drop columns (for now); Yes" in brief
 
 
+def test_a_brief_takes_an_answered_command_for_its_goal_and_no_report_or_question_for_a_decision(home):
+    work = (
+        Work(home, "s").ask("/model opus").ask("/review 167").answer("Should I split it, because it is long?")
+    )
+    work.ask("It only logs the score but it is not updated in the table").answer("So it does.")
+    work.ask("ok, let's keep the score in the old table").answer("Kept.")
+    work.ask("Die alte Tabelle bleibt, und das ist auch gut so").answer("Gut.").ask("thanks").answer("Bye.")
+    (archive := Archive()).sync()
+    lines = [line.partition(" [#")[0] for line in archive.search(view="brief").windows[0].brief.splitlines()]
+    assert lines[2:6] == [
+        "Goal: /review 167",
+        "Decisions:",
+        "- user: ok, let's keep the score in the old table",
+        "- user: Die alte Tabelle bleibt, und das ist auch gut so",
+    ]
+
+
+def test_an_explanation_before_a_question_to_the_user_is_an_answer(home):
+    work = (
+        Work(home, "s")
+        .ask(GOAL)
+        .answer("The key is not reused.")
+        .use("AskUserQuestion", "Asked", question="Fix?")
+    )
+    work.ask("yes").answer(OUTCOME)
+    (archive := Archive()).sync()
+    assert [event.outcome for event in events(archive)] == ["The key is not reused.", OUTCOME]
+
+
 def test_a_long_session_is_briefed_within_the_limit_and_read_in_turns_from_either_end(home):
     work = Work(home, "long")
     for number in range(60):

@@ -52,15 +52,14 @@ async def test_a_rerun_whose_output_a_compaction_took_resolves_nothing(tmp_path)
     [
         ("timeout 5 go test ./...", "go test ./pay", False),
         ("pytest", "uv run pytest -x", False),
-        (f"git add pay.go && {COMMIT}", COMMIT, False),
         ("git fetch && git merge origin/main", "git commit --no-edit", False),
         ("go test ./...", "go build ./...", True),
         ("npm ci && npm test", "npm ci", True),
         ("go test ./...", COMMIT, True),
         ("pytest -q", "pip install pytest", True),
+        ("python3 build.py", "python3 -c 'print(1)'", True),
         ("cargo test", "git commit -am 'cargo test still fails'", True),
         ("git stash && make lint; git stash pop", "git stash drop", True),
-        (COMMIT, "git merge origin/main", True),
     ],
 )
 def test_a_command_still_fails_unless_it_was_run_again_in_some_form(home, failed, later, still_fails):
@@ -75,12 +74,25 @@ def test_a_command_still_fails_unless_it_was_run_again_in_some_form(home, failed
         (f"{COMMIT} | tail", "husky - pre-commit script failed (code 1)"),
         (COMMIT, BACKGROUNDED),
         (COMMIT, f"Permission to use Bash with command {COMMIT} has been denied."),
+        (f"python3 - <<EOF\nprint('{COMMIT}')\nEOF", ""),
         (f"cat > release.sh <<'EOF'\nset -e\n{COMMIT}\nEOF", ""),
     ],
 )
 def test_a_commit_that_was_rejected_unfinished_or_only_written_down_is_none(home, command, printed):
     Work(home, "s").ask("Go").run(command, printed).answer("So it is.")
     assert synced().search().results[0].commits is None
+
+
+def test_a_refusal_of_git_stands_only_until_it_is_tried_again_or_answered_for(home):
+    Work(home, "open").ask("Go").run(f"git add a && {COMMIT}", FAILURE, failed=True).run(
+        "git -C x add b", "ok"
+    )
+    Work(home, "again").ask("Go on").run(f"git add a && {COMMIT}", FAILURE, failed=True).run(COMMIT, "ok")
+    Work(home, "told").ask("Do").run(COMMIT, FAILURE, failed=True).answer("A hook had made the commit.")
+    failing = [
+        card.session_id for card in synced().search().results if "Still failing" in str(card.unfinished)
+    ]
+    assert failing == ["open"]
 
 
 def test_a_commit_after_a_written_script_is_one(home):
@@ -134,13 +146,14 @@ def test_aiders_answer_closes_a_request_although_its_edit_and_commit_follow(home
 def test_a_timeline_tells_errors_apart_by_their_code_and_says_that_a_date_is_no_filter(home):
     work = Work(home, "s").ask("Go")
     for code in (1, 137, 1):
-        work.run("make", f"Exit code {code}\n{code + 2} targets were left", failed=True)
+        work.run("make", f"Exit code {code}\nerror: {code + 2} targets were left", failed=True)
     archive = synced()
     totals = {
         query: archive.search(query, mode="timeline").total
-        for query in ("exit code 137", "exit code 9", "9 targets left")
+        for query in ("exit code 137", "exit code 9", "error: 9 targets left")
     }
-    assert totals == {"exit code 137": 1, "exit code 9": 0, "9 targets left": 3}
+    assert totals == {"exit code 137": 1, "exit code 9": 0, "error: 9 targets left": 3}
+    assert archive.search("targets left (0.22s) 12:00:01", mode="timeline").total == 3
     hint = archive.search("targets left on May 4 2025", mode="timeline").hint
     assert "after=2025-05-04 and before=2025-05-05" in hint
 

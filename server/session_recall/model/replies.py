@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from session_recall.model.transcript import Role
+from session_recall.model.transcript import Kind, Role
 
 
 class Part(BaseModel):
@@ -38,6 +38,8 @@ class Quotation(Part):
 
     id: int
     role: Role
+    kind: Kind | None = None
+    """Given where the text is not its role's own words: a compaction's summary, or an attachment."""
     text: str
 
 

@@ -23,6 +23,10 @@ class StoredMessage(Struct, frozen=True):
     call_id: str | None = None
     failed: bool = False
 
+    @property
+    def is_secondhand(self) -> bool:
+        return self.kind in ("summary", "attachment")
+
 
 class StoredSession(Struct, frozen=True):
     key: int

@@ -89,7 +89,7 @@ def parse(
     if is_pasted or _is_pasted(text, tokens, has_operators) or (has_operators and not operators):
         query = _plain(text, [], filler)
         query = replace(query, terms=tuple(dict.fromkeys([*query.terms, *_keyword_phrases(tokens)])))
-    elif has_operators or (marked and not is_sentence and not _has_date_in_words(text)):
+    elif has_operators or (marked and not is_sentence and not _is_phrase_and_date(text)):
         query = _strict(text, tokens)
     else:
         query = _plain(text, marked, filler)
@@ -103,9 +103,10 @@ def parse(
     return query
 
 
-def _has_date_in_words(text: str) -> bool:
-    period = named_period(_quoted.sub(" ", text))
-    return period is not None and not period.is_in_figures
+def _is_phrase_and_date(text: str) -> bool:
+    """Return whether all that stands outside the quotes is a date in words."""
+    period = named_period(rest := _quoted.sub(" ", text).strip().lower())
+    return period is not None and period.phrase == rest and not period.is_in_figures
 
 
 def doubtful_operators(text: str) -> list[str]:

@@ -11,7 +11,8 @@ from session_recall.search.terms import Term
 from session_recall.stores.base import Index, Lookup, Scope
 from session_recall.text.patterns import regex
 
-_code_number = regex(r"(?i)(?:code|status|errno|error|signal|port|http)\W{1,3}(\d+)\b")
+_code = regex(r"(?i)(?:(?:code|status|errno|signal|port|http)\W{1,3}|error )(\d+)\b")
+_version = regex(r"\d+(?:\.\d+){2,}")
 
 
 async def satisfying(index: Index, condition: Clause | Term, scope: Scope) -> tuple[set[int], list[Term]]:
@@ -26,14 +27,11 @@ async def messages_matching(index: Index, text: str, scope: Scope) -> set[int]:
     if condition is None or not query.is_strict:
         required = [term for term in query.terms if term.need == "required"]
         # Counts, durations and line numbers differ from one run to the next. A code or a version does not.
-        codes = _code_number.findall(text)
+        kept = _code.findall(text) + _version.findall(text)
         wordy = [
             term
             for term in required
-            if term.typed
-            or term.spelling
-            or term.label in codes
-            or not "".join(term.words).rstrip("ms").isdigit()
+            if term.typed or term.label in kept or not "".join(term.words).rstrip("ms").isdigit()
         ]
         condition = Clause(
             "AND", tuple((wordy if len(wordy) > 1 else required or query.terms)[:MOST_STRICT_TERMS])

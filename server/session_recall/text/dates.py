@@ -1,5 +1,6 @@
 """Dates as callers type them: in a filter, or in the middle of a question. All in the local zone."""
 
+import math
 import re
 from calendar import isleap
 from collections import Counter
@@ -50,7 +51,7 @@ def parse_moment(text: str, now: datetime | None = None) -> float:
     with suppress(ValueError, OverflowError, OSError):
         return _seconds(datetime.fromisoformat(typed.upper()))
     if (period := _first_named(typed[:100], now)) and period.phrase == typed:
-        return period.spans[0][0]
+        return _begun(period.spans, now)[0][0]
     raise refusal("bad_date", text=text[:40])
 
 
@@ -106,13 +107,12 @@ def _this_or_last(found: re.Match[str], now: datetime) -> list[Span]:
 
 
 def _calendar(found: re.Match[str], now: datetime) -> list[Span]:
-    lead, day, year = found["lead"], found["day_after"] or found["day"], found["year"]
+    lead, day, year = found["lead"], found["day"] or found["day_after"], found["year"]
     # "may" and "march" are verbs too, and "dec" or "mar" may be anything.
     if not (day or year or (lead and found["month"] in _MONTHS and found[0] != "this may")):
         return []
     month = [name[:3] for name in _MONTHS].index(found["month"][:3]) + 1
-    is_ahead = (month, int(day or 1)) > (now.month, now.day)
-    latest = now.year - (is_ahead or (lead == "last" and month == now.month))
+    latest = now.year - (month > now.month or (lead == "last" and month == now.month))
     years = (
         [int(year)] if year else range(latest, latest - (1 if lead in ("last", "this") else _YEARS_BACK), -1)
     )
@@ -144,7 +144,7 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
 ]
 _PATTERNS = [(regex(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PHRASES]
 # "The week before 3 May" is near that day, while "before 3 May" is any earlier time.
-_opens_range = regex(r"(?<!day )(?<!night )(?<!week )(?<!weekend )(?<!month )\b(before|until|since|after) $")
+_opens_range = regex(r"(?P<unit>(?:day|night|week|weekend|month)s? )?\b(?P<edge>before|until|since|after) $")
 _joins_range = regex(r" (?:and|to|until|through|[-–]) ")
 
 
@@ -153,17 +153,30 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
     now, lowered = now or datetime.now(), question.lower()
     if (period := _first_named(lowered, now)) is None:
         return None
-    (head, _, tail), (start, end) = lowered.partition(period.phrase), period.spans[0]
-    if edge := _opens_range.search(head[-20:]):
-        span = {"before": (0, start), "until": (0, end)}.get(edge[1], (start, max(end, now.timestamp())))
-        return Period(edge[0] + period.phrase, [span])
-    if (joint := _joins_range.match(tail)) and (last := _first_named(tail, now)):
-        phrase = period.phrase + joint[0] + last.phrase
-        # Either end may leave the year to the other.
-        spans = [(a, b) for a, _ in period.spans for _, b in last.spans if 0 < b - a < _UNIT_SECONDS["year"]]
-        if phrase in lowered and spans:
-            return Period(phrase, spans)
-    return period
+    (head, _, tail), spans = lowered.partition(period.phrase), _begun(period.spans, now)
+    if joined := _joined(period, tail, now):
+        return joined
+    if not (found := _opens_range.search(head[-20:])) or found["unit"]:
+        return Period(period.phrase, spans)
+    (start, end), phrase = period.spans[0], found[0] + period.phrase
+    if found["edge"] in ("since", "after"):
+        return Period(phrase, [(spans[0][0], max(spans[0][1], now.timestamp()))])
+    return Period(phrase, [(0, start if found["edge"] == "before" else end)]) if start > 0 else None
+
+
+def _joined(first: Period, tail: str, now: datetime) -> Period | None:
+    """Return the range from the first period to one that the rest of the text goes on with."""
+    joint, last = _joins_range.match(tail), _first_named(tail, now)
+    if not (joint and last and tail.startswith(joint[0] + last.phrase)):
+        return None
+    # Where a year is left open, `March 5 and March 3` are two days and not most of a year.
+    longest = 330 * DAY if len(first.spans) * len(last.spans) > 1 else math.inf
+    spans = [(start, end) for start, _ in first.spans for _, end in last.spans if 0 < end - start < longest]
+    return Period(first.phrase + joint[0] + last.phrase, _begun(spans, now)) if spans else None
+
+
+def _begun(spans: list[Span], now: datetime) -> list[Span]:
+    return [span for span in spans if span[0] <= now.timestamp()] or spans
 
 
 def _first_named(lowered: str, now: datetime) -> Period | None:

@@ -11,7 +11,7 @@ import Stemmer
 
 from session_recall.text.english import STOP_TOKENS, STOP_WORDS
 from session_recall.text.patterns import regex
-from session_recall.text.tokens import fold, in_vocabulary, words
+from session_recall.text.tokens import fold, in_vocabulary, tokenise, words
 
 Inflection = tuple[str, str, str]
 """A language, a stem in it, and a word with that stem. Both are folded."""
@@ -36,6 +36,7 @@ _QUESTION_MARKS = ("?", "؟")
 _word = regex(r"(?:[^\W\d_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0b80-\u0bff]){3,40}")
 # Settles most messages without splitting them into words.
 _plainly_english = regex(rb" (?:the|and|you|with) .*? (?:the|and|you|your|with|that) ")
+_foreign_letter = regex(r"(?![\x00-\x7f])[^\W\d_]")
 _other_alphabet = regex("[\u0370-\u0bff]{3}")
 
 
@@ -78,6 +79,11 @@ def inflections(text: str, tokens: Sequence[bytes]) -> list[Inflection]:
                 # The second is for a query that is typed without accents.
                 found |= {(language, stem_in(language, form), folded) for form in {word, folded}}
     return sorted(found)
+
+
+def is_foreign(text: str) -> bool:
+    """Return whether the text has a letter that English lacks, or the function words of another language."""
+    return bool(_foreign_letter.search(text) or _latin_languages(tokenise(text)[:_SAMPLE_BYTES]))
 
 
 def possible_languages(query: str, known: Sequence[str]) -> list[str]:

@@ -30,7 +30,6 @@ _ECHOED_QUERY_CHARS = 200
 _SURELY_SHOWN_CHARS = 4_000
 _FEWEST_CHARS_FOR_AN_EVENT = 2_500
 _TERMS_NAMED = 8
-_SECONDHAND = ("summary", "attachment")
 
 
 async def fast(call: Call) -> SearchReply:
@@ -149,7 +148,7 @@ def result(found: Found, hit: Hit, chars: int = _SNIPPET_CHARS) -> Result:
 def _note(hit: Hit) -> str | None:
     if hit.is_being_asked:
         return hint("just_typed")
-    return hint(f"is_{hit.anchor.message.kind}") if hit.anchor.message.kind in _SECONDHAND else None
+    return hint(f"is_{hit.anchor.message.kind}") if hit.anchor.message.is_secondhand else None
 
 
 def described(session: StoredSession, message: StoredMessage, snippet: str) -> Result:

@@ -104,7 +104,9 @@ def _part(passage: Passage, highlighter: Highlighter, room: int) -> Passage | No
 
 
 def _cost(passage: Passage) -> int:
-    return _QUOTATION_CHARS + len(str(passage.message.id)) + len(encode_basestring(passage.text))
+    message = passage.message
+    kind = len(f'"kind":"{message.kind}",') if message.is_secondhand else 0
+    return _QUOTATION_CHARS + len(str(message.id)) + kind + len(encode_basestring(passage.text))
 
 
 def _runs(passages: list[Passage]) -> list[list[Passage]]:
@@ -123,4 +125,6 @@ def _text(run: list[Passage]) -> str:
 
 
 def _quotation(run: list[Passage]) -> Quotation:
-    return Quotation(id=run[0].message.id, role=run[0].message.role, text=_text(run))
+    message = run[0].message
+    kind = message.kind if message.is_secondhand else None
+    return Quotation(id=message.id, role=message.role, kind=kind, text=_text(run))

@@ -20,6 +20,11 @@ _sentence_end = regex(r"(?<=[.!?])\s+|(?<=[。！？।\n])\s*(?=\S)")
 _announcement = regex(
     r"\b(let me|let['’]s|i['’]ll|i will|need to|^now)\b|让我|我来|([^.。।]|\.\.)$", re.IGNORECASE
 )
+# Such as "Now I have the full picture."
+_readiness = regex(
+    r"\bi (now )?(have|see|understand)\b.{0,30}\b(picture|understanding|context|need|issue|problem)\W*$",
+    re.IGNORECASE,
+)
 
 
 async def window_turns(
@@ -71,6 +76,6 @@ def _says_something(turn: StoredMessage, calling: Container[int], seen: set[str]
 def _has_finding(lead_in: str) -> bool:
     """Return whether a short turn before a tool call does more than announce it, as its last sentence mostly does."""
     *earlier, last = _sentence_end.split(lead_in.strip())
-    if len(" ".join(earlier).encode()) > _SHORTEST_FINDING:
+    if len(" ".join(each for each in earlier if not _readiness.search(each)).encode()) > _SHORTEST_FINDING:
         return True
     return len(last.encode()) >= _SHORTEST_LAST_FINDING and not _announcement.search(last)

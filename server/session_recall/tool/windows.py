@@ -90,7 +90,7 @@ class _Draft(Struct):
         if any(turn.truncated for window in windows for turn in window.messages or ()):
             notes.append(hint("texts_cut"))
         if self.width < self.reply.window and any(each.anchor for each in excerpts):
-            notes.append(hint("window_narrowed", window=self.width))
+            notes.append(hint("window_narrowed", window=self.width) if self.width else hint("window_gone"))
         if not self.has_bookends:
             notes.append(hint("bookends_cut"))
         if offset := next((window.next_offset for window in windows if window.next_offset), None):
@@ -109,7 +109,8 @@ class _Draft(Struct):
     def _window(self, excerpt: Excerpt, chars: int, seen: _Seen) -> Window:
         anchor, sides = excerpt.anchor, self._sides(excerpt)
         before, after = (
-            [self._turn(excerpt, m, chars) for m in side if m.id not in seen.as_neighbour] for side in sides
+            [self._neighbour(excerpt, m, chars) for m in side if m.id not in seen.as_neighbour]
+            for side in sides
         )
         seen.as_neighbour.update(turn.id for turn in (*before, *after))
         middle = []
@@ -135,6 +136,11 @@ class _Draft(Struct):
             more_after=more_after,
             next_offset=self.offset + len(sides[1]) if more_after and not anchor else None,
         )
+
+    def _neighbour(self, excerpt: Excerpt, message: StoredMessage, chars: int) -> Turn:
+        """Beside an anchor, a compaction's summary only retells what came before."""
+        is_retold = excerpt.anchor and message.kind == "summary"
+        return self._turn(excerpt, message, min(chars, _LONGEST_BOOKEND) if is_retold else chars)
 
     def _bookend(
         self, excerpt: Excerpt, turns: list[StoredMessage], chars: int, seen: _Seen

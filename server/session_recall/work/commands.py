@@ -17,6 +17,7 @@ _noise = regex(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-qu
 _wrappers = regex(
     r"(?:(?:sudo|time|timeout \S+|env|npx|bunx|rtk|(?:uv|poetry|pipenv|pdm) run|python3? -m|\w+ exec) )*"
 )
+_interpreter = regex(r"python[\d.]*|node|ruby|perl|php|(?:ba|z)?sh")
 _LINE_CHARS = 1_000
 _PROGRAM_WORDS = 2
 # A pipe or a wrapper hides the exit code, but not the lines that follow.
@@ -25,7 +26,8 @@ _NAMES_FAILURE = r"--- FAIL|FAIL(?:ED)?\b|\(fail\) |panic: |error\[\w+\]: |npm (
 _DIAGNOSTIC = r"\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined)|\S+\.go:\d+:\d+: "
 _VERDICT = (
     r"(?:=+ | {0,2}Tests?:? +)?[1-9]\d* (?:fail(?:ed|ing)?\b|issues:)|\d+ examples?, [1-9]\d* failure|FAILURES!"
-    r"|Found [1-9]\d* errors?(?:\.(?!.)| in \d| \((?!.*\b0 remaining))|✖ \d+ problems? \([1-9]|(?:BUILD|Build) FAIL"
+    r"|Found [1-9]\d* errors?(?:\.(?!\S)| in (?:\d|the same|\S+:\d)| \((?!.*\b0 remaining))"
+    r"|✖ \d+ problems? \([1-9]|(?:BUILD|Build) FAIL"
     r"|ERROR task failed|g?make: \*\*\* (?!.*Broken pipe)|ninja: build stopped"
     r"|husky - [\w-]+ (?:script failed|hook exited)"
 )
@@ -73,8 +75,15 @@ def steps(line: str) -> list[str]:
 
 def program(step: str) -> list[str]:
     """Return the words that say what a step runs, such as `go test`, without any wrapper or option."""
-    words = _wrappers.sub("", step, count=1).split()[:_PROGRAM_WORDS]
-    return words[:1] + [word for word in words[1:] if not word.startswith("-")]
+    words = git.without_options(_wrappers.sub("", step, count=1)).split()[:_PROGRAM_WORDS]
+    is_optioned = words[-1].startswith("-") and not _interpreter.fullmatch(words[0])
+    return words[:1] if is_optioned else words
+
+
+def aim(line: str) -> list[str]:
+    """Return the program that a line is for, if any. Steps of git around another only save its work or set it aside."""
+    programs = list(map(program, steps(line)))
+    return next(reversed([each for each in programs if each[0] != "git"] or programs), [])
 
 
 def was_not_run(output: str) -> bool:

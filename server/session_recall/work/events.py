@@ -78,7 +78,7 @@ class Recorder(Struct):
             each
             for each in self.entries[index + 1 : index + REACH]
             if each.kind not in ("summary", "attachment")
-            and not tools.carries_out_answer(each.tool, each.text)
+            and not tools.may_follow_an_answer(each.tool, each.text)
         )
         after = next(following, None)
         return (after is None or after.role == "user") and not turns.only_leads_in(self.entries[index].text)

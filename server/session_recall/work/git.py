@@ -8,6 +8,7 @@ from session_recall.text import repositories
 from session_recall.text.patterns import regex
 
 _GIT = r"\bgit(?: +-[cC] +\S+| +--[\w=-]+)* +"
+_with_options = regex(_GIT)
 _commits = regex(_GIT + r"commit(?![\w-])(?![^\n|&;]*--(?:dry-run|help))")
 _may_commit = regex(
     _GIT + r"(?:commit|ci|cherry-pick|revert|rebase|merge|am)(?![\w-])|\bgt (?:create|modify)"
@@ -23,7 +24,8 @@ _reported = regex(r"^Commit ([0-9a-f]{7,64}) (.*)", re.MULTILINE)
 _message = regex(
     r"<<-?\s*\W?\w+\W?[^\n]*\n\s*(.+)|(?:\s-\w*m|--message)[ =]*(?:\"(?!\$\()([^\"\n]+)|'([^'\n]+))"
 )
-_written_out = regex(r"(\b(?:cat|tee) [^\n<]{0,200}<<-? ?\W?(\w+).*)(?s:.*?)(?:\n[\t ]*\2\b|\Z)")
+# Unless bash reads it, a here-document is only text.
+_here_document = regex(r"((?<!bash )(?<!<)<<-? ?\W?([A-Z_]{2,})\b.*)(?s:.*?)(?:\n[\t ]*\2\b|\Z)")
 _nothing_made = regex(r"nothing (?:added )?to commit|no changes added to commit")
 _pushed_to = regex(r"^To (\S+[:/]\S+)$", re.MULTILINE)
 _pushed_tip = regex(r"^[ +]*[0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +\S+ -> ", re.MULTILINE)
@@ -49,7 +51,7 @@ def commits(line: str, output: str, *, has_failed: bool) -> list[Commit]:
             Commit(name, subject.strip(), None if " " in branch else branch)
             for branch, name, subject in printed
         ]
-    asked = _commits.search(_written_out.sub(lambda found: found[1].ljust(len(found[0])), line))
+    asked = _commits.search(_here_document.sub(lambda found: found[1].ljust(len(found[0])), line))
     if not asked or has_failed or _nothing_made.search(output):
         return []
     # With --quiet, or behind a wrapper, git does not name the commit.
@@ -87,6 +89,11 @@ def subject_shown(name: str, output: str) -> str | None:
         rf"^commit {wanted}.*\n(?:\w.*\n)+\s+(.+)|^[*| ]*{wanted}{_DECORATION} (.+)", output, re.MULTILINE
     )
     return _first_group(found) or None
+
+
+def without_options(line: str) -> str:
+    """Return the line with `git push` for `git -C shop push`."""
+    return _with_options.sub("git ", line)
 
 
 def may_move_head(line: str) -> bool:

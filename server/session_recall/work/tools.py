@@ -38,6 +38,7 @@ _further_argument = regex(
 # Codex may call its tools from JavaScript.
 _in_script = regex(r"""tools\.exec_command\(\s*\{\s*"?cmd"?:\s*("(?:[^"\\\n]|\\.)*")""")
 _in_shell = regex(r"\S*\b(?:ba|z)?sh -l?c ")
+_asks_user = regex(r"(?i)ask_?(?:user|followup)?_?(?:question)?|exit_?plan_?mode|request_user_input")
 _only_views = regex(r"^(?:command|action): (?:view|read)$", re.MULTILINE)
 
 _new_text = regex(
@@ -75,9 +76,10 @@ def command_line(call: str) -> str:
     return line
 
 
-def carries_out_answer(tool: str | None, text: str) -> bool:
-    """Return whether the row is of Aider's applying and committing what its answer said, which come after it."""
-    return tool in ("add", "aider", "commit") or (tool == "edit" and text.startswith("Applied"))
+def may_follow_an_answer(tool: str | None, text: str) -> bool:
+    """Return whether the row puts a question or a plan to the user, or is Aider's applying what its answer said."""
+    is_aiders = tool in ("add", "aider", "commit") or (tool == "edit" and text.startswith("Applied"))
+    return is_aiders or _asks_user.fullmatch(tool or "") is not None
 
 
 def only_views(call: str) -> bool:

@@ -86,7 +86,7 @@ class PostingReader(ABC):
     async def whole(self, terms: Sequence[Lookup]) -> list[Postings]:
         """Return every passage in scope that holds each term."""
         plain = [term for term in terms if term.near is None]
-        lists = dict(zip(plain, await self._fetch([((t,), self._tables(t)) for t in plain]), strict=True))
+        lists = await self._located([((term,), self._tables(term)) for term in plain])
         # A phrase may be rare in files although its words are not.
         if self._scope.roles is None and (
             unseen := [
@@ -95,13 +95,14 @@ class PostingReader(ABC):
                 if not t.is_counted and not any(map(len, lists[t])) and self._may_hold(t, _FILES)
             ]
         ):
-            lists.update(zip(unseen, await self._fetch([((t,), [_FILES]) for t in unseen]), strict=True))
+            lists |= await self._located([((term,), [_FILES]) for term in unseen])
         gathered = []
         for term in terms:
-            by_table = lists[term] if term.near is None else await self._near(term, term.near)
-            if term.locate:
-                verify = self._verified if term.is_required else self._newest_verified
-                by_table = [await verify(found, term.locate) for found in by_table]
+            by_table = (
+                lists[term]
+                if term.near is None
+                else await self._checked(term, await self._near(term, term.near))
+            )
             counts = term.counts if term.is_counted else None
             share = self._share or 1
             counts = counts or Counts(*(round(len(found) / share) for found in by_table))
@@ -131,6 +132,17 @@ class PostingReader(ABC):
         asked: list[Asked] = [((each.term,), each.unread) for each in common]
         for postings, by_table in zip(common, await self._within(asked, episodes), strict=True):
             postings.found = union(postings.found, *by_table)
+
+    async def _located(self, asked: list[Asked]) -> dict[Lookup, list[Integers]]:
+        fetched = zip(asked, await self._fetch(asked), strict=True)
+        return {term: await self._checked(term, by_table) for ((term,), _), by_table in fetched}
+
+    async def _checked(self, term: Lookup, by_table: list[Integers]) -> list[Integers]:
+        """Return those of the candidates whose text has the term, if only the text can tell."""
+        if not term.locate:
+            return by_table
+        verify = self._verified if term.is_required else self._newest_verified
+        return [await verify(found, term.locate) for found in by_table]
 
     def _affordable(self, terms: Sequence[Lookup]) -> dict[Lookup, list[int]]:
         """Return the tables that the budget allows for each term, shortest lists first.

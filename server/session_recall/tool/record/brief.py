@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import ClassVar, Self
 
 from msgspec import Struct
 
 from session_recall.model.events import END, QUOTING_KINDS, Place, StoredEvent
 from session_recall.model.stored import StoredSession
+from session_recall.text.languages import is_foreign
 from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 from session_recall.tool import describe
@@ -19,14 +21,19 @@ Line = tuple[str, int]
 """A text, and the id of its message."""
 
 _ANSWERS_READ = 60
+# About what a brief shows of a prompt.
+_RULING_CHARS = 220
 _sentence_end = regex(r"(?<=[.!?。])\s+|\n+")
 _code_block = regex(r"```.*?(?:```|$)", re.DOTALL)
 _reason = regex(r"\b(?:because|instead of|rather than|decided|chose|root cause|trade-?off)\b", re.IGNORECASE)
+# "Use" or "no" rules where it opens a clause. Within one, it may as well report a fault.
 _ruling = regex(
-    r"\b(?:no|not|don['’]t|never|always|instead|should|must|only|prefer|keep|use|let['’]s)\b", re.IGNORECASE
+    r"(?:^|[.!,;:>-] |\n)(?:(?:ok|okay|yes|yeah|please|but|and|just|also|then) )*"
+    r"(?:no[,.]|(?:don['’]t|do not|never|always|keep|use|let['’]s|go with|leave|skip|only)\b)"
+    r"|\b(?:instead|rather|prefer|must|(?:we|you) should|should (?:not|never|always|only))\b",
+    re.IGNORECASE,
 )
 _question = regex(r"[?？]\s*$|^(?:\w+,? )?(?:can you|what|why|how)\b", re.IGNORECASE)
-_english = regex(r"\b(?:the|it|is|are|we|you|that|this|and|to)\b", re.IGNORECASE)
 _bare_line_end = regex(r"(?<=[\w)])\n+")
 _SHORTEST_REASON, _LONGEST_REASON = 40, 400
 
@@ -42,18 +49,21 @@ class Brief(Struct, frozen=True):
 
     @classmethod
     async def of(cls, call: Call, record: Record, said: Sequence[StoredEvent]) -> Self:
-        asked = [each for each in said if each.kind != "answer" and turns.is_request(each.text)]
-        first = next((each for each in asked if turns.may_be_a_goal(each.text)), asked[0] if asked else None)
+        asked = [each for each in said if each.kind != "answer"]
+        first = _goal(said) or next(iter(asked), None)
         answers = [each for each in said if each.kind == "answer"][-_ANSWERS_READ:]
         whole = await call.archive.messages([each.message for each in answers])
         place = {each.message: number for number, each in enumerate(said)}
         weighed = []
         for prompt in asked:
-            if prompt in (first, record.last_request) or not turns.stands_alone(prompt.text):
+            if (
+                prompt == record.last_request
+                or (first and prompt.text == first.text)
+                or not turns.stands_alone(prompt.text)
+            ):
                 continue
-            is_ruling = _ruling.search(prompt.text) and not _question.search(prompt.text)
-            # A ruling outweighs a reason. In another language, any statement may be one.
-            if is_ruling or not (_english.search(prompt.text) or _question.search(prompt.text)):
+            # A ruling outweighs a reason.
+            if _may_be_a_ruling(prompt.text):
                 weighed.append(
                     (3, place[prompt.message], "user", (_in_one_line(prompt.text), prompt.message))
                 )
@@ -106,10 +116,26 @@ class Brief(Struct, frozen=True):
         return "\n".join(lines)
 
 
+def _goal(said: Sequence[StoredEvent]) -> StoredEvent | None:
+    """Return the first prompt that is more than a greeting. A command such as `/review` is, if it was answered."""
+    for prompt, following in zip_longest(said, said[1:]):
+        is_task = prompt.text.startswith("/") and following and following.kind == "answer"
+        if prompt.kind != "answer" and (is_task or turns.may_be_a_goal(prompt.text)):
+            return prompt
+    return None
+
+
+def _may_be_a_ruling(prompt: str) -> bool:
+    """In another language than English, any statement may be one."""
+    start = prompt[:_RULING_CHARS]
+    return bool(_ruling.search(start) or is_foreign(start)) and not _question.search(prompt)
+
+
 def _gives_a_reason(sentence: str) -> bool:
     """A short line without a full stop is a heading, such as "Root cause"."""
     is_heading = len(sentence) < _SHORTEST_REASON and not sentence.endswith(".")
-    return not is_heading and len(sentence) < _LONGEST_REASON and _reason.search(sentence) is not None
+    is_statement = not is_heading and not sentence.endswith("?")
+    return is_statement and len(sentence) < _LONGEST_REASON and _reason.search(sentence) is not None
 
 
 def _in_one_line(text: str) -> str:

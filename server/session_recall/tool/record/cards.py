@@ -119,7 +119,7 @@ async def records(call: Call, sessions: Sequence[StoredSession]) -> list[Record]
         else:
             record.failing = event
     for record in by_conversation.values():
-        if record.failing and not await _still_fails(call, record.failing, record.last_request):
+        if record.failing and not await _still_fails(call, record.failing, record):
             record.failing = None
     return [by_conversation[session.conversation] for session in sessions]
 
@@ -185,7 +185,11 @@ def _moment(event: StoredEvent) -> tuple[float, int]:
     return event.at, event.position
 
 
-async def _still_fails(call: Call, error: StoredEvent, last_request: StoredEvent | None) -> bool:
-    if (last_request and _moment(error) < _moment(last_request)) or not commands.steps(error.text):
+async def _still_fails(call: Call, error: StoredEvent, record: Record) -> bool:
+    aim = commands.aim(error.text)
+    if not aim or (record.last_request and _moment(error) < _moment(record.last_request)):
+        return False
+    # There are many ways round a refusal of git, so the closing answer knows better how that ended.
+    if aim[0] == "git" and record.outcome and _moment(record.outcome) > _moment(error):
         return False
     return not await causes.may_be_mended(call.archive, error)

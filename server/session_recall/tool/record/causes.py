@@ -17,8 +17,6 @@ _COMMANDS_AHEAD = 100
 _TURNS_AHEAD = 12
 _DIAGNOSIS_CHARS = 80
 _FILES_NAMED = 5
-# One of these that stops at a conflict ends with a commit.
-_MAY_CONFLICT = [["git", name] for name in ("merge", "pull", "rebase", "cherry-pick", "revert")]
 
 
 async def requests(
@@ -50,14 +48,9 @@ async def outcomes(archive: Archive, prompts: Sequence[StoredEvent]) -> list[Sto
 
 async def may_be_mended(archive: Archive, error: StoredEvent) -> bool:
     """Return whether what the command was for ran again and reported no failure, with any arguments or wrapper."""
-    programs = list(map(commands.program, commands.steps(error.text)))
-    # Steps of git around another program only save its work, or set it aside.
-    aim = ([each for each in programs if each[0] != "git"] or programs)[-1]
+    aim = commands.aim(error.text)
     steps = [step for each in await _commands_after(archive, error) for step in commands.steps(each.text)]
-    later = list(map(commands.program, steps))
-    if aim in _MAY_CONFLICT and ["git", "commit"] in later:
-        return True
-    return any(each[: len(aim)] == aim[: len(each)] for each in later)
+    return any(each[: len(aim)] == aim[: len(each)] for each in map(commands.program, steps))
 
 
 async def _passing(archive: Archive, error: StoredEvent) -> StoredEvent | None:
