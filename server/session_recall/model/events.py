@@ -20,6 +20,7 @@ EventKind = Literal[
     "plan",  # `key` is an item of a to-do list, or all of it; `text` is what is open, an item a line
 ]
 
+# The key of a command whose end did not show.
 UNSEEN = "unseen"
 # A position after every message of a session.
 END = 1 << 40

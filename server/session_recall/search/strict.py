@@ -12,7 +12,6 @@ from session_recall.stores.base import Index, Lookup, Scope
 from session_recall.text.patterns import regex
 
 _code = regex(r"(?i)(?:(?:code|status|errno|signal|port|http)\W{1,3}|error )(\d+)\b")
-_version = regex(r"\d+(?:\.\d+){2,}")
 
 
 async def satisfying(index: Index, condition: Clause | Term, scope: Scope) -> tuple[set[int], list[Term]]:
@@ -26,17 +25,17 @@ async def messages_matching(index: Index, text: str, scope: Scope) -> set[int]:
     condition = query.condition
     if condition is None or not query.is_strict:
         required = [term for term in query.terms if term.need == "required"]
-        # Counts, durations and line numbers differ from one run to the next. A code or a version does not.
-        kept = _code.findall(text) + _version.findall(text)
-        wordy = [
-            term
-            for term in required
-            if term.typed or term.label in kept or not "".join(term.words).rstrip("ms").isdigit()
-        ]
+        codes = _code.findall(text)
+        wordy = [term for term in required if term.label in codes or not _may_vary(term)]
         condition = Clause(
             "AND", tuple((wordy if len(wordy) > 1 else required or query.terms)[:MOST_STRICT_TERMS])
         )
     return (await _satisfying(index, index.messages, condition, scope))[0]
+
+
+def _may_vary(term: Term) -> bool:
+    """Counts, durations and line numbers differ from one run to the next. A version does not."""
+    return not term.typed and term.label.count(".") < 2 and "".join(term.words).rstrip("ms").isdigit()
 
 
 async def _satisfying(

@@ -124,7 +124,8 @@ class Runtime:
             return await work(await placed(call), snapshot)
 
         config = self.settings.own()
-        (is_behind, hindrance), is_stuck = self._freshness.state(), False
+        is_behind, hindrance = self._freshness.state()
+        is_stuck = False
         await self.prepare()
         try:
             return await self._reader.read(on_snapshot)

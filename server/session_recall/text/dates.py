@@ -23,6 +23,8 @@ _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nin
 _COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, **{name: n for n, name in enumerate(_NUMBERS, 1)}}
 # A month named without its year may be any recent one.
 _YEARS_BACK = 5
+# Where the year is left open, "March 5 and March 3" are two days and not most of a year.
+_LONGEST_YEARLESS_RANGE = 330 * DAY
 
 Span = tuple[float, float]
 
@@ -169,8 +171,7 @@ def _joined(first: Period, tail: str, now: datetime) -> Period | None:
     joint, last = _joins_range.match(tail), _first_named(tail, now)
     if not (joint and last and tail.startswith(joint[0] + last.phrase)):
         return None
-    # Where a year is left open, `March 5 and March 3` are two days and not most of a year.
-    longest = 330 * DAY if len(first.spans) * len(last.spans) > 1 else math.inf
+    longest = _LONGEST_YEARLESS_RANGE if len(first.spans) * len(last.spans) > 1 else math.inf
     spans = [(start, end) for start, _ in first.spans for _, end in last.spans if 0 < end - start < longest]
     return Period(first.phrase + joint[0] + last.phrase, _begun(spans, now)) if spans else None
 

@@ -1,25 +1,12 @@
-"""What a shell command ran, and how it ended."""
+"""How a shell command ended, told from its output."""
 
 import re
 
 from session_recall.model.passage import has_failed
 from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
-from session_recall.work import git
+from session_recall.work import git, programs
 
-# These show or move about, so their output may quote any error, and their failing leaves nothing broken.
-_LOOKING = regex(
-    r"(?:cat|cd|diff|echo|export|find|e?grep|head|jq|less|ls|nl|printf|pwd|rg|sed|sleep|tail|tree|true|wc|which"
-    r"|git (?:-C \S+ )?(?:blame|branch|diff|grep|log|show|status)|gh \w+ (?:view|list|diff))(?![\w-])"
-)
-_joint = regex(r"&&|\|\||[;\n]")
-_noise = regex(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-quiet)(?!\S)")
-_wrappers = regex(
-    r"(?:(?:sudo|time|timeout \S+|env|npx|bunx|rtk|(?:uv|poetry|pipenv|pdm) run|python3? -m|\w+ exec) )*"
-)
-_interpreter = regex(r"python[\d.]*|node|ruby|perl|php|(?:ba|z)?sh")
-_LINE_CHARS = 1_000
-_PROGRAM_WORDS = 2
 # A pipe or a wrapper hides the exit code, but not the lines that follow.
 _LOGGED = r"Traceback \(most recent|fatal: |error: |[\w -]{1,70}\.{4,80}Failed\b"
 _NAMES_FAILURE = r"--- FAIL|FAIL(?:ED)?\b|\(fail\) |panic: |error\[\w+\]: |npm (?:ERR!|error)"
@@ -27,11 +14,10 @@ _DIAGNOSTIC = r"\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined)|\S+\.go:\d
 _VERDICT = (
     r"(?:=+ | {0,2}Tests?:? +)?[1-9]\d* (?:fail(?:ed|ing)?\b|issues:)|\d+ examples?, [1-9]\d* failure|FAILURES!"
     r"|Found [1-9]\d* errors?(?:\.(?!\S)| in (?:\d|the same|\S+:\d)| \((?!.*\b0 remaining))"
-    r"|✖ \d+ problems? \([1-9]|(?:BUILD|Build) FAIL"
-    r"|ERROR task failed|g?make: \*\*\* (?!.*Broken pipe)|ninja: build stopped"
-    r"|husky - [\w-]+ (?:script failed|hook exited)"
+    r"|✖ \d+ problems? \([1-9]|(?:BUILD|Build) FAIL|ERROR task failed|ninja: build stopped"
+    r"|g?make: \*\*\* (?!.*Broken pipe)|husky - [\w-]+ (?:script failed|hook exited)"
 )
-# A task runner puts its task's name first. So does a service in its log, where only these two kinds count.
+# A task runner puts its task's name first. So does a service in its log, whose errors must not count.
 _TASK = r"(?:\[[\w:.-]+\] )?"
 _failure_line = regex(
     rf"\n[ \t]{{0,4}}(?:(?P<logged>{_LOGGED})|{_NAMES_FAILURE}|{_TASK}(?:{_DIAGNOSTIC}|(?P<verdict>{_VERDICT})))"
@@ -53,7 +39,6 @@ _not_run = regex(
 _still_running = regex(
     r"Command (?:running in background|was manually backgrounded)|(?:.*\n){0,3}Process running with session ID"
 )
-_drops_lines = regex(r"\|\s*(?:e?grep|rg|head|sed|awk|wc)\b")
 _quoted_status = regex(r"(?<=: )exit status \d+")
 _complaint = regex(
     r"error|fail|fatal|panic|exception|cannot|undefined|denied|not found|no such|conflict|\.\w+:\d+:",
@@ -64,26 +49,6 @@ _status_line = regex(
     re.IGNORECASE,
 )
 _SCANNED_CHARS = 4_000
-
-
-def steps(line: str) -> list[str]:
-    """Return what a command line runs that is more than looking, without its pipes and redirections."""
-    pieces = _joint.split(line[:_LINE_CHARS].partition("<<")[0].replace("\\\n", " "))
-    bare = (" ".join(_noise.sub("", piece).split()) for piece in pieces)
-    return [step for step in bare if step and not step.startswith("#") and not _LOOKING.match(step)]
-
-
-def program(step: str) -> list[str]:
-    """Return the words that say what a step runs, such as `go test`, without any wrapper or option."""
-    words = git.without_options(_wrappers.sub("", step, count=1)).split()[:_PROGRAM_WORDS]
-    is_optioned = words[-1].startswith("-") and not _interpreter.fullmatch(words[0])
-    return words[:1] if is_optioned else words
-
-
-def aim(line: str) -> list[str]:
-    """Return the program that a line is for, if any. Steps of git around another only save its work or set it aside."""
-    programs = list(map(program, steps(line)))
-    return next(reversed([each for each in programs if each[0] != "git"] or programs), [])
 
 
 def was_not_run(output: str) -> bool:
@@ -97,7 +62,7 @@ def has_ended_badly(line: str, output: str) -> bool:
     if has_failed(None, edges) and _passing_line.search(edges):
         # A test that passes may log how a program that it started ended.
         edges = _quoted_status.sub("", edges)
-    return has_failed(None, edges) or bool(_failures(edges) and steps(line))
+    return has_failed(None, edges) or bool(_failures(edges) and programs.steps(line))
 
 
 def is_still_running(output: str) -> bool:
@@ -106,8 +71,7 @@ def is_still_running(output: str) -> bool:
 
 def hides_its_end(line: str, output: str) -> bool:
     """Return whether a pipe may have dropped the lines in which the command said that it failed."""
-    is_sifted = bool(output and _drops_lines.search(line[:_LINE_CHARS]) and steps(line))
-    return is_sifted and not _passing_line.search(_edges(output))
+    return bool(output) and programs.is_sifted(line) and not _passing_line.search(_edges(output))
 
 
 def _edges(output: str) -> str:

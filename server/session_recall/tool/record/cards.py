@@ -14,7 +14,7 @@ from session_recall.text import paths
 from session_recall.text.shortening import shorten
 from session_recall.tool.call import Call
 from session_recall.tool.record import causes
-from session_recall.work import commands
+from session_recall.work import programs
 
 _LISTED: tuple[EventKind, ...] = ("edit", "commit", "pull_request", "plan")
 _ENDING: tuple[EventKind, ...] = ("prompt", "answer", "error")
@@ -186,7 +186,7 @@ def _moment(event: StoredEvent) -> tuple[float, int]:
 
 
 async def _still_fails(call: Call, error: StoredEvent, record: Record) -> bool:
-    aim = commands.aim(error.text)
+    aim = programs.aim(error.text)
     if not aim or (record.last_request and _moment(error) < _moment(record.last_request)):
         return False
     # There are many ways round a refusal of git, so the closing answer knows better how that ended.

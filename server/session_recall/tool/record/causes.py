@@ -9,7 +9,7 @@ from session_recall.model.transcript import PROSE
 from session_recall.stores.base import Archive, Stretch
 from session_recall.text.shortening import shorten
 from session_recall.tool.call import Call
-from session_recall.work import commands, turns
+from session_recall.work import programs, turns
 
 PROMPTS_BACK = 4
 # How many later commands are looked through for the one that passed.
@@ -48,17 +48,17 @@ async def outcomes(archive: Archive, prompts: Sequence[StoredEvent]) -> list[Sto
 
 async def may_be_mended(archive: Archive, error: StoredEvent) -> bool:
     """Return whether what the command was for ran again and reported no failure, with any arguments or wrapper."""
-    aim = commands.aim(error.text)
-    steps = [step for each in await _commands_after(archive, error) for step in commands.steps(each.text)]
-    return any(each[: len(aim)] == aim[: len(each)] for each in map(commands.program, steps))
+    aim = programs.aim(error.text)
+    steps = [step for each in await _commands_after(archive, error) for step in programs.steps(each.text)]
+    return any(each[: len(aim)] == aim[: len(each)] for each in map(programs.program, steps))
 
 
 async def _passing(archive: Archive, error: StoredEvent) -> StoredEvent | None:
     """Return the command by which all that failed had run again and was seen to pass."""
-    waiting = set(commands.steps(error.text) or [error.text])
+    waiting = set(programs.steps(error.text) or [error.text])
     for command in await _commands_after(archive, error):
         if command.key != UNSEEN:
-            waiting.difference_update(commands.steps(command.text) or [command.text])
+            waiting.difference_update(programs.steps(command.text) or [command.text])
         if not waiting:
             return command
     return None

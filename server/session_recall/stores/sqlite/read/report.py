@@ -47,7 +47,7 @@ async def quoting(snapshot: Snapshot, session_ids: set[str]) -> list[str]:
     """Return the ids of the other sessions in which a reply of our own tool names one of these."""
     replies = await snapshot.rows(
         "SELECT (SELECT id FROM sessions WHERE key = session), text FROM messages WHERE id IN "
-        f"(SELECT id FROM messages INDEXED BY messages_in_order WHERE role = 'tool' AND standing = {Standing.ECHO:d})"
+        f"(SELECT id FROM messages WHERE role = 'tool' AND standing = {Standing.ECHO:d})"
     )
     found = {own for own, text in replies if session_ids.intersection(_named_session.findall(text))}
     return sorted(found - session_ids)

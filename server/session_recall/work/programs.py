@@ -1,0 +1,44 @@
+"""What a command line runs."""
+
+from session_recall.text.patterns import regex
+from session_recall.work import git
+
+# These show or move about, so their output may quote any error, and their failing leaves nothing broken.
+_LOOKING = regex(
+    r"(?:cat|cd|diff|echo|export|find|e?grep|head|jq|less|ls|nl|printf|pwd|rg|sed|sleep|tail|tree|true|wc|which"
+    r"|git (?:-C \S+ )?(?:blame|branch|diff|grep|log|show|status)|gh \w+ (?:view|list|diff))(?![\w-])"
+)
+_joint = regex(r"&&|\|\||[;\n]")
+_noise = regex(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-quiet)(?!\S)")
+_wrappers = regex(
+    r"(?:(?:sudo|time|timeout \S+|env|npx|bunx|rtk|(?:uv|poetry|pipenv|pdm) run|python3? -m|\w+ exec) )*"
+)
+_interpreter = regex(r"python[\d.]*|node|ruby|perl|php|(?:ba|z)?sh")
+_drops_lines = regex(r"\|\s*(?:e?grep|rg|head|sed|awk|wc)\b")
+_LINE_CHARS = 1_000
+_PROGRAM_WORDS = 2
+
+
+def steps(line: str) -> list[str]:
+    """Return what a command line runs that is more than looking, without its pipes and redirections."""
+    pieces = _joint.split(line[:_LINE_CHARS].partition("<<")[0].replace("\\\n", " "))
+    bare = (" ".join(_noise.sub("", piece).split()) for piece in pieces)
+    return [step for step in bare if step and not step.startswith("#") and not _LOOKING.match(step)]
+
+
+def program(step: str) -> list[str]:
+    """Return the words that say what a step runs, such as `go test`, without any wrapper or option."""
+    words = git.without_options(_wrappers.sub("", step, count=1)).split()[:_PROGRAM_WORDS]
+    is_optioned = words[-1].startswith("-") and not _interpreter.fullmatch(words[0])
+    return words[:1] if is_optioned else words
+
+
+def aim(line: str) -> list[str]:
+    """Return the program that a line is for, if any. Steps of git around another only save its work or set it aside."""
+    run = list(map(program, steps(line)))
+    return next(reversed([each for each in run if each[0] != "git"] or run), [])
+
+
+def is_sifted(line: str) -> bool:
+    """Return whether a pipe drops lines of what it prints, other than the first ones."""
+    return bool(_drops_lines.search(line[:_LINE_CHARS]) and steps(line))
