@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from session_recall.model.transcript import Kind, Role
+from session_recall.model.transcript import Role
 
 
 class Part(BaseModel):
@@ -38,7 +38,7 @@ class Quotation(Part):
 
     id: int
     role: Role
-    kind: Kind | None = None
+    kind: str | None = None
     """Given where the text is not its role's own words: a compaction's summary, or an attachment."""
     text: str
 
