@@ -73,7 +73,7 @@ def test_an_unclear_filter_is_refused(typed):
         ("the day before yesterday", "2025-08-11T12:00", "2025-08-12T12:00"),
         ("on 3 March 2 times", "2025-03-03T12:00", "2025-03-02T12:00"),
         ("from August 11 to August 15", "2025-08-12", "2025-08-10"),
-        ("before August 20", "2025-08-12", "2025-08-21"),
+        ("before August 20", "2024-08-19", "2025-08-12"),
         ("since August 20", "2024-12-01", "2024-08-19"),
         ("since Feb 1 until Feb 10", "2025-02-09", "2025-03-01"),
         ("on March 5 and March 3", "2025-03-05T12:00", "2024-09-01"),

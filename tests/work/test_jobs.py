@@ -289,7 +289,12 @@ def test_a_brief_keeps_a_short_goal_and_a_short_reason_and_tells_answers_apart(h
 
 def test_a_brief_takes_an_answered_command_for_its_goal_and_no_report_or_question_for_a_decision(home):
     work = (
-        Work(home, "s").ask("/model opus").ask("/review 167").answer("Should I split it, because it is long?")
+        Work(home, "s")
+        .ask("/plan")
+        .answer("Of what?")
+        .ask("/model opus")
+        .ask("/review 167")
+        .answer("Should I split it, because it is long?")
     )
     work.ask("It only logs the score but it is not updated in the table").answer("So it does.")
     work.ask("ok, let's keep the score in the old table").answer("Kept.")
@@ -311,8 +316,10 @@ def test_an_explanation_before_a_question_to_the_user_is_an_answer(home):
         .answer("The key is not reused.")
         .use("AskUserQuestion", "Asked", question="Fix?")
     )
-    work.ask("yes").answer(OUTCOME)
     (archive := Archive()).sync()
+    assert cards(archive)["s"].unfinished == ["The last request has no closing answer"]
+    work.ask("yes").answer(OUTCOME)
+    archive.sync()
     assert [event.outcome for event in events(archive)] == ["The key is not reused.", OUTCOME]
 
 

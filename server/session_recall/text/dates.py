@@ -160,9 +160,9 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
         return joined
     if not (found := _opens_range.search(head[-20:])) or found["unit"]:
         return Period(period.phrase, spans)
-    (start, end), phrase = period.spans[0], found[0] + period.phrase
+    (start, end), phrase = spans[0], found[0] + period.phrase
     if found["edge"] in ("since", "after"):
-        return Period(phrase, [(spans[0][0], max(spans[0][1], now.timestamp()))])
+        return Period(phrase, [(start, max(end, now.timestamp()))])
     return Period(phrase, [(0, start if found["edge"] == "before" else end)]) if start > 0 else None
 
 

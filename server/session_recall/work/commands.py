@@ -26,7 +26,7 @@ _failure_line = regex(
 _passing_line = regex(
     r"^ {0,6}(?:(?:=+ |Tests:? +)?\d+ pass(?:ed|ing)\b(?!.*\b[1-9]\d* (?:fail|error))|0 fail$|\d+ examples?, 0 failures"
     r"|OK(?: \(.*\))?$|PASS$|ok  \t|test result: ok\.|Finished .*target\(s\)|Success: no issues|All checks passed"
-    r"|(?:\[INFO\] )?BUILD SUCCESS|Build succeeded|Passed! )",
+    rf"|{_TASK}BUILD SUCCESS|Build succeeded|Passed! |{_TASK}0 issues\.)",
     re.MULTILINE,
 )
 _not_run = regex(

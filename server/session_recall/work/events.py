@@ -78,9 +78,12 @@ class Recorder(Struct):
             each
             for each in self.entries[index + 1 : index + REACH]
             if each.kind not in ("summary", "attachment")
-            and not tools.may_follow_an_answer(each.tool, each.text)
+            and not tools.carries_out_answer(each.tool, each.text)
         )
         after = next(following, None)
+        if after and tools.asks_user(after.tool):
+            # While the question waits, the exchange is open.
+            after = next((each for each in following if not tools.asks_user(each.tool)), after)
         return (after is None or after.role == "user") and not turns.only_leads_in(self.entries[index].text)
 
     def _of_call(self, index: int, results: dict[int, list[Entry]]) -> Iterator[StoredEvent]:

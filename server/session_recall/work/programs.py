@@ -13,7 +13,6 @@ _noise = regex(r"\|.*|\d?>>?\s*&?\S+|^\s*(?:\w+=\S*\s+)+|\s-(?:v+|q|-verbose|-qu
 _wrappers = regex(
     r"(?:(?:sudo|time|timeout \S+|env|npx|bunx|rtk|(?:uv|poetry|pipenv|pdm) run|python3? -m|\w+ exec) )*"
 )
-_interpreter = regex(r"python[\d.]*|node|ruby|perl|php|(?:ba|z)?sh")
 _drops_lines = regex(r"\|\s*(?:e?grep|rg|head|sed|awk|wc)\b")
 _LINE_CHARS = 1_000
 _PROGRAM_WORDS = 2
@@ -27,16 +26,14 @@ def steps(line: str) -> list[str]:
 
 
 def program(step: str) -> list[str]:
-    """Return the words that say what a step runs, such as `go test`, without any wrapper or option."""
-    words = git.without_options(_wrappers.sub("", step, count=1)).split()[:_PROGRAM_WORDS]
-    is_optioned = words[-1].startswith("-") and not _interpreter.fullmatch(words[0])
-    return words[:1] if is_optioned else words
+    """Return the words that say what a step runs, such as `go test`, without any wrapper."""
+    return git.without_options(_wrappers.sub("", step, count=1)).split()[:_PROGRAM_WORDS]
 
 
-def aim(line: str) -> list[str]:
-    """Return the program that a line is for, if any. Steps of git around another only save its work or set it aside."""
+def aims(line: str) -> list[list[str]]:
+    """Return the programs that a line is for. Beside another, a step of git only saves work or sets it aside."""
     run = list(map(program, steps(line)))
-    return next(reversed([each for each in run if each[0] != "git"] or run), [])
+    return [each for each in run if each[0] != "git"] or run[-1:]
 
 
 def is_sifted(line: str) -> bool:

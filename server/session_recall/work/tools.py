@@ -76,10 +76,14 @@ def command_line(call: str) -> str:
     return line
 
 
-def may_follow_an_answer(tool: str | None, text: str) -> bool:
-    """Return whether the row puts a question or a plan to the user, or is Aider's applying what its answer said."""
-    is_aiders = tool in ("add", "aider", "commit") or (tool == "edit" and text.startswith("Applied"))
-    return is_aiders or _asks_user.fullmatch(tool or "") is not None
+def carries_out_answer(tool: str | None, text: str) -> bool:
+    """Return whether the row is of Aider's applying and committing what its answer said, which come after it."""
+    return tool in ("add", "aider", "commit") or (tool == "edit" and text.startswith("Applied"))
+
+
+def asks_user(tool: str | None) -> bool:
+    """Return whether the tool puts a question or a plan to the user."""
+    return _asks_user.fullmatch(tool or "") is not None
 
 
 def only_views(call: str) -> bool:

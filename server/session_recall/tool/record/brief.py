@@ -28,9 +28,9 @@ _code_block = regex(r"```.*?(?:```|$)", re.DOTALL)
 _reason = regex(r"\b(?:because|instead of|rather than|decided|chose|root cause|trade-?off)\b", re.IGNORECASE)
 # "Use" or "no" rules where it opens a clause. Within one, it may as well report a fault.
 _ruling = regex(
-    r"(?:^|[.!,;:>-] |\n)(?:(?:ok|okay|yes|yeah|please|but|and|just|also|then) )*"
-    r"(?:no[,.]|(?:don['’]t|do not|never|always|keep|use|let['’]s|go with|leave|skip|only)\b)"
-    r"|\b(?:instead|rather|prefer|must|(?:we|you) should|should (?:not|never|always|only))\b",
+    r"(?:^|[.!,;:>-] |\n)(?:(?:ok|okay|yes|yeah|please|but|and|just|also|then|actually|i think) )*"
+    r"(?:no|nah|nope|don['’]t|do not|never|always|keep|use|let['’]s|go with|leave|skip|only)\b"
+    r"|\b(?:instead|rather|prefer|must|(?:we|you) should|should (?:not|never|always|only|be)|i (?:don['’]t )?want)\b",
     re.IGNORECASE,
 )
 _question = regex(r"[?？]\s*$|^(?:\w+,? )?(?:can you|what|why|how)\b", re.IGNORECASE)
@@ -117,9 +117,14 @@ class Brief(Struct, frozen=True):
 
 
 def _goal(said: Sequence[StoredEvent]) -> StoredEvent | None:
-    """Return the first prompt that is more than a greeting. A command such as `/review` is, if it was answered."""
+    """Return the first prompt that is more than a greeting. A command such as `/review 12` is, if it was answered."""
     for prompt, following in zip_longest(said, said[1:]):
-        is_task = prompt.text.startswith("/") and following and following.kind == "answer"
+        is_task = (
+            prompt.text.startswith("/")
+            and turns.is_request(prompt.text)
+            and following
+            and following.kind == "answer"
+        )
         if prompt.kind != "answer" and (is_task or turns.may_be_a_goal(prompt.text)):
             return prompt
     return None

@@ -186,10 +186,10 @@ def _moment(event: StoredEvent) -> tuple[float, int]:
 
 
 async def _still_fails(call: Call, error: StoredEvent, record: Record) -> bool:
-    aim = programs.aim(error.text)
-    if not aim or (record.last_request and _moment(error) < _moment(record.last_request)):
+    aims = programs.aims(error.text)
+    if not aims or (record.last_request and _moment(error) < _moment(record.last_request)):
         return False
     # There are many ways round a refusal of git, so the closing answer knows better how that ended.
-    if aim[0] == "git" and record.outcome and _moment(record.outcome) > _moment(error):
+    if aims[0][0] == "git" and record.outcome and _moment(record.outcome) > _moment(error):
         return False
     return not await causes.may_be_mended(call.archive, error)

@@ -48,9 +48,11 @@ async def outcomes(archive: Archive, prompts: Sequence[StoredEvent]) -> list[Sto
 
 async def may_be_mended(archive: Archive, error: StoredEvent) -> bool:
     """Return whether what the command was for ran again and reported no failure, with any arguments or wrapper."""
-    aim = programs.aim(error.text)
     steps = [step for each in await _commands_after(archive, error) for step in programs.steps(each.text)]
-    return any(each[: len(aim)] == aim[: len(each)] for each in map(programs.program, steps))
+    later = list(map(programs.program, steps))
+    return all(
+        any(each[: len(aim)] == aim[: len(each)] for each in later) for aim in programs.aims(error.text)
+    )
 
 
 async def _passing(archive: Archive, error: StoredEvent) -> StoredEvent | None:
