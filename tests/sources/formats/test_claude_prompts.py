@@ -90,11 +90,9 @@ def test_the_reason_for_refusing_a_call_is_a_turn_of_the_user(home):
     assert said(*read(write_lines(transcript(home), [ASKED, *lines])))[1:] == ["not that file"]
 
 
-def test_what_claude_code_says_in_the_users_place_is_no_turn(home):
-    refusal = "The user doesn't want to proceed with this tool use. To tell you how, the user said:\n"
-    lines = call_and_result("AskUserQuestion", f"{refusal}The user wants to clarify these questions.\n  Ask.")
-    stopped = claude_line("stopped", lines[-1]["uuid"], "user", "Operation stopped by hook: not now", START)
-    assert said(*read(write_lines(transcript(home), [ASKED, *lines, stopped])))[1:] == []
+def test_a_hooks_refusal_of_a_prompt_is_no_turn_of_the_user(home):
+    stopped = claude_line("stopped", ASKED["uuid"], "user", "Operation stopped by hook: not now", START)
+    assert said(*read(write_lines(transcript(home), [ASKED, stopped])))[1:] == []
 
 
 def test_output_saved_beside_the_transcript_is_read_from_there_only(home):

@@ -27,7 +27,6 @@ _INJECTED = (
 _NOTICES = ("<agent-notification>", "<bash-notification>", '{"task_id":')
 _SUMMARY = "This session is being continued"
 _REFUSAL, _REASON = "The user doesn't want to proceed with this tool use.", "the user said:\n"
-_CLARIFYING = "The user wants to clarify these questions."
 _ABSENT = msgspec.Raw()
 
 
@@ -125,8 +124,7 @@ def _shell_escape(content: object, at: float | None) -> list[Message]:
 def _reply(result: Message, line: Line) -> str:
     """Return what the user typed in answer to a question, or in refusing a tool call."""
     if result.text.startswith(_REFUSAL):
-        reason = result.text.partition(_REASON)[2].strip()
-        return "" if reason.startswith(_CLARIFYING) else reason
+        return result.text.partition(_REASON)[2].strip()
     if result.tool == "AskUserQuestion" and (details := line.toolUseResult):
         if isinstance(details, msgspec.Raw):
             details = embedded(bytes(details).decode(errors="replace"))
