@@ -87,15 +87,14 @@ def _list(found: "Forgotten", *, everything: bool) -> None:
         show_session(session)
     if others := len(found.sessions) - len(listed):
         say(f"and {others:,} more, which --dry-run lists", indent=2)
-    if found.branches_kept:
-        say(("These branches are kept, with the turns that they copied: ", "yellow"), "forget them by name.")
-        say("\n".join(found.branches_kept), indent=2, wrap=False)
-    if found.quoted_in:
-        say(
-            ("These sessions are kept, with the passages that they recalled: ", "yellow"),
-            "forget them by name.",
-        )
-        say("\n".join(found.quoted_in), indent=2, wrap=False)
+    _name_kept("These branches are kept, with the turns that they copied: ", found.branches_kept)
+    _name_kept("These sessions are kept, with the passages that they recalled: ", found.quoted_in)
+
+
+def _name_kept(heading: str, session_ids: list[str] | None) -> None:
+    if session_ids:
+        say((heading, "yellow"), "forget them by name.")
+        say("\n".join(session_ids), indent=2, wrap=False)
 
 
 def _confirm(found: "Forgotten", *, can_ask: bool) -> None:

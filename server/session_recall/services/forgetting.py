@@ -14,8 +14,9 @@ async def plan(
 ) -> tuple[list[int], Forgotten]:
     """Return the keys of the sessions to erase, and what the user is told of them."""
     archive, everything = call.archive, Filters()
-    chosen = await selection.chosen(archive, session_id, filters)
-    sessions = await selection.with_subagents(archive, chosen, everything)
+    sessions = await selection.chosen(archive, session_id, filters)
+    if session_id is None:  # A named session has brought its subagents already.
+        sessions = await selection.with_subagents(archive, sessions, everything)
     ids = {session.id for session in sessions}
     children = await archive.children(sessions, everything)
     return [session.key for session in sessions], Forgotten(

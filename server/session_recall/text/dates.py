@@ -168,7 +168,8 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
 
 def _joined(first: Period, tail: str, now: datetime) -> Period | None:
     """Return the range from the first period to one that the rest of the text goes on with."""
-    joint, last = _joins_range.match(tail), _first_named(tail, now)
+    joint = _joins_range.match(tail)
+    last = _first_named(tail, now) if joint else None
     if not (joint and last and tail.startswith(joint[0] + last.phrase)):
         return None
     longest = _LONGEST_YEARLESS_RANGE if len(first.spans) * len(last.spans) > 1 else math.inf

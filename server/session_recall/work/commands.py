@@ -59,10 +59,12 @@ def was_not_run(output: str) -> bool:
 def has_ended_badly(line: str, output: str) -> bool:
     """Return whether the output of this command says that it failed."""
     edges = _edges(output)
-    if has_failed(None, edges) and _passing_line.search(edges):
+    has_bad_status = has_failed(None, edges)
+    if has_bad_status and _passing_line.search(edges):
         # A test that passes may log how a program that it started ended.
         edges = _quoted_status.sub("", edges)
-    return has_failed(None, edges) or bool(_failures(edges) and programs.steps(line))
+        has_bad_status = has_failed(None, edges)
+    return has_bad_status or bool(_failures(edges) and programs.steps(line))
 
 
 def is_still_running(output: str) -> bool:

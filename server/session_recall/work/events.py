@@ -39,12 +39,16 @@ def subject_of(entries: Sequence[Entry]) -> str | None:
     return turns.subject(each.text for each in entries[:REACH] if each.role == "user" and each.kind == "turn")
 
 
-def _joined(parts: list[Entry]) -> str:
-    return "\n".join(part.text for part in parts)
+class _Output:
+    """What a call printed: one result, or several if its command was polled."""
 
+    def __init__(self, parts: list[Entry]) -> None:
+        self.parts = parts
+        self.text = "\n".join(part.text for part in parts)
+        self.is_running = bool(parts) and commands.is_still_running(parts[-1].text)
 
-def _printing(text: str, parts: list[Entry]) -> Entry | None:
-    return next((part for part in parts if text in part.text), None)
+    def printing(self, text: str) -> Entry | None:
+        return next((part for part in self.parts if text in part.text), None)
 
 
 class Recorder(Struct):
@@ -87,8 +91,8 @@ class Recorder(Struct):
         return (after is None or after.role == "user") and not turns.only_leads_in(self.entries[index].text)
 
     def _of_call(self, index: int, results: dict[int, list[Entry]]) -> Iterator[StoredEvent]:
-        call, parts = self.entries[index], results.get(index, [])
-        action, result, output = tools.action_of(call.tool), next(iter(parts), None), _joined(parts)
+        call, printed = self.entries[index], _Output(results.get(index, []))
+        action, result, output = tools.action_of(call.tool), next(iter(printed.parts), None), printed.text
         if action is None:
             if git.opens_request(call.tool or "") and (opened := git.pull_request(call.text, output)):
                 yield self._event("pull_request", index, opened[1], opened[0], result)
@@ -96,7 +100,7 @@ class Recorder(Struct):
         is_awaited = result is None and bool(results) and self._is_among_last_calls(index)
         if is_awaited or commands.was_not_run(output):
             return
-        is_failure = any(part.failed for part in parts)
+        is_failure = any(part.failed for part in printed.parts)
         if action == "plan":
             if not is_failure and (change := tools.plan_change(call.text, output)):
                 yield self._event("plan", index, change[1], change[0])
@@ -108,9 +112,9 @@ class Recorder(Struct):
         if action == "command":
             line = tools.command_line(call.text)
             # A server that is polled logs errors, and runs on.
-            has_ended = not (parts and commands.is_still_running(parts[-1].text))
-            is_failure = is_failure or commands.has_ended_badly(line, output if has_ended else parts[0].text)
-            yield from self._of_command(index, line, parts, is_failure)
+            judged = printed.parts[0].text if printed.is_running else output
+            is_failure = is_failure or commands.has_ended_badly(line, judged)
+            yield from self._of_command(index, line, printed, is_failure)
         else:
             is_failure = (
                 is_failure or tools.only_views(call.text) or has_failed(None, output.partition("\n")[0])
@@ -120,30 +124,29 @@ class Recorder(Struct):
             for path in dict.fromkeys(paths.within(self.project, each) for each in call.files.split("\n")):
                 yield self._event("edit", index, key=path)
 
-    def _of_command(
-        self, index: int, line: str, parts: list[Entry], is_failure: bool
-    ) -> Iterator[StoredEvent]:
-        output = _joined(parts)
-        is_running = any(commands.is_still_running(last.text) for last in parts[-1:])
+    def _of_command(self, index: int, line: str, printed: _Output, is_failure: bool) -> Iterator[StoredEvent]:
+        parts, output = printed.parts, printed.text
         if is_failure:
-            telling = next((part for part in parts if commands.has_ended_badly(line, part.text)), parts[-1])
+            telling = next(
+                (part for part in parts[:-1] if commands.has_ended_badly(line, part.text)), parts[-1]
+            )
             yield self._event("error", index, line[:_COMMAND_CHARS], result=telling)
         else:
-            is_unseen = is_running or (
+            is_unseen = printed.is_running or (
                 commands.hides_its_end(line, output) if parts else self._is_cut_off(index)
             )
             yield self._event("command", index, line[:_COMMAND_CHARS], UNSEEN if is_unseen else None)
         for commit in dict.fromkeys(git.commits(line, output, has_failed=is_failure)):
             name = commit.hash or self._hash_shown_later(index, commit.subject)
-            if name or not is_running:
+            if name or not printed.is_running:
                 event = self._event(
-                    "commit", index, commit.subject, name, _printing(commit.hash or "", parts)
+                    "commit", index, commit.subject, name, printed.printing(commit.hash or "")
                 )
                 yield event._replace(branch=commit.branch or event.branch)
         if repository := git.repository_pushed_to(line, output):
             yield self._event("push", index, key=repository)
         if git.opens_request(line) and (opened := git.pull_request(line, output)):
-            yield self._event("pull_request", index, opened[1], opened[0], _printing(opened[0], parts))
+            yield self._event("pull_request", index, opened[1], opened[0], printed.printing(opened[0]))
 
     def _hash_shown_later(self, index: int, subject: str) -> str | None:
         later = self.entries[index + 1 : index + 1 + REACH]
@@ -177,5 +180,7 @@ class Recorder(Struct):
 
     def _branch_at(self, index: int) -> str | None:
         """A prompt that waited in a queue names no branch."""
+        if own := self.entries[index].branch:
+            return own
         earlier = (each.branch for each in reversed(self.entries[max(0, index - REACH) : index]))
-        return self.entries[index].branch or next(filter(None, earlier), None)
+        return next(filter(None, earlier), None)

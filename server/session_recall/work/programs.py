@@ -37,5 +37,5 @@ def aims(line: str) -> list[list[str]]:
 
 
 def is_sifted(line: str) -> bool:
-    """Return whether a pipe drops lines of what it prints, other than the first ones."""
+    """Return whether a pipe may drop the last lines that it prints, which `tail` would keep."""
     return bool(_drops_lines.search(line[:_LINE_CHARS]) and steps(line))

@@ -192,4 +192,4 @@ async def _still_fails(call: Call, error: StoredEvent, record: Record) -> bool:
     # There are many ways round a refusal of git, so the closing answer knows better how that ended.
     if aims[0][0] == "git" and record.outcome and _moment(record.outcome) > _moment(error):
         return False
-    return not await causes.may_be_mended(call.archive, error)
+    return not await causes.ran_again(call.archive, error, aims)

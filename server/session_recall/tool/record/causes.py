@@ -46,13 +46,11 @@ async def outcomes(archive: Archive, prompts: Sequence[StoredEvent]) -> list[Sto
     ]
 
 
-async def may_be_mended(archive: Archive, error: StoredEvent) -> bool:
-    """Return whether what the command was for ran again and reported no failure, with any arguments or wrapper."""
+async def ran_again(archive: Archive, error: StoredEvent, aims: list[list[str]]) -> bool:
+    """Return whether each of these programs ran after the error, and reported no failure."""
     steps = [step for each in await _commands_after(archive, error) for step in programs.steps(each.text)]
     later = list(map(programs.program, steps))
-    return all(
-        any(each[: len(aim)] == aim[: len(each)] for each in later) for aim in programs.aims(error.text)
-    )
+    return all(any(each[: len(aim)] == aim[: len(each)] for each in later) for aim in aims)
 
 
 async def _passing(archive: Archive, error: StoredEvent) -> StoredEvent | None:

@@ -90,25 +90,26 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
         return None
     found.sessions |= await call.archive.sessions([events[0].session])
     maker = await _hit(call, found, events[0])
-    if maker is None or _is_ruled_out(found.search.plan, maker):
+    further = _further_terms(found.search.plan)
+    if maker is None or _is_ruled_out(found.search.plan, maker, further):
         return None
-    found.hits = _with_maker(found, maker)
+    found.hits = _with_maker(found, maker, further)
     if found.hits[0].episode.conversation != maker.episode.conversation:
         return None
     _judge_maker(found, named)
     return (await shown(call, events[:1], _TEXT_CHARS))[0]
 
 
-def _is_ruled_out(plan: Plan, maker: Hit) -> bool:
+def _is_ruled_out(plan: Plan, maker: Hit, further: Flags) -> bool:
     """A lone quoted hash rules nothing out, since it may be longer than the one that the maker printed."""
     allowed = plan.scope.conversations
-    is_bound = _further_terms(plan).any() or isinstance(plan.query.condition, Clause)
+    is_bound = further.any() or isinstance(plan.query.condition, Clause)
     return bool(is_bound) and allowed is not None and maker.episode.conversation not in allowed
 
 
-def _with_maker(found: Found, maker: Hit) -> list[Hit]:
+def _with_maker(found: Found, maker: Hit, further: Flags) -> list[Hit]:
     """Return the hits with the maker first, unless the best of them answers what more is asked."""
-    plan, further = found.search.plan, _further_terms(found.search.plan)
+    plan = found.search.plan
     own = next((each for each in found.hits if each.episode.conversation == maker.episode.conversation), None)
     others = [each for each in found.hits if each.episode.conversation != maker.episode.conversation]
     if further.any() and _has_answer(found):
@@ -162,8 +163,9 @@ def _judge_maker(found: Found, named: list[StoredEvent]) -> None:
 async def _error_met(call: Call, found: Found) -> Event | None:
     """Return the error that the first hit's best passages show, if it has every word. A resolved one comes first."""
     best = found.hits[0]
-    passages = best.passages[:_PASSAGES_LOOKED_AT]
-    results = [each for each in passages if each.message.kind == "result" and best.match == "all"]
+    if best.match != "all":
+        return None
+    results = [each for each in best.passages[:_PASSAGES_LOOKED_AT] if each.message.kind == "result"]
     if not (outputs := {each.message.id for each in results if _has_all_asked(found, _with_edges(each))}):
         return None
     wanted = EventFilters(("error",), call.limits, messages=outputs)
