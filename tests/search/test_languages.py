@@ -58,6 +58,14 @@ SPELT = [
     ("serialisers", "serializers", "The {} are slow."),
     ("サーバー", "サーバ", "昨日{}が落ちました。"),
     ("catalogue", "catalog", "The {} is empty."),
+    ("health check", "healthcheck", "The {} times out."),
+    ("roll back", "rollback", "A {} took an hour."),
+    ("log in", "login", "The {} fails."),
+    ("pre-commit", "precommit", "The {} hook is slow."),
+    ("e-mail", "email", "The {} bounced."),
+    ("UTF-8", "utf8", "The column is {}."),
+    ("OAuth 2", "oauth2", "It needs {}."),
+    ("Datenbank Migration", "Datenbankmigration", "Die {} ist nicht fertig."),
 ]
 BYSTANDER = "Something else entirely.", "Nothing to see here."
 
@@ -113,7 +121,16 @@ async def test_a_questions_function_words_are_not_missing(tmp_path, question, se
 
 @pytest.mark.parametrize(
     ("query", "written"),
-    [("four", "for"), ("tour", "tor"), ("prize", "prise"), ("timbre", "timber"), ("かき", "かぎ")],
+    [
+        ("four", "for"),
+        ("tour", "tor"),
+        ("prize", "prise"),
+        ("timbre", "timber"),
+        ("かき", "かぎ"),
+        ("notable", "not able"),
+        ("redis", "red is"),
+        ("snowflake", "snow and one flake"),
+    ],
 )
 async def test_words_that_only_look_like_variants_stay_apart(tmp_path, query, written):
     async with opened(tmp_path, talk("wanted", f"{query} 1"), talk("other", f"{written} 2")) as ask:

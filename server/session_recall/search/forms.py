@@ -49,12 +49,12 @@ async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: 
         family = _family(term, families)
         indexed = IndexedTerm(term, _of_words(term, family) if family else _as_written(term, listed))
         if term.kind == "prefix" and len(term.words) == 1 and in_vocabulary(term.words[0]):
-            counts = _sum([word.counts for word in await index.completions(term.words[0], _MOST_FORMS)])
+            counts = total([word.counts for word in await index.completions(term.words[0], _MOST_FORMS)])
             # Words with digits are not listed, so any table may have one.
             indexed.lookup = replace(indexed.lookup, counts=Counts(*(count + 1 for count in counts)))
         if term.spelling and all(word in listed for word in term.spelling):
             lookup, more = indexed.lookup, _at_most(term.spelling, listed)
-            counts_now = lookup.counts and more and _sum([lookup.counts, more])
+            counts_now = lookup.counts and more and total([lookup.counts, more])
             indexed.lookup = replace(
                 lookup, forms=(*lookup.forms, term.spelling), counts=counts_now, is_counted=False
             )
@@ -83,7 +83,7 @@ def _family(term: Term, families: Mapping[str, list[Word]]) -> list[Word]:
     return [word for word in related if word.text == term.words[0] or word.text not in STOP_WORDS]
 
 
-def _sum(counts: Sequence[Counts]) -> Counts:
+def total(counts: Sequence[Counts]) -> Counts:
     return Counts(*map(sum, zip(*counts, strict=True)))
 
 
@@ -93,7 +93,7 @@ def _of_words(term: Term, family: Sequence[Word]) -> Lookup:
     least = most * _RARE_FORM if most > _COMMON else 0
     kept = [ordered[0], *(word for word in ordered[1:_MOST_FORMS] if word.counts.prose >= least)]
     return Lookup(
-        tuple((word.text,) for word in kept), counts=_sum([word.counts for word in kept]), is_counted=True
+        tuple((word.text,) for word in kept), counts=total([word.counts for word in kept]), is_counted=True
     )
 
 

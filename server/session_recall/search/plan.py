@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from session_recall.errors import RequestError
 from session_recall.search import weights
+from session_recall.search.compounds import respaced
 from session_recall.search.forms import IndexedTerm, as_indexed
 from session_recall.search.query import (
     FEW_WORDS,
@@ -158,9 +159,10 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
                 required.add(key)
             if each.term.need != "framing":
                 telling.add(key)
+    texts = [] if wordings[0].is_strict else [each.text for each in wordings]
     return Plan(
         wordings,
-        list(terms.values()),
+        await respaced(index, list(terms.values()), texts) if texts else list(terms.values()),
         np.array([[row.get(key, 0.0) for key in terms] for row in emphasis]),
         np.array([key in required for key in terms]),
         np.array([key not in telling for key in terms]),

@@ -20,6 +20,8 @@ STOP_WORDS = _set(
     up us ve very was wasn we were weren what when where whether which while who whom whose why will with
     would wouldn you your yours yourself"""
 )
+# Those that also form compounds: re-run, log in, set up.
+PARTICLES = _set("down in off on out over re under up")
 # As the index spells them. Single letters are left out, since every language has those.
 STOP_TOKENS = frozenset(word.encode() for word in STOP_WORDS if len(word) > 1)
 
