@@ -361,3 +361,91 @@ async def test_other_wordings_that_miss_do_not_weaken_a_hit_with_the_whole_query
     async with opened(tmp_path, chat, *alike, talk("other", *filler(30), at=day(1))) as ask:
         reply = await ask("rate limit", also=["throttling quota", "429 too many requests"])
     assert reply["retrieval"]["strength"] == "strong"
+
+
+@pytest.mark.parametrize(
+    "question", ["have we seen {} before?", "where did `{}` come from", "```go\n{}\n```"]
+)
+@pytest.mark.parametrize(("pasted", "rival"), [PASTED[7], PASTED[13], PASTED[14]])
+async def test_pasted_text_ranks_first_inside_a_question(tmp_path, question, pasted, rival):
+    wanted = talk("wanted", "Run it.", output(f"first line\n{pasted}\nlast line"), "Done.")
+    async with opened(
+        tmp_path, wanted, talk("rival", f"Have we seen this? {rival}", rival, at=day(1))
+    ) as ask:
+        reply = await ask(question.format(pasted))
+    assert (reply["results"][0]["session_id"], reply["retrieval"]["strength"]) == ("wanted", "strong")
+
+
+async def test_code_that_is_a_small_part_of_a_question_does_not_decide_it(tmp_path):
+    sessions = [
+        talk("flag", "Push with --no-verify.", "Pushed."),
+        talk("answer", "Why does the signing hook reject Windows builds?", "Its path is wrong.", at=day(1)),
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        ids = await ask.ids("why did the signing hook reject Windows builds with `--no-verify`?")
+    assert ids == ["answer", "flag"]
+
+
+async def test_a_whole_question_outranks_the_code_that_it_asks_about(tmp_path):
+    sessions = [
+        talk("asked", "Where is `x => x + 1` used?", "In the counter."),
+        talk("code", "x => x + 1", "So x => x + 1 it is.", at=day(1)),
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        assert await ask.ids("Where is `x => x + 1` used?") == ["asked", "code"]
+
+
+async def test_a_fragment_of_json_is_text(tmp_path):
+    sessions = [
+        talk("json", "Show it.", output('{"state": "open", "draft": true}'), "There."),
+        talk("apart", "Is the state saved?", "Yes, when you open it or it is closed.", at=day(1)),
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        assert (await ask.ids('"state": "open",'))[0] == "json"
+        assert "json" in await ask.ids('"state": "open", "dra')
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ("go test ./cart/... -v -run TestParseCoupon", "go test ./cart/... -v -run TestParseInvoice"),
+        ("Property 'user_name' does not exist on Account", "Property 'user_mail' does not exist on Account"),
+        ("git push --force-with-lease origin main", "git push --force-if-includes origin main"),
+    ],
+)
+async def test_the_same_line_with_another_name_is_not_strong(tmp_path, written, typed):
+    async with opened(tmp_path, talk("a", written, "Noted."), talk("b", *filler(8), at=day(1))) as ask:
+        strengths = [(await ask(each))["retrieval"]["strength"] for each in (written, typed)]
+    assert strengths == ["strong", "weak"]
+
+
+@pytest.mark.parametrize(
+    "line", ["--- FAIL: TestRetry ({}s)", "1 failed, 3 passed in {}s", "FAIL shop/cart {}4s"]
+)
+async def test_how_long_a_run_took_is_not_missed(tmp_path, line):
+    async with opened(tmp_path, talk("a", "Test it.", output(line.format("0.52")), "It fails.")) as ask:
+        assert (await ask(line.format("1.07")))["retrieval"] == {"strength": "strong"}
+
+
+async def test_a_delay_that_somebody_chose_is_a_term(tmp_path):
+    async with opened(tmp_path, talk("a", "Set the debounce to 1.5s.")) as ask:
+        assert (await ask("debounce 0.25s"))["retrieval"]["missing_terms"] == ["0.25s"]
+
+
+async def test_a_path_that_is_cut_short_is_completed(tmp_path):
+    sessions = talk("a", "See docs/architecture.md."), talk("b", "The docs, and more docs.", at=day(1))
+    async with opened(tmp_path, *sessions) as ask:
+        reply = await ask("docs/architec")
+    assert reply["results"][0]["session_id"] == "a"
+    assert reply["retrieval"]["corrected"] == {"docs/architec": "docs/architec*"}
+
+
+async def test_a_date_in_pasted_output_is_not_missed(tmp_path):
+    line = "2024-01-07 10:34:05 rotated the signing key"
+    async with opened(tmp_path, talk("a", "Show the log.", output(line), "That is all of it.")) as ask:
+        assert (await ask(line))["retrieval"] == {"strength": "strong"}
+
+
+async def test_a_version_of_four_numbers_is_no_sum_either(tmp_path):
+    async with opened(tmp_path, talk("sum", "So 4 - 1 - 3 = 0.")) as ask:
+        assert await ask.ids('"4.1.3.0"') == []

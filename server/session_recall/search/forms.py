@@ -12,7 +12,6 @@ from session_recall.search.terms import Term, is_hash
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Word
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.languages import possible_languages
-from session_recall.text.patterns import regex
 from session_recall.text.phrases import Haystack, Span, has_symbols
 from session_recall.text.spellings import arabic_variants, english_variants, unspaced_variants
 from session_recall.text.tokens import LONGEST_PHRASE, fold, in_vocabulary, is_unspaced, words
@@ -26,7 +25,6 @@ _SHORTEST_CORRECTED = 5
 _LONGEST_CORRECTED = 24
 # The lengths to which git shortens a hash.
 _SHORT_HASHES = range(7, 13)
-_three_numbers = regex(r"[vV]?([0-9]+)\.([0-9]+)\.([0-9]+)")
 
 
 class IndexedTerm(Struct):
@@ -61,6 +59,15 @@ async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: 
         elif term.kind == "word" and term.need == "required" and not family and repairs:
             repairs -= 1
             indexed = await _repaired(index, indexed)
+        elif (
+            term.is_name
+            and term.kind == "exact"
+            and not term.typed
+            and term.words[-1] not in listed
+            and repairs
+        ):
+            repairs -= 1
+            indexed = await _with_end_completed(index, indexed)
         found.append(indexed)
     return found
 
@@ -122,8 +129,8 @@ def _as_written(term: Term, listed: Mapping[str, Counts]) -> Lookup:
             _as_written(replace(term, words=rarest, typed=None), listed),
             locate=lambda text: Haystack(text).typed(typed, is_prefix=is_prefix),
         )
-    if version := _three_numbers.fullmatch(term.label):
-        return Lookup((phrase,), locate=_version_finder(version.groups()), counts=_at_most(phrase, listed))
+    if term.version:
+        return Lookup((phrase,), locate=_version_finder(term.version), counts=_at_most(phrase, listed))
     if is_prefix:
         return Lookup((), (phrase,), counts=_at_most(phrase[:-1], listed) if phrase[1:] else None)
     if term.kind == "word" and is_hash(phrase[0]):
@@ -162,6 +169,14 @@ async def _repaired(index: Index, indexed: IndexedTerm) -> IndexedTerm:
             family = (await index.inflections([meant.text]))[meant.text]
             return IndexedTerm(term, _of_words(term, family), meant.text)
     return indexed
+
+
+async def _with_end_completed(index: Index, indexed: IndexedTerm) -> IndexedTerm:
+    """A path or a qualified name may be cut short."""
+    term = indexed.term
+    if len(term.words[-1]) < _SHORTEST_COMPLETED or not await index.completions(term.words[-1], 1):
+        return indexed
+    return IndexedTerm(term, Lookup((), (term.words,)), f"{term.label}*")
 
 
 def _one_slip_from(word: str) -> Iterator[str]:

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from session_recall.errors import RequestError
 from session_recall.search import weights
 from session_recall.search.compounds import respaced
+from session_recall.search.excerpt import excerpt, is_distinctive
 from session_recall.search.forms import IndexedTerm, as_indexed
 from session_recall.search.query import (
-    FEW_WORDS,
     MOST_QUERY_CHARS,
     Clause,
     Query,
@@ -54,6 +54,8 @@ class Plan(Struct):
     is_framing: Flags
     """By term: it only says how the user asks."""
     scope: Scope
+    excerpt: str
+    """The query, or the pasted text that it asks about."""
     absent: list[Term] = []
     """The terms of the query's condition that nothing in scope holds."""
 
@@ -68,9 +70,8 @@ class Plan(Struct):
 
     @property
     def is_quotable(self) -> bool:
-        """Whether the query is long or symbolic enough that text which has it word for word is what it means."""
-        text = self.query.text
-        return not self.query.is_strict and (len(words(text)) > FEW_WORDS or has_symbols(text))
+        """Whether text that has the query word for word is what it means."""
+        return not self.query.is_strict and is_distinctive(self.excerpt)
 
     @property
     def is_sentence(self) -> bool:
@@ -81,7 +82,7 @@ class Plan(Struct):
     @property
     def _is_worth_a_phrase(self) -> bool:
         """Looking a long phrase up is costly. A question is seldom pasted, and many terms single out one that is."""
-        text = self.query.text
+        text = self.excerpt
         is_asked = text.endswith("?") and self.is_required.sum() > _FEW_TERMS and not has_symbols(text)
         return self.is_quotable and len(text) <= _LONGEST_PHRASE_CHARS and not is_asked
 
@@ -93,7 +94,7 @@ class Plan(Struct):
                 self.terms, self.emphasis.mean(axis=0).tolist(), self.is_required.tolist(), strict=True
             )
         ]
-        text = self.query.text
+        text = self.excerpt
         if self.is_quotable and not self.is_few_words and (phrase := phrase_beside_location(text)):
             lookups.append(Lookup((phrase,), locate=partial(_moved, text), weight=len(self.terms)))
         if self._is_worth_a_phrase:
@@ -167,6 +168,7 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
         np.array([key in required for key in terms]),
         np.array([key not in telling for key in terms]),
         scope,
+        excerpt(wordings[0].text),
         absent,
     )
 

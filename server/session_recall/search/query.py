@@ -12,7 +12,7 @@ from session_recall.search.terms import Term, bare, loose, whole
 from session_recall.text.dates import Period, named_period
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.patterns import regex
-from session_recall.text.phrases import without_locations
+from session_recall.text.phrases import has_json_key, without_locations
 from session_recall.text.tokens import words
 from session_recall.text.wording import refusal
 
@@ -36,6 +36,7 @@ _chained_command = regex(r'[^"].* (?:\|\|?|&&) [a-z]|.*2>&1').match
 # A chunk that could be a search term, such as `timeout=30` or `fs.read()`, and not a piece of a statement.
 _term_like = regex(r'[^";{}]*[^\W_][^";{}]*(?<![:,(])')
 _label_and_words = regex(r"\S: \W*\w+\W+\w")
+_fence = regex(r"(?<!\S)```\w+\r?\n")
 _near = regex(r"NEAR\((.*?)(?:,\s*(\d{1,4})\s*)?\)", re.DOTALL)
 
 
@@ -150,6 +151,8 @@ def _is_pasted(text: str, tokens: list[str], has_operators: bool) -> bool:
     unquoted = _quoted.sub(" ", text)
     if has_operators and tokens[0] != "NOT" and _is_alternating(tokens):
         return False
+    if has_json_key(text) and not has_operators:
+        return True
     if (has_operators or unquoted != text) and _is_list_of_terms(unquoted):
         return False
     if _code.search(unquoted) or "\n" in unquoted or _chained_command(text[:1] + unquoted):
@@ -189,7 +192,7 @@ def _leaf(token: str) -> Term | None:
 def _plain(text: str, marked: list[str], filler: frozenset[str]) -> Query:
     """In a sentence, what is quoted must be there, and the other words rank."""
     required = [term for token in marked if (term := _leaf(token))]
-    rest = _token.sub(lambda token: " " if token[0] in marked else token[0], text)
+    rest = _token.sub(lambda token: " " if token[0] in marked else token[0], _fence.sub(" ", text))
     # An address that is the whole query is meant.
     chunks, period = without_locations(rest).split() or rest.split(), named_period(rest)
     is_sentence = any(chunk.lower() in STOP_WORDS for chunk in chunks)

@@ -34,7 +34,10 @@ class Scores:
         self.features = evidence.features()
         self.total = self._weighed()
         self.quotes = np.zeros(len(self.total), dtype=int)
-        """1 where the query stands word for word but for line numbers or a few missing words; 2 where it is exact."""
+        """1 where the query stands word for word but for line numbers or a few missing words.
+
+        2 where the text that it asks about is exact, and 3 where all of it is.
+        """
         asked_from = np.array([being_asked.get(episode.session, np.inf) for episode in evidence.episodes])
         self.is_being_asked: Flags = passages.position >= asked_from[passages.episode]
         self.has_words: Flags = np.asarray(evidence.holds[~evidence.plan.is_framing].any(axis=0))
@@ -104,11 +107,14 @@ class Scores:
 
     def _note_quotes(self, passage: Passage) -> None:
         """Mark where the passage's message quotes the query, if it does."""
-        typed, table, message = self.evidence.plan.query.text, self.evidence.passages, passage.message
-        spans, level = Haystack(message.text).typed(typed), 2
-        if not spans and (unplaced := without_locations(typed)) != typed:
+        plan, table, message = self.evidence.plan, self.evidence.passages, passage.message
+        typed, haystack = plan.query.text, Haystack(message.text)
+        spans, level = haystack.typed(typed), 3
+        if not spans and plan.excerpt != typed:
+            spans, level = haystack.typed(plan.excerpt), 2
+        if not spans and (unplaced := without_locations(plan.excerpt)) != plan.excerpt:
             spans, level = Haystack(without_locations(message.text)).typed(unplaced), 1
-        if not spans and self.evidence.plan.is_sentence:
+        if not spans and plan.is_sentence:
             low = max(0, passage.start - len(typed))
             nearby = Haystack(message.text[low : passage.end + len(typed)]).nearly(typed)
             spans, level = [(low + start, low + end) for start, end in nearby], 1

@@ -11,6 +11,7 @@ from session_recall.search.query import FEW_WORDS
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.stores.arrays import Flags
+from session_recall.text.dates import Period
 
 Strength = Literal["strong", "weak", "none"]
 
@@ -46,13 +47,21 @@ def _indispensable(search: Search) -> Flags:
     """Return the terms that a strong hit must have. A whole question always has some that its answer lacks.
 
     Each of a few chosen words matters, and so does one that every wording keeps. Among a few terms, one that
-    nobody ever said is what is asked about.
+    nobody ever said is what is asked about. So, among any number, is a name from code that nothing has.
     """
     plan, is_telling = search.plan, search.plan.emphasis > weights.MINOR_TERM
     is_kept = is_telling.all(axis=0) & (len(plan.wordings) > 1)
     is_unsaid = np.array([not counts.prose for counts in search.evidence.counts])
     is_new = is_telling[0] & is_unsaid & (plan.is_required.sum() <= FEW_WORDS)
-    return np.asarray(plan.is_required & (plan.query.is_short | is_kept | is_new))
+    is_unknown = np.array([not any(counts) for counts in search.evidence.counts])
+    is_other_name = is_unknown & [each.term.is_name for each in plan.terms]
+    return np.asarray(plan.is_required & (plan.query.is_short | is_kept | is_new | is_other_name))
+
+
+def is_in_period(hit: Hit, period: Period) -> bool:
+    """Return whether the hit is of that time, or has the words that name it."""
+    texts = (each.message.text for each in (hit.anchor, *hit.passages[:1]))
+    return period.holds(hit.anchor.message.at) or any(period.phrase in text for text in texts)
 
 
 def judge(search: Search, hit: Hit | None) -> Verdict:
@@ -65,8 +74,7 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         return Verdict("strong", [])
     is_guess = query.is_short and any(each.corrected for each in search.plan.terms)
     is_capped = is_guess or bool((_indispensable(search) & ~hit.held).any())
-    message = hit.anchor.message
-    if (period := query.period) and not period.holds(message.at) and period.phrase not in message.text:
+    if (period := query.period) and not is_in_period(hit, period):
         # A date in figures is meant exactly, as is one of a few words. In "what did I do yesterday" it is the question.
         is_capped |= period.is_in_figures or query.is_short or search.plan.is_required.sum() == 1
         if period.is_in_figures and period.phrase not in missing:

@@ -35,7 +35,7 @@ async def messages_matching(index: Index, text: str, scope: Scope) -> set[int]:
 
 def _may_vary(term: Term) -> bool:
     """Counts, durations and line numbers differ from one run to the next. A version does not."""
-    return not term.typed and term.label.count(".") < 2 and "".join(term.words).rstrip("ms").isdigit()
+    return not (term.typed or term.version) and "".join(term.words).rstrip("ms").isdigit()
 
 
 async def _satisfying(

@@ -52,6 +52,18 @@ class Term(Struct, frozen=True):
         """Whether it is two characters of an unspaced script."""
         return len(self.words) == 2 and is_unspaced(self.words[0])
 
+    @property
+    def is_name(self) -> bool:
+        """Whether it is written as code names things, with no number that may differ from run to run."""
+        is_joined = _code_joint.search(self.label) if len(self.words) > 1 else self.spelling
+        return (bool(is_joined) or self.label.startswith("--")) and "".join(self.words).isalpha()
+
+    @property
+    def version(self) -> tuple[str, ...]:
+        """Its numbers, if it is a version of three or more. Two could be a decimal."""
+        numbers = self.label.lstrip("vV").split(".") if _version.fullmatch(self.label) else []
+        return tuple(numbers) if len(numbers) > 2 else ()
+
 
 def bare(chunk: str) -> str:
     return _sentence_punctuation.sub("", chunk)

@@ -29,7 +29,7 @@ STOP_TOKENS = frozenset(word.encode() for word in STOP_WORDS if len(word) > 1)
 RECALL_WORDS = _set(
     """ago ask asked back chat chatted conversation conversations decide decided discuss discussed discussing
     discussion earlier exactly happened kind last mention mentioned please previous previously recall recently
-    remember remind said say something talk talked talking tell thing things think told wonder wondering"""
+    remember remind said say seen something talk talked talking tell thing things think told wonder wondering"""
 )
 
 # Everyday words. A small or technical history may hold them rarely, which would make them look telling.

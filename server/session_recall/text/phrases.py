@@ -20,16 +20,18 @@ _ANY_GAP, _PLAIN_GAP = r"[\W_]*", rf"(?:{_PUNCTUATION}|\*)*"
 _punctuation = regex(_PUNCTUATION)
 _run = regex(r"([^\W_]+)")
 _word = regex(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
-# The numbers in `main.go:12:5`, `app.ts(12,5)` and `line 12`, and addresses. They differ from run to run.
-# Eight hex digits are no address but an error code, such as 0x80070005.
+# The numbers in `main.go:12:5`, `app.ts(12,5)` and `line 12`, addresses, and the time that a run took.
+# They differ from run to run. Eight hex digits are no address but an error code, such as 0x80070005.
 _location = regex(
-    r"(\.[a-z]\w{0,5})(?::\d+(?::\d+)?|\(\d+(?:, ?\d+)?\))(?!\w)|\b(line|column|col) \d+\b|\b0x[0-9a-f]{9,}\b",
+    r"(\.[a-z]\w{0,5})(?::\d+(?::\d+)?|\(\d+(?:, ?\d+)?\))(?!\w)|\b(line|column|col) \d+\b|\b0x[0-9a-f]{9,}\b"
+    r"|(?:(?:(?<=\bin )|(?<=[(\[]))\d+\.\d+|\b\d+\.\d{3,}) ?m?s\b",
     re.IGNORECASE,
 )
+_json_key = regex(r'"[^"\s]+":')
 
 
 def without_locations(text: str) -> str:
-    """Return the text with spaces in place of its line numbers and addresses."""
+    """Return the text with spaces in place of its line numbers, addresses and running times."""
     return _location.sub(lambda found: (found[1] or found[2] or "").ljust(len(found[0])), text)
 
 
@@ -63,6 +65,10 @@ def _symbols(gap: str, has_word_before: bool, has_word_after: bool) -> str:
 def has_symbols(typed: str) -> bool:
     gaps = _run.split(fold(typed))[::2]
     return any(_symbols(gap, n > 0, n < len(gaps) - 1) for n, gap in enumerate(gaps))
+
+
+def has_json_key(typed: str) -> bool:
+    return _json_key.search(typed) is not None
 
 
 @lru_cache(maxsize=64)

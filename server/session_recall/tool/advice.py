@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
-from session_recall.search.strength import Verdict
+from session_recall.search.strength import Verdict, is_in_period
 from session_recall.stores.base import Preference, Scope
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
@@ -31,9 +31,7 @@ async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, be
     if in_tools:
         notes.append(hint("tool_text", terms=", ".join(in_tools)))
     if (period := search.plan.query.period) and not call.request.all_anchors:
-        is_within = best and (
-            period.holds(best.anchor.message.at) or period.phrase in best.anchor.message.text
-        )
+        is_within = best and is_in_period(best, period)
         if best and not is_within:
             notes.append(hint("outside_period"))
         if verdict.strength != "strong" or not is_within:

@@ -1,0 +1,37 @@
+"""Tells which part of a query the history may have word for word."""
+
+from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, stem
+from session_recall.text.patterns import regex
+from session_recall.text.phrases import has_json_key, has_symbols
+from session_recall.text.tokens import words
+
+_LONGEST_NAME_WORDS = 3
+
+_one_code_span = regex(r"([^`]*)(?:```\w*\n|`+)([^`]+)`+([^`]*)")
+_chunk = regex(r"\S+")
+
+
+def is_distinctive(text: str) -> bool:
+    """Return whether it is long or symbolic enough that whatever has it word for word is what it means."""
+    return len(words(text)) > _LONGEST_NAME_WORDS or has_symbols(text) or has_json_key(text)
+
+
+def excerpt(query: str) -> str:
+    """Return the code or message that the query asks about, if it is little more than that, or else the query."""
+    if marked := _one_code_span.fullmatch(query):
+        before, inner, after = marked.groups()
+        is_most = _telling(inner) >= 2 * _telling(f"{before} {after}")
+        return inner.strip() if is_most and is_distinctive(inner) else query
+    if not query.endswith("?"):
+        return query
+    kept = [chunk for chunk in _chunk.finditer(query[:-1]) if not _is_idle(chunk[0].rstrip(",").lower())]
+    inner = query[kept[0].start() : kept[-1].end()] if kept else ""
+    return inner if is_distinctive(inner) and (has_symbols(inner) or ":" in inner) else query
+
+
+def _telling(text: str) -> int:
+    return sum(not _is_idle(word) for word in words(text))
+
+
+def _is_idle(word: str) -> bool:
+    return word in STOP_WORDS or word in RECALL_WORDS or stem(word) in EVERYDAY_STEMS
