@@ -1,7 +1,8 @@
 import pytest
 
+from scripted_llm import cite_ends
 from session_recall.summary.checks import check
-from summary_kit import DOCKER, job, recap_one, serving
+from summary_kit import DOCKER, chatter, job, recap_one, serving
 
 SESSION = job(
     *DOCKER,
@@ -22,6 +23,13 @@ def checked(text):
         ("Fixed [#99][#2].", "Fixed [#2].", [2]),
         ("Fixed [#1, #99, 3].", "Fixed [#1][#3].", [1, 3]),
         ("Fixed [#1–#4] `[#2]`.", "Fixed [#1][#4] [#2].", [1, 4, 2]),
+        ("Fixed【#1、#2】 \\[#3\\] [#4, user].", "Fixed[#1][#2] [#3] [#4].", [1, 2, 3, 4]),
+        (
+            "Fixed (#1, #2) and [3], not (#99) or `row[4]`.",
+            "Fixed [#1][#2] and [#3], not (#99) or `row[4]`.",
+            [1, 2, 3],
+        ),
+        ("Merged the fix (#3) [#2].", "Merged the fix (#3) [#2].", [2]),
         ("Ran `a`[#1]`b` on `row[#99]`.", "Ran `a`[#1]`b` on `row[#99]`.", [1]),
     ],
 )
@@ -82,3 +90,12 @@ async def test_a_recap_that_cannot_be_checked_says_so_from_the_cache_too():
         )
         assert "dropped 1 citation" in recap.reason
         assert "cited no message" in recap.reason
+
+
+async def test_a_part_that_the_model_may_have_declined_is_named():
+    def declining(request):
+        return "I cannot help with that." if "step0:" in request.prompt else cite_ends(request)
+
+    async with serving(declining) as (_, engine):
+        recap = await recap_one(engine, job(*chatter(200_000)))
+    assert recap.reason == "the model cited nothing of 1 of 2 parts, and may have declined them"

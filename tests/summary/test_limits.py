@@ -149,6 +149,13 @@ async def test_the_deadline_returns_what_is_done_and_keeps_what_is_paid_for():
     assert ([recap.cached for recap in recaps], usage.calls, len(llm.requests)) == ([True, True, False], 1, 4)
 
 
+async def test_the_deadline_names_what_held_the_call_up():
+    async with serving(error(429, "slow down", {"retry-after": "1"}), deadline=1.5) as (_, engine):
+        recap = await recap_one(engine)
+    assert "the endpoint answered 429 (slow down)" in recap.reason
+    assert "is kept" not in recap.reason
+
+
 async def test_asking_again_joins_the_parts_still_in_flight():
     long = job(*chatter(300_000))
     async with serving(deadline=1.5) as (llm, engine):

@@ -274,9 +274,28 @@ async def test_a_cut_reply_is_labelled_and_not_cached(provider):
     assert "cut short" in first.reason
 
 
-async def test_thinking_and_broken_characters_are_removed():
-    async with serving("<think>[#3]</think>\nDone \ud83d [#2].") as (_, engine):
+@pytest.mark.parametrize(
+    "thinking",
+    ["<think>[#3]</think>", "Let me see [#3].\n</think>\n", "<thought>Hm</thought>", "[THINK]Hm[/THINK]", ""],
+)
+async def test_thinking_and_broken_characters_are_removed(thinking):
+    async with serving(f"{thinking}\nDone \ud83d [#2].") as (_, engine):
         assert (await recap_one(engine)).text == "Done ? [#2]."
+
+
+async def test_a_recap_may_name_the_tag_that_ends_thinking():
+    async with serving(written := "It strips `</think>`\nfrom replies [#2].") as (_, engine):
+        assert (await recap_one(engine)).text == written
+
+
+@pytest.mark.parametrize("stop", ["abort", "insufficient_system_resource", "model_length"])
+async def test_a_reply_that_broke_off_is_neither_cached_nor_passed_as_whole(stop):
+    cache = MemoryCache()
+    choice = {"message": {"content": "They decided [#1] not to"}, "finish_reason": stop}
+    async with serving(Response({"choices": [choice]}), cache=cache, retries=0) as (_, engine):
+        recap = await recap_one(engine)
+    assert cache.entries == {}
+    assert "cut short" in recap.reason or "generation failed" in recap.reason
 
 
 @pytest.mark.parametrize(
@@ -287,6 +306,13 @@ async def test_thinking_and_broken_characters_are_removed():
         ("openai", error(400, type="exceed_context_size_error", n_prompt_tokens=15000, n_ctx=8192)),
         ("openai", error(429, "Request too large for small on tokens per min", code="rate_limit_exceeded")),
         ("anthropic", error(400, "prompt is too long: 15000 tokens > 8192 maximum")),
+        (
+            "openai",
+            error(400, "This model's maximum prompt length is 8192 but the request contains 15000 tokens."),
+        ),
+        ("openai", error(422, "`inputs` tokens + `max_new_tokens` must be <= 8192. Given: 15000")),
+        ("openai", error(400, "Please reduce the length of the messages or completion.")),
+        ("anthropic", error(400, "input length and `max_tokens` exceed context limit: 15000 + 2000 > 8192")),
         ("anthropic", error(413)),
         ("anthropic", Response({"content": [], "stop_reason": "model_context_window_exceeded"})),
     ],

@@ -26,6 +26,8 @@ class Requester(Struct):
     usage: Usage
     out_of_time: bool = False
     """It stops waiting because of the deadline, and is likely to ask again."""
+    setback: str | None = None
+    """What had gone wrong with a call that it stopped waiting for."""
 
 
 class Question(Struct, frozen=True):
@@ -47,6 +49,7 @@ class _Flight:
     paid = False
     """The request has been sent, or its answer is being stored."""
     wanted_later = False
+    setback: str | None = None
 
 
 class Calls:
@@ -74,6 +77,8 @@ class Calls:
         finally:
             flight.waiters -= 1
             flight.wanted_later |= requester.out_of_time
+            if not flight.task.done():
+                requester.setback = flight.setback or requester.setback
             if not flight.waiters and not (flight.paid and flight.wanted_later):
                 flight.task.cancel()
         if flight.task.cancelled():
@@ -126,7 +131,7 @@ class Calls:
                     reply = await self._endpoint.ask(question.prompt, question.output_tokens, requester.usage)
                 return Answer(reply.text, cut=reply.stop in CUT_SHORT)
             except TransientError as error:
-                flight.paid = False
+                flight.paid, flight.setback = False, str(error)
                 if failures == self._settings.retries or not flight.waiters:
                     raise
                 await asyncio.sleep(self._pause(error, failures))

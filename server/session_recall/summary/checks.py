@@ -13,9 +13,12 @@ _LONGEST_UNVERIFIED = 120
 
 _NOT_COVERED = re.compile(r"[\s*_`#>]*(?:Outcome\W+)?NOT(?:\\?_| )COVERED\b[\s*_`:.,—–-]*")
 _CODE = r"```[^\n`]*\n(?P<block>(?s:.*?))```|`(?P<span>[^`\n]+)`"
-# Models also write [#1, #2], [#1-#3] and [ #1 ], with or without backticks.
-_IDS = r"\[\s*#\d{1,18}(?:(?:[\s,;–-]|and|to)+#?\d{1,18})*\s*\]"
-_CITATION = re.compile(rf"(?P<space> ?)(?P<tick>`?)(?P<ids>(?:{_IDS})+)(?P=tick)|{_CODE}")
+# Models also write [#1, #2], [#1-#3], [ #1 ] and [#1, user], in other brackets or with backticks.
+_IDS = r"\d{1,18}(?:(?:[\s,;，、‑–-]|and|to)+#?\d{1,18})*"
+_BRACKETED = rf"(?:\\?\[|【)\s*#{_IDS}(?:,? (?:user|assistant|tool))?\s*(?:\\?\]|】)"
+_CITATION = re.compile(rf"(?P<space> ?)(?P<tick>`?)(?P<ids>(?:{_BRACKETED})+)(?P=tick)|{_CODE}")
+# (#12) may be a pull request and [12] an index, so they count only in a text with no other citation.
+_LOOSE_CITATION = re.compile(rf"(?<!\w)(?:\((?=#)|\[)#?(?P<ids>{_IDS})[)\]]|{_CODE}")
 _QUOTE = re.compile(
     rf"""{_CODE}
     | \[\#\d+\] | ^[ \t]*\d+[.)][ ]
@@ -43,12 +46,12 @@ def check(text: str, job: Job, sent: Set[int]) -> Checked:
     verdict = _NOT_COVERED.match(text)
     if verdict:
         text = text[verdict.end() :]
-    cited: list[int] = []
+    text, cited = _with_usual_citations(text, sent), list[int]()
 
     def tidy(found: re.Match[str]) -> str:
         if not found["ids"]:
             return found[0]
-        ids = [int(number) for number in re.findall(r"\d+", found["ids"])]
+        ids = _ids(found)
         cited.extend(ids)
         valid = "".join(f"[#{number}]" for number in dict.fromkeys(ids) if number in sent)
         return valid and found["space"] + valid
@@ -60,6 +63,25 @@ def check(text: str, job: Job, sent: Set[int]) -> Checked:
     if verdict:
         text = f"Does not cover the topic. {text}".strip()
     return Checked(text, citations, len(set(cited) - sent), unverified, bool(verdict))
+
+
+def cites(text: str, sent: Set[int]) -> bool:
+    """Return whether the text cites any of these messages."""
+    return any(
+        not sent.isdisjoint(_ids(found)) for found in _CITATION.finditer(_with_usual_citations(text, sent))
+    )
+
+
+def _ids(found: re.Match[str]) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", found["ids"] or "")]
+
+
+def _with_usual_citations(text: str, sent: Set[int]) -> str:
+    if any(map(_ids, _CITATION.finditer(text))):
+        return text
+    return _LOOSE_CITATION.sub(
+        lambda found: f"[#{found['ids']}]" if found["ids"] and set(_ids(found)) <= sent else found[0], text
+    )
 
 
 def _unverified(text: str, job: Job, also_known: str) -> list[str]:

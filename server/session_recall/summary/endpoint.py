@@ -19,7 +19,7 @@ from session_recall.summary.providers import Reply, provider_for
 if TYPE_CHECKING:
     import httpx
 
-CUT_SHORT = ("length", "max_tokens")
+CUT_SHORT = ("length", "max_tokens", "model_length")
 _REFUSED = ("content_filter", "refusal")
 _SHORTEST_REAL_KEY = 16  # Local servers take placeholders such as `ollama`, which a recap may well name.
 
@@ -94,7 +94,8 @@ class Endpoint:
             async with asyncio.timeout(self._timeout):
                 return await client.post(self.url, content=json.dumps(body, default=str))
         except TimeoutError:
-            raise TransientError(f"{self._host} timed out after {self._timeout:g} s; raise timeout") from None
+            fix = "raise timeout, or lower max_concurrency if it answers one request at a time"
+            raise TransientError(f"{self._host} timed out after {self._timeout:g} s; {fix}") from None
         except httpx.RequestError as error:
             cause = self._masked(str(error)) or type(error).__name__
             raise TransientError(

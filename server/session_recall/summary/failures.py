@@ -11,9 +11,13 @@ from session_recall.errors import RecallError
 _LONGEST_DETAIL = 200
 _QUOTA = re.compile(r"insufficient_quota|credit.balance|spend_limit|usage_limit_exceeded|billing_error", re.I)
 _OVERFLOW = re.compile(
-    r"context.(length|size|window)|(prompt|input) is too long|request.too.large|input token count", re.I
+    r"context.(length|size|window|limit)|(prompt|input) is too long|request.too.large|input token count"
+    r"|maximum prompt length|length of the messages|`inputs` tokens",
+    re.I,
 )
-_WINDOW = re.compile(r"(?:n_ctx|context (?:length|size|window)(?: is| of)?)\W+(\d+)|> (\d+) maximum", re.I)
+_WINDOW = re.compile(
+    r"(?:n_ctx|(?:context|prompt) (?:length|size|window)(?: is| of)?|must be <=)\W+(\d+)|\w > (\d+)", re.I
+)
 _FIXES = {
     401: "check api_key",
     402: "add credit or raise the spending limit",

@@ -12,7 +12,12 @@ from session_recall.summary import azure
 from session_recall.summary.prompting import Prompt
 
 LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+_BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
+# A chat template may supply the opening tag, and then the reply has only the closing one.
+_THINKING = re.compile(
+    r"\A(?:\s*<(think|thinking|thought)>.*?(?:</\1>|\Z)|\s*\[THINK].*?(?:\[/THINK]|\Z)|.*?</think>\n)",
+    re.DOTALL,
+)
 
 
 class Reply(Struct, frozen=True):
@@ -88,7 +93,7 @@ class OpenAI(Provider):
 
     def error(self, body: dict[str, Any]) -> Any:
         choice = (body.get("choices") or [{}])[0]
-        broke_off = choice.get("finish_reason") == "error" and "generation failed"
+        broke_off = choice.get("finish_reason") in _BROKEN_OFF and "generation failed"
         return body.get("error") or choice.get("error") or broke_off
 
     def reply(self, body: dict[str, Any]) -> Reply:

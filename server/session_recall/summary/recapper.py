@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from session_recall.config import SummarySettings
 from session_recall.summary import prompting
 from session_recall.summary.calls import Answer, Calls, Question, Requester
-from session_recall.summary.checks import Checked, check
+from session_recall.summary.checks import Checked, check, cites
 from session_recall.summary.failures import CallError, TooLongError
 from session_recall.summary.jobs import Cache, Job, Recap
 from session_recall.summary.transcript import Material, pieces, plan, size
@@ -96,6 +96,8 @@ class Recapper:
             narrow = self._output_tokens < self._settings.max_output_tokens
             fix = "enlarge its context window" if narrow else "raise max_output_tokens or max_input_tokens"
             yield f"the model's text was cut short; {fix}"
+        if silent := sum(not cites(note.text, material.ids) for note in answers[:-1]):
+            yield f"the model cited nothing of {silent} of {len(answers) - 1} parts, and may have declined them"
         if checked.invented:
             yield f"dropped {checked.invented} citation(s) of messages that the model was not given"
         if not (checked.citations or checked.off_topic):

@@ -49,10 +49,8 @@ class Summariser:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        late = (
-            f"not finished by the deadline of {self._settings.deadline:g} s; "
-            "the work so far is kept, so ask again to complete it"
-        )
+        advice = requester.setback or "the work so far is kept, so ask again to complete it"
+        late = f"not finished by the deadline of {self._settings.deadline:g} s; {advice}"
         recaps = [
             extract(job, late) if task.cancelled() else task.result()
             for job, task in zip(jobs, tasks, strict=True)
