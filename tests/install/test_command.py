@@ -156,3 +156,25 @@ def test_the_clients_on_the_machine_are_listed_with_their_state(no_server, home,
 def test_the_command_adds_no_heavy_import_to_start_up():
     script = "import sys, session_recall.cli.install; print({'mcp', 'tomlkit'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_copy_of_a_file_in_a_repository_is_kept_outside_it(tmp_path, no_server):
+    (tmp_path / "shop/.git").mkdir(parents=True)
+    (settings := tmp_path / "shop/.mcp.json").write_text(old := '{"mcpServers": {"a": {"command": "a"}}}')
+    assert run("claude-code", "--settings", str(settings), "--yes").exception is None
+    assert list(files_in(tmp_path / "shop")) == [settings]
+    assert list(files_in(tmp_path / "data/backups").values()) == [old.encode()]
+
+
+def test_the_check_erases_nothing_and_a_variable_that_would_is_named(home, monkeypatch):
+    (transcript := home / "chat.jsonl").write_text(
+        '{"id": "a", "messages": [{"role": "user", "content": "Hi."}]}\n'
+    )
+    (home / "other.jsonl").write_text(transcript.read_text().replace('"a"', '"b"').replace("Hi", "Bye"))
+    monkeypatch.setenv("SESSION_RECALL_PATHS", str(home))
+    monkeypatch.setenv("SESSION_RECALL_KEEP_DELETED", "false")
+    assert "Sessions searched: 2" in run("cursor", "--yes").output
+    monkeypatch.delenv("SESSION_RECALL_KEEP_DELETED")
+    transcript.unlink()
+    said = run("cursor", "--yes").output
+    assert "Sessions searched: 2" in said and "SESSION_RECALL_KEEP_DELETED=false, which overrides" in said

@@ -158,6 +158,34 @@ def test_a_moved_command_is_mended_in_place_and_keeps_its_deadline():
     assert json.loads(file.read_text()) == {"hooks": {"UserPromptSubmit": [{"hooks": [neighbour]}]}}
 
 
+def test_installing_again_mends_the_hooks_that_are_there_and_adds_none():
+    old = {"type": "command", "command": "'/a&b/session-recall' hook prompt"}
+    file = hook_file("codex", json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [old]}]}}))
+    install("codex")
+    assert "a&b" not in file.read_text() and list(json.loads(file.read_text())["hooks"]) == [
+        "UserPromptSubmit"
+    ]
+
+
+def test_a_line_of_the_users_that_also_calls_a_hook_stays():
+    own = [{"hooks": [{"type": "command", "command": "git fetch -q; session-recall hook session-start"}]}]
+    file = hook_file("claude-code", json.dumps({"hooks": {"SessionStart": own}}))
+    assert "Your own SessionStart command" in install("claude-code", "--hooks")
+    hooks = json.loads(file.read_text())["hooks"]
+    assert (hooks["SessionStart"], len(hooks["UserPromptSubmit"])) == (own, 1)
+    assert "Your own SessionStart command" in install("claude-code", "--remove")
+    assert json.loads(file.read_text()) == {"hooks": {"SessionStart": own}}
+
+
+def test_a_hook_gets_the_variables_that_the_client_would_fill_in(monkeypatch):
+    monkeypatch.delenv("SESSION_RECALL_HOME")
+    monkeypatch.setenv("PLACE", "/srv")
+    entry = {"env": {"SESSION_RECALL_HOME": "${PLACE}/archive"}}
+    client_named("claude-code").settings.write_text(json.dumps({"mcpServers": {"session-recall": entry}}))
+    install("claude-code", "--hooks")
+    assert hook_file("claude-code").read_text().count("SESSION_RECALL_HOME=/srv/archive") == 2
+
+
 def test_the_hooks_are_limited_as_the_server_is_and_get_no_key():
     entry = {"args": ["serve", "--project", "shop", "--source=codex"], "env": {"SESSION_RECALL_API_KEY": "k"}}
     client_named("claude-code").settings.write_text(json.dumps({"mcpServers": {"session-recall": entry}}))

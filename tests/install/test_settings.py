@@ -224,6 +224,7 @@ def test_an_awkward_path_stays_text(name, load, tmp_path, monkeypatch):
         ("codex", "a = ", "not valid TOML"),
         ("hermes", "a: 1\nb: [", "line 2"),
         ("hermes", "all: &all\n  a: {}\nmcp_servers: *all\n", "safely"),
+        ("hermes", "mcp_servers: {\n  a: {command: a}, # keep\n  }\n", "safely"),
     ],
     ids=lambda value: ascii(value[:20]),
 )

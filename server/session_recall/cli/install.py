@@ -63,7 +63,7 @@ def install(
         if not (remove or print_only):
             check_hub()
     if not (hooks or remove):
-        chosen = replace(chosen, hooks=None)
+        chosen = dialogue.with_present_hooks(chosen)
     if remove and hooks:
         dialogue.remove_hooks(chosen, ask=not yes, only_show=print_only)
     elif remove:

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 from session_recall.drafts import put_in_place
+from session_recall.home import default_home
 from session_recall.services.masking import printable
 
 _LONGEST_LINE_SHOWN = 300
@@ -44,7 +45,12 @@ class Change:
 
     def _back_up(self, content: bytes) -> Path:
         prefix = f"{self.path.name}.{datetime.now():%Y%m%d-%H%M%S}-"
-        descriptor, name = tempfile.mkstemp(".bak", prefix, self.path.parent)
+        folder = self.path.parent
+        if any((above / ".git").exists() for above in (folder.resolve(), *folder.resolve().parents)):
+            # The file may hold keys, and the rule that has git ignore it would not cover a copy.
+            default_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+            (folder := default_home() / "backups").mkdir(mode=0o700, exist_ok=True)
+        descriptor, name = tempfile.mkstemp(".bak", prefix, folder)
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
         return Path(name)

@@ -29,6 +29,8 @@ class HookFile:
     """The unit of `timeout`."""
     header: dict[str, Any] = field(default_factory=dict)
     advice: str | None = None
+    is_only_updated: bool = False
+    """No hook is added to it."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,13 @@ def list_clients() -> None:
     typer.echo(f"\nTo add the server to one: {NAME} install {next(lacking, 'CLIENT')}")
 
 
+def with_present_hooks(client: Client) -> Client:
+    """Return the client for an install that adds no hooks, and keeps those that it has up to date."""
+    if client.hooks and hooks.are_called(client):
+        return replace(client, hooks=replace(client.hooks, is_only_updated=True))
+    return replace(client, hooks=None)
+
+
 def print_snippet(client: Client) -> None:
     typer.echo(f"Merge this into {client.settings}:", err=True)
     typer.echo(snippet(client), nl=False)
@@ -92,6 +99,8 @@ def remove(client: Client, *, ask: bool, only_show: bool) -> None:
             _apply(_without_hooks(client), [])
             prune_skill_folder(client)
             typer.echo(f"Removed from {client.title}. The archive is untouched.")
+        for note in hooks.left_alone(client) if client.hooks else ():
+            typer.echo(note)
         if not client.remote and has_hub_entry(client):
             typer.echo("The hub's entry, which holds your token, stays. With --hub, this command removes it.")
 
@@ -104,6 +113,8 @@ def remove_hooks(client: Client, *, ask: bool, only_show: bool) -> None:
             _confirm(ask)
             _apply(_without_hooks(client), [])
             typer.echo(f"Removed the hooks from {client.title}. The server stays.")
+        for note in hooks.left_alone(client):
+            typer.echo(note)
 
 
 def _with_hooks(client: Client) -> Change | None:
@@ -123,7 +134,7 @@ def _without_hooks(client: Client) -> Change | None:
     try:
         return hooks.without_hooks(client)
     except SettingsError as error:
-        raise InstallError(f"{client.hooks.path} was left alone: {error}.") from None
+        raise InstallError(f"{client.hooks.path} was left alone: {error}. Nothing was removed.") from None
 
 
 def _state(client: Client) -> str:

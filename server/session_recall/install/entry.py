@@ -1,6 +1,7 @@
 """The entry that tells a client how to start the server."""
 
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -36,6 +37,8 @@ _PLAIN_VARIABLES = (
 COPIED_VARIABLES = (*_PATH_VARIABLES, *_PLAIN_VARIABLES, "SESSION_RECALL_PATHS")
 _BUDGET = "SESSION_RECALL_MAX_CHARS"
 _LONGEST_WINDOWS_PATH = 32_768
+_ERASING_OR_REVEALING = ("SESSION_RECALL_KEEP_DELETED", "SESSION_RECALL_REDACT")
+_PLACEHOLDER = re.compile(r"\$\{(?:env:)?([^}]*)\}|\$([A-Z_][A-Z0-9_]*)")
 
 
 def entry_name(client: Client) -> str:
@@ -61,6 +64,15 @@ def wanted_entry(client: Client, existing: dict[str, Any]) -> dict[str, Any]:
     return {**entry, "env": env} if env else entry
 
 
+def variables(entry: dict[str, Any]) -> dict[str, str]:
+    """Return its variables as a client fills them in. What only the client knows, such as `${input:key}`, is empty."""
+
+    def filled(name: re.Match[str]) -> str:
+        return os.environ.get(name[1] or name[2] or "", name[0] if name[2] else "")
+
+    return {name: _PLACEHOLDER.sub(filled, str(value)) for name, value in (entry.get("env") or {}).items()}
+
+
 def cautions(client: Client, entry: dict[str, Any]) -> list[str]:
     """What may still keep a working entry from doing what the user expects."""
     checks = {
@@ -78,6 +90,11 @@ def cautions(client: Client, entry: dict[str, Any]) -> list[str]:
             os.environ.get(f"SESSION_RECALL_{name}") for name in ("PROVIDER", "BASE_URL", "API_KEY")
         ),
     }
+    for name, value in variables(entry).items():
+        caution = (
+            f"The entry sets {name}={value}, which overrides config.yaml. To undo that, delete it there."
+        )
+        checks[caution] = name in _ERASING_OR_REVEALING and not os.environ.get(name)
     return [caution for caution, applies in checks.items() if applies]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from session_recall.hooks.clients import EVENTS
 from session_recall.install.change import Change, content_of
 from session_recall.install.clients import Client, HookFile
-from session_recall.install.entry import COPIED_VARIABLES, NAME, without_spaces
+from session_recall.install.entry import COPIED_VARIABLES, NAME, variables, without_spaces
 from session_recall.install.errors import SettingsError
 from session_recall.install.settings import checked_change, read_table
 from session_recall.install.syntax import Keys, value_at
@@ -19,6 +19,8 @@ from session_recall.install.syntax import Keys, value_at
 _TIMEOUT_SECONDS = 10
 _LIMITING_FLAGS = ("--project", "--profile", "--source")
 _our_command = re.compile(r"session-recall(?:\.exe)?\\?['\"]? hook (?:session-start|prompt)\b", re.IGNORECASE)
+_quoted_text = re.compile(r"'[^']*'|\"[^\"]*\"")
+_shell_operator = re.compile(r"[;&|<>\n]")
 _deadline = re.compile(r" --deadline[ =][\d.]+")
 
 
@@ -32,8 +34,11 @@ def with_hooks(client: Client, entry: dict[str, Any]) -> Change | None:
     file = _file_of(client)
     before, text, data = read_table(file.path, file.syntax)
     _check(data)
-    commands = _commands(file, entry)
-    if _added(file, commands, text) == text:
+    # Where the user's own line calls a hook, a second one would run it twice.
+    taken = {keys[1] for keys, hook in _hooks(data) if _calls_us(hook) and not _is_ours(hook)}
+    events = {keys[1] for keys, _ in _ours(data)} if file.is_only_updated else {*EVENTS[file.client].values()}
+    commands = {event: line for event, line in _commands(file, entry).items() if event in events - taken}
+    if not commands or _added(file, commands, text) == text:
         return None
     return checked_change(
         file.path, before, text, partial(_added, file, commands), partial(_keeps_the_rest, file, data)
@@ -43,7 +48,7 @@ def with_hooks(client: Client, entry: dict[str, Any]) -> Change | None:
 def without_hooks(client: Client) -> Change | None:
     file = _file_of(client)
     # A file that does not parse must not keep the server from being removed, unless our hooks are in it.
-    if not _our_command.search((content_of(file.path) or b"").decode(errors="replace")):
+    if not are_called(client):
         return None
     before, text, data = read_table(file.path, file.syntax)
     if not any(_ours(data)):
@@ -53,10 +58,24 @@ def without_hooks(client: Client) -> Change | None:
     )
 
 
+def are_called(client: Client) -> bool:
+    """Return whether the client's file names a hook of ours, even if it does not parse."""
+    return bool(_our_command.search((content_of(_file_of(client).path) or b"").decode(errors="replace")))
+
+
+def left_alone(client: Client) -> Iterator[str]:
+    """Yield a note on each line of the user's own that calls a hook."""
+    file = _file_of(client)
+    for keys, hook in _hooks(read_table(file.path, file.syntax)[2]) if are_called(client) else ():
+        if _calls_us(hook) and not _is_ours(hook):
+            yield f"Your own {keys[1]} command in {file.path} calls {NAME}, and was left as it is."
+
+
 def cautions(client: Client) -> Iterator[str]:
     """Yield what the user must know for the hooks to run, and to run once."""
     file = _file_of(client)
     settings = read_table(file.path, file.syntax)[2]
+    yield from left_alone(client)
     if file.advice:
         yield file.advice
     if settings.get("disableAllHooks"):
@@ -82,8 +101,8 @@ def _check(data: dict[str, Any]) -> None:
 def _commands(file: HookFile, entry: dict[str, Any]) -> dict[str, str]:
     """Return the command line for each of the client's events."""
     options = ["--client", file.client, *_limits(entry["args"])]
-    for name, value in (entry.get("env") or {}).items():
-        if name in COPIED_VARIABLES:
+    for name, value in variables(entry).items():
+        if name in COPIED_VARIABLES and value:
             options += ["--env", f"{name}={value}"]
     return {
         event: _command_line([entry["command"], "hook", hook, *options])
@@ -154,6 +173,11 @@ def _ours(data: dict[str, Any]) -> Iterator[tuple[Keys, str]]:
 
 
 def _is_ours(hook: Any) -> bool:
+    """A line that also does something else is the user's."""
+    return _calls_us(hook) and not _shell_operator.search(_quoted_text.sub("", str(hook["command"])))
+
+
+def _calls_us(hook: Any) -> bool:
     return bool(_our_command.search(str(value_at(hook, ("command",)))))
 
 

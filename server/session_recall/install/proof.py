@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +11,12 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.types import TextContent
 
+from session_recall.install.entry import variables
 from session_recall.install.errors import InstallError
 from session_recall.services.masking import printable
 
 _TIMEOUT_SECONDS = 60
 _LOG_LINES_SHOWN = 8
-_PLACEHOLDER = re.compile(r"\$\{(?:env:)?([^}]*)\}|\$([A-Z_][A-Z0-9_]*)")
 
 
 @dataclass(frozen=True)
@@ -40,16 +38,9 @@ def prove(entry: dict[str, Any], timeout: float = _TIMEOUT_SECONDS) -> Proof:
 
 def _parameters(entry: dict[str, Any]) -> StdioServerParameters:
     """The SDK adds only HOME, PATH and the like, which is as little as the strictest client passes on."""
-    env = {name: _expanded(str(value)) for name, value in (entry.get("env") or {}).items()}
+    env = {**variables(entry), "SESSION_RECALL_KEEP_DELETED": "true"}  # A check must not erase.
     args = [str(argument) for argument in entry["args"]]
     return StdioServerParameters(command=entry["command"], args=args, env=env, cwd=Path.home())
-
-
-def _expanded(value: str) -> str:
-    """Clients fill in `${NAME}` and `${env:NAME}`. What only they know, such as `${input:key}`, is empty."""
-    return _PLACEHOLDER.sub(
-        lambda name: os.environ.get(name[1] or name[2] or "", name[0] if name[2] else ""), value
-    )
 
 
 async def _search(server: StdioServerParameters, log: TextIO) -> Proof:

@@ -28,6 +28,7 @@ class YamlSyntax:
         text += "\n" if text and not text.endswith("\n") else ""
         root = yaml.compose(text, yaml.SafeLoader)
         if isinstance(root, yaml.MappingNode) and root.flow_style:
+            _refuse_comments(text, root)
             return text[: root.start_mark.index] + _block(data, 0) + text[root.end_mark.index :].lstrip("\n")
         members = _members_along(root, keys)
         if not members:
@@ -85,10 +86,17 @@ def _extent(text: str, key: yaml.Node) -> tuple[int, int]:
 
 
 def _rewritten(text: str, key: yaml.Node, node: yaml.Node, value: Any) -> str:
+    if isinstance(node, yaml.CollectionNode) and node.flow_style:
+        _refuse_comments(text, node)
     start, end = _extent(text, key)
     head, _, body = _block({key.value: value}, key.start_mark.column).partition("\n")
     comment = re.match(r"[ \t]+#[^\r\n]*", text[node.end_mark.index : end])
     return f"{text[:start]}{head}{comment[0] if comment else ''}\n{body}{text[end:]}"
+
+
+def _refuse_comments(text: str, node: yaml.Node) -> None:
+    if re.search(r"\s#.*\n", text[node.start_mark.index : node.end_mark.index]):
+        raise SettingsError("writing it again would lose its comments")
 
 
 def _block(data: Any, column: int) -> str:
