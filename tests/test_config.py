@@ -145,6 +145,8 @@ def test_the_library_takes_paths_as_python_writes_them(tmp_path, home):
         ("keep_delete: false", "did you mean keep_deleted?"),
         ("default_mode: summary", "did you mean auxiliary.session_search.default_mode?"),
         ("exclude: {project: a}", "did you mean exclude.projects?"),
+        ("exclude:\nprojects: [a]", "did you mean exclude.projects or only.projects?"),
+        ("exclude:\n  projects:\n    -~/clients\n    -diary", "each dash of a list needs a space after it"),
         ("only: [a]", "only: expected indented settings under it: projects, profiles, sources"),
         ("exclude: {projects: a}\nexclude: {sources: b}", "line 2: not valid YAML: `exclude` is set twice"),
         ("exclude: {sources:codex}", "a space after each colon"),
@@ -178,3 +180,15 @@ def test_a_bad_variable_is_named(ours, monkeypatch):
 def test_a_misnamed_file_is_pointed_out(ours, caplog):
     ours.with_suffix(".yml").write_text("redact: false")
     assert Config.load().redact and "rename it to config.yaml" in caplog.text
+
+
+@pytest.mark.parametrize("typed", ["$HOME/clients", "${HOME}/clients/**", "~/clients/*"])
+def test_a_project_may_be_written_as_in_a_shell(ours, typed):
+    ours.write_text(f"exclude:\n  projects:\n    - {typed}\n")
+    assert Config.load().exclude.projects == ("~/clients",)
+
+
+def test_an_exclusion_in_a_variable_is_not_passed_over_in_silence(monkeypatch, caplog):
+    monkeypatch.setenv("SESSION_RECALL_EXCLUDE_PROJECTS", "diary")
+    Config.load()
+    assert "SESSION_RECALL_EXCLUDE_PROJECTS is not read" in caplog.text

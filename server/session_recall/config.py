@@ -58,6 +58,8 @@ _log = logging.getLogger(__name__)
 
 def _listed(value: object) -> object:
     if isinstance(value, str):
+        if re.match(r"-\S+ -\S", value):
+            raise ValueError("each dash of a list needs a space after it")
         return [part.strip() for part in value.split(",") if part.strip()]
     if isinstance(value, list | tuple):
         return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in value]
@@ -79,6 +81,12 @@ def _hub_address(url: str) -> str:
     return url.rstrip("/").removesuffix("/mcp")
 
 
+def _as_folders(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Read a shell's `$HOME/work/*` as `~/work`, which includes the folders under it."""
+    at_home = (re.sub(r"^(\$HOME|\$\{HOME\})(?=/|$)", "~", name) for name in names)
+    return tuple(re.sub(r"(?<=.)[/\\]\*\*?$", "", name) for name in at_home)
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
@@ -89,7 +97,7 @@ class _Settings(BaseModel):
 class Selection(_Settings):
     """Some of the user's sessions, named as the tool's filters name them."""
 
-    projects: Names = ()
+    projects: Annotated[Names, AfterValidator(_as_folders)] = ()
     profiles: Names = ()
     sources: Names = ()
 
@@ -255,6 +263,9 @@ def _is_left(given: _Layers, block: str, name: str) -> bool:
 
 
 def _environment_layers() -> _Layers:
+    for name in os.environ.keys() - _ENVIRONMENT.keys():
+        if name.startswith(("SESSION_RECALL_EXCLUDE", "SESSION_RECALL_ONLY")):
+            _log.warning("%s is not read: that setting goes in config.yaml.", name)
     return [
         (name, _nested(path, os.environ[name])) for name, path in _ENVIRONMENT.items() if os.environ.get(name)
     ]
@@ -345,8 +356,8 @@ def _cause(problem: Any, path: tuple[str, ...]) -> str:
     if problem["type"] == "extra_forbidden":
         known = _names(Config)
         misplaced = [name for name in known if name.endswith(f".{path[-1]}")]
-        likely = get_close_matches(".".join(path), misplaced or known, 1, 0 if misplaced else 0.8)
-        return "no such setting" + (f"; did you mean {likely[0]}?" if likely else "")
+        likely = misplaced or get_close_matches(".".join(path), known, 1, 0.8)
+        return "no such setting" + (f"; did you mean {' or '.join(likely)}?" if likely else "")
     if problem["type"] == "model_type":
         inner = [name.rpartition(".")[2] for name in _names(Config) if name.split(".")[:-1] == list(path)]
         return f"expected indented settings under it: {', '.join(inner)}"

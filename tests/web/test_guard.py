@@ -110,3 +110,8 @@ async def test_a_port_that_cannot_be_had_is_named():
         await run(INSIDE, "127.0.0.1", taken.getsockname()[1])
     with pytest.raises(RecallError, match="65535"):
         await run(INSIDE, "127.0.0.1", 70_000)
+
+
+def test_a_port_in_the_host_is_named_as_the_mistake():
+    with pytest.raises(RecallError, match="--port 9876"):
+        guarded(INSIDE, host="127.0.0.1:9876", token=None, allowed_hosts=())

@@ -19,6 +19,8 @@ _READS = ("GET", "HEAD")
 def guarded(app: ASGIApp, *, host: str, token: str | None, allowed_hosts: Sequence[str]) -> ASGIApp:
     """`app`, for a server that listens on `host`."""
     token = (token or "").strip() or None
+    if port := _address(host)[1]:
+        raise RecallError(f"--host takes an address alone: give the port as --port {port}.")
     if token is None and not _is_loopback(host):
         raise RecallError(
             f"Other machines can reach {host or 'every address'}, so it needs a token: set "
