@@ -252,6 +252,23 @@ def test_aider_tells_a_replys_headings_and_quotes_from_its_own_lines(home):
     assert SOURCES["aider"].in_project(home) == []
 
 
+def test_aider_keeps_a_test_run_whole_and_a_question_once(home):
+    printed = "collected 1 item\n    \n>   assert total == 3\nE   AssertionError\n1 failed"
+    session = (
+        f"# aider chat started at 2026-03-02 10:00:00\n#### /test pytest  \n> {printed}  \n\nIt is off by one.\n\n"
+        "#### /ask why?  \n\n#### why?  \n\nRounding.\n\n#### why?  \n"
+    )
+    (found,) = read(write(home / "repo/.aider.chat.history.md", session))
+    assert [(m.role, m.text) for m in found.messages] == [
+        ("user", "/test pytest"),
+        ("tool", printed.replace("    \n", "\n")),
+        ("assistant", "It is off by one."),
+        ("user", "/ask why?"),
+        ("assistant", "Rounding."),
+        ("user", "why?"),
+    ]
+
+
 def test_chatgpt_shows_the_visible_thread_and_withdraws_what_was_replaced(home):
     chat = fixtures.chatgpt_chat(EXCHANGES[:1])
     chat["mapping"]["retry"] = {

@@ -25,13 +25,15 @@ _MODEL = regex(r"^> (?:Models?|Main model): ([^\s,]+)", re.MULTILINE)
 _REASONING = regex(r"<(thinking-content-[0-9a-f]+)>.*?(?:</\1>|\Z)", re.DOTALL)
 _TOUCHED = regex(r"Applied edit to (?P<edit>.+)|Added (?!\d+ lines? of output)(?P<add>.+) to the chat\.?")
 _COMMITTED = regex(r"Commit [0-9a-f]{7,64} ")
+_RUNS_A_COMMAND = regex(r"#### (?:/run |/test|/lint|!)")
+_ASKS_IN_A_MODE = regex(r"/(?:ask|code|architect|context|help)\s+(.+)", re.DOTALL)
 # Aider ends each line of its own with a Markdown line break, which sets it apart from a reply's headings.
 _BREAK = "  "
 
 
 class Aider(LogSource):
     name = "aider"
-    version = 2
+    version = 3
 
     def roots(self) -> Sequence[Path]:
         chosen = _chosen_file()
@@ -94,14 +96,17 @@ def _chosen_file() -> Path:
 
 def _messages(lines: list[str]) -> Iterator[Message]:
     # What precedes the first prompt is start-up output, and echoes a command line that may hold a key.
-    prompted = False
+    prompted, echo = False, None
     for speaker, run in groupby(_speakers(lines), key=lambda line: line[0]):
         texts = [text for _, text in run]
         prompted = prompted or speaker == "user"
         if speaker == "program":
             yield from _program_output(texts) if prompted else ()
         elif prompted and (text := _REASONING.sub("", "\n".join(texts)).strip()) and text != "<blank>":
-            yield Message(speaker, text)
+            # Aider logs the question of `/ask QUESTION` a second time.
+            if (speaker, text) != echo:
+                yield Message(speaker, text)
+            echo = (asked := _ASKS_IN_A_MODE.fullmatch(text)) and ("user", asked[1])
 
 
 def _speakers(lines: list[str]) -> Iterator[tuple[Speaker, str]]:
@@ -123,11 +128,17 @@ def _speakers(lines: list[str]) -> Iterator[tuple[Speaker, str]]:
 
 
 def _end_of_output(lines: list[str], start: int) -> int:
-    """Output of several lines has its prefix on the first and its line break on the last."""
+    """Output of several lines has its prefix on the first and its line break on the last.
+
+    What a command printed may have lines that start so too, as pytest's do. Anywhere else they are a quotation.
+    """
+    is_printed = start > 0 and _RUNS_A_COMMAND.match(lines[start - 1])
     for index in range(start + 1, len(lines)):
-        if lines[index].startswith(("> ", "#### ")):
+        line = lines[index]
+        is_broken = line.endswith(_BREAK) and not (is_printed and line.isspace() and line != _BREAK)
+        if line.startswith(("> ", "#### ")) and (is_broken or not is_printed):
             break
-        if lines[index].endswith(_BREAK):
+        if is_broken:
             return index
     return -1
 
