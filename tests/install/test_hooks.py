@@ -167,6 +167,16 @@ def test_installing_again_mends_the_hooks_that_are_there_and_adds_none():
     ]
 
 
+@pytest.mark.parametrize(
+    "line", ["nice session-recall hook prompt", "session-recall hook prompt --project shop"]
+)
+def test_installing_again_undoes_no_edit_to_a_hook(line):
+    text = json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": line}]}]}})
+    file = hook_file("codex", text)
+    install("codex")
+    assert file.read_text() == text
+
+
 def test_a_line_of_the_users_that_also_calls_a_hook_stays():
     own = [{"hooks": [{"type": "command", "command": "git fetch -q; session-recall hook session-start"}]}]
     file = hook_file("claude-code", json.dumps({"hooks": {"SessionStart": own}}))

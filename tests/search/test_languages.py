@@ -58,6 +58,9 @@ SPELT = [
     ("serialisers", "serializers", "The {} are slow."),
     ("サーバー", "サーバ", "昨日{}が落ちました。"),
     ("catalogue", "catalog", "The {} is empty."),
+]
+# A compound, open and closed.
+SPACED = [
     ("health check", "healthcheck", "The {} times out."),
     ("roll back", "rollback", "A {} took an hour."),
     ("log in", "login", "The {} fails."),
@@ -88,6 +91,23 @@ async def test_two_spellings_find_each_other(tmp_path, one, other, sentence):
         (tmp_path / folder).mkdir()
         found = await found_and_marked(tmp_path / folder, query, sentence.format(written))
         assert found == [("wanted", "all", True)], query
+
+
+@pytest.mark.parametrize(("apart", "together", "sentence"), SPACED, ids=[other for _, other, _ in SPACED])
+async def test_two_words_find_their_compound(tmp_path, apart, together, sentence):
+    assert await found_and_marked(tmp_path, apart, sentence.format(together)) == [("wanted", "all", True)]
+
+
+async def test_a_compound_that_the_history_lacks_is_tried_as_two_words_and_as_a_guess(tmp_path):
+    async with opened(tmp_path, talk("a", "The health-check fails, and we must work out why.")) as ask:
+        for typed, searched in (("healthcheck", "health check"), ("workout", "work out")):
+            retrieval = (await ask(typed))["retrieval"]
+            assert (retrieval["strength"], retrieval["corrected"]) == ("weak", {typed: searched})
+
+
+async def test_a_typo_is_corrected_rather_than_split(tmp_path):
+    async with opened(tmp_path, talk("a", "It is a common fault of example.com on Mondays.")) as ask:
+        assert (await ask("comon"))["retrieval"]["corrected"] == {"comon": "common"}
 
 
 async def test_the_typed_form_does_not_hide_the_inflected_ones(tmp_path):

@@ -420,24 +420,34 @@ async def test_the_same_line_with_another_name_is_not_strong(tmp_path, written, 
 
 
 @pytest.mark.parametrize(
-    "line", ["--- FAIL: TestRetry ({}s)", "1 failed, 3 passed in {}s", "FAIL shop/cart {}4s"]
+    "line", ["--- FAIL: TestRetry ({}s)", "Tests: 1 failed in {}s", "FAIL\tshop/cart\t{}4s"]
 )
 async def test_how_long_a_run_took_is_not_missed(tmp_path, line):
     async with opened(tmp_path, talk("a", "Test it.", output(line.format("0.52")), "It fails.")) as ask:
         assert (await ask(line.format("1.07")))["retrieval"] == {"strength": "strong"}
 
 
-async def test_a_delay_that_somebody_chose_is_a_term(tmp_path):
+@pytest.mark.parametrize("query", ["debounce 0.125s", "debounce (0.125s)", "debounce in 0.125s"])
+async def test_a_time_among_a_few_words_is_a_term(tmp_path, query):
     async with opened(tmp_path, talk("a", "Set the debounce to 1.5s.")) as ask:
-        assert (await ask("debounce 0.25s"))["retrieval"]["missing_terms"] == ["0.25s"]
+        assert (await ask(query))["retrieval"]["missing_terms"] == ["0.125s"]
+
+
+async def test_a_word_beside_the_quoted_text_is_needed_too(tmp_path):
+    error = "failed to open the lock file"
+    sessions = talk("git", f"Git says: {error}"), talk("redis", "Redis is up.", *filler(8), at=day(1))
+    async with opened(tmp_path, *sessions) as ask:
+        assert (await ask(f"did git say `{error}`?"))["retrieval"] == {"strength": "strong"}
+        retrieval = (await ask(f"did redis say `{error}`?"))["retrieval"]
+    assert (retrieval["strength"], retrieval["missing_terms"]) == ("weak", ["redis"])
 
 
 async def test_a_path_that_is_cut_short_is_completed(tmp_path):
-    sessions = talk("a", "See docs/architecture.md."), talk("b", "The docs, and more docs.", at=day(1))
+    sessions = talk("a", "See docs/design/architecture.md."), talk("b", "The docs, and more docs.", at=day(1))
     async with opened(tmp_path, *sessions) as ask:
-        reply = await ask("docs/architec")
+        reply = await ask("docs/design/architec")
     assert reply["results"][0]["session_id"] == "a"
-    assert reply["retrieval"]["corrected"] == {"docs/architec": "docs/architec*"}
+    assert reply["retrieval"]["corrected"] == {"docs/design/architec": "docs/design/architec*"}
 
 
 async def test_a_date_in_pasted_output_is_not_missed(tmp_path):

@@ -283,8 +283,9 @@ async def test_thinking_and_broken_characters_are_removed(thinking):
         assert (await recap_one(engine)).text == "Done ? [#2]."
 
 
-async def test_a_recap_may_name_the_tag_that_ends_thinking():
-    async with serving(written := "It strips `</think>`\nfrom replies [#2].") as (_, engine):
+@pytest.mark.parametrize("tags", ["`</think>`", "\n<think>\nthis\n</think>"])
+async def test_a_recap_may_name_the_tags_of_thinking(tags):
+    async with serving(written := f"It strips {tags}\nfrom replies [#2].") as (_, engine):
         assert (await recap_one(engine)).text == written
 
 

@@ -30,7 +30,7 @@ class HookFile:
     header: dict[str, Any] = field(default_factory=dict)
     advice: str | None = None
     is_only_updated: bool = False
-    """No hook is added to it."""
+    """No hook is added to it, and none loses a limit or a variable."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ _LIMITING_FLAGS = ("--project", "--profile", "--source")
 _our_command = re.compile(r"session-recall(?:\.exe)?\\?['\"]? hook (?:session-start|prompt)\b", re.IGNORECASE)
 _quoted_text = re.compile(r"'[^']*'|\"[^\"]*\"")
 _shell_operator = re.compile(r"[;&|<>\n]")
+_setting = re.compile(rf"(?:{'|'.join(_LIMITING_FLAGS)})[ =]\S+|(?<=--env )['\"]?\w+=")
 _deadline = re.compile(r" --deadline[ =][\d.]+")
 
 
@@ -36,8 +37,14 @@ def with_hooks(client: Client, entry: dict[str, Any]) -> Change | None:
     _check(data)
     # Where the user's own line calls a hook, a second one would run it twice.
     taken = {keys[1] for keys, hook in _hooks(data) if _calls_us(hook) and not _is_ours(hook)}
-    events = {keys[1] for keys, _ in _ours(data)} if file.is_only_updated else {*EVENTS[file.client].values()}
-    commands = {event: line for event, line in _commands(file, entry).items() if event in events - taken}
+    commands = {event: line for event, line in _commands(file, entry).items() if event not in taken}
+    if file.is_only_updated:
+        present = {keys[1]: {*_setting.findall(line)} for keys, line in _ours(data)}
+        commands = {
+            event: line
+            for event, line in commands.items()
+            if event in present and present[event] <= {*_setting.findall(line)}
+        }
     if not commands or _added(file, commands, text) == text:
         return None
     return checked_change(
@@ -174,7 +181,8 @@ def _ours(data: dict[str, Any]) -> Iterator[tuple[Keys, str]]:
 
 def _is_ours(hook: Any) -> bool:
     """A line that also does something else is the user's."""
-    return _calls_us(hook) and not _shell_operator.search(_quoted_text.sub("", str(hook["command"])))
+    line = _quoted_text.sub("_", str(value_at(hook, ("command",))))
+    return _calls_us(hook) and line.split()[1:2] == ["hook"] and not _shell_operator.search(line)
 
 
 def _calls_us(hook: Any) -> bool:

@@ -64,6 +64,14 @@ class Plan(Struct):
         return self.wordings[0]
 
     @property
+    def is_in_excerpt(self) -> Flags:
+        """By term: the query needs it, and whatever has the excerpt has it."""
+        if self.excerpt == self.query.text:
+            return self.is_required
+        inside = set(words(self.excerpt))
+        return np.asarray(self.is_required & [inside.issuperset(each.term.words) for each in self.terms])
+
+    @property
     def is_few_words(self) -> bool:
         """Whether the caller gave only a few words, and so means every one of them."""
         return len(self.wordings) == 1 and self.query.is_short
@@ -160,15 +168,17 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
                 required.add(key)
             if each.term.need != "framing":
                 telling.add(key)
-    texts = [] if wordings[0].is_strict else [each.text for each in wordings]
+    merged, asked_about = list(terms.values()), excerpt(wordings[0].text)
+    if not wordings[0].is_strict:
+        merged = await respaced(index, merged, [each.text for each in wordings], scope)
     return Plan(
         wordings,
-        await respaced(index, list(terms.values()), texts) if texts else list(terms.values()),
+        merged,
         np.array([[row.get(key, 0.0) for key in terms] for row in emphasis]),
         np.array([key in required for key in terms]),
         np.array([key not in telling for key in terms]),
         scope,
-        excerpt(wordings[0].text),
+        asked_about,
         absent,
     )
 

@@ -47,7 +47,8 @@ def _indispensable(search: Search) -> Flags:
     """Return the terms that a strong hit must have. A whole question always has some that its answer lacks.
 
     Each of a few chosen words matters, and so does one that every wording keeps. Among a few terms, one that
-    nobody ever said is what is asked about. So, among any number, is a name from code that nothing has.
+    nobody ever said is what is asked about. So, among any number, is a name from code that nothing has,
+    and what a question says beside the text that it quotes.
     """
     plan, is_telling = search.plan, search.plan.emphasis > weights.MINOR_TERM
     is_kept = is_telling.all(axis=0) & (len(plan.wordings) > 1)
@@ -55,7 +56,8 @@ def _indispensable(search: Search) -> Flags:
     is_new = is_telling[0] & is_unsaid & (plan.is_required.sum() <= FEW_WORDS)
     is_unknown = np.array([not any(counts) for counts in search.evidence.counts])
     is_other_name = is_unknown & [each.term.is_name for each in plan.terms]
-    return np.asarray(plan.is_required & (plan.query.is_short | is_kept | is_new | is_other_name))
+    is_beside = is_telling[0] & ~plan.is_in_excerpt
+    return np.asarray(plan.is_required & (plan.query.is_short | is_kept | is_new | is_other_name | is_beside))
 
 
 def is_in_period(hit: Hit, period: Period) -> bool:

@@ -24,6 +24,7 @@ _particles = regex("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|�
 # A Korean noun takes its particle without a space.
 _korean_noun = regex("([\uac00-\ud7af]{2,}?)(?:에서|으로|에게|까지|부터|[은는이가을를의에도와과로만])")
 _initials = regex(r"[^\W\d_]+|[A-Z](?:/[A-Z])+")
+_either_or = regex(r"[^\W_]+/[^\W_]+")
 _hash = regex(r"[0-9a-f]{7,64}")
 _version = regex(r"[vV]?\d+(?:\.\d+)+")
 _hiragana = regex("[\u3040-\u309f]+")
@@ -56,7 +57,8 @@ class Term(Struct, frozen=True):
     def is_name(self) -> bool:
         """Whether it is written as code names things, with no number that may differ from run to run."""
         is_joined = _code_joint.search(self.label) if len(self.words) > 1 else self.spelling
-        return (bool(is_joined) or self.label.startswith("--")) and "".join(self.words).isalpha()
+        is_code = self.label.startswith("--") or (is_joined and not _either_or.fullmatch(self.label))
+        return bool(is_code) and "".join(self.words).isalpha()
 
     @property
     def version(self) -> tuple[str, ...]:

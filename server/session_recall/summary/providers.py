@@ -15,7 +15,7 @@ LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
 # A chat template may supply the opening tag, and then the reply has only the closing one.
 _THINKING = re.compile(
-    r"\A(?:\s*<(think|thinking|thought)>.*?(?:</\1>|\Z)|\s*\[THINK].*?(?:\[/THINK]|\Z)|.*?</think>\n)",
+    r"\A(?:\s*<(think|thinking|thought)>.*?(?:</\1>|\Z)|\s*\[THINK].*?(?:\[/THINK]|\Z)|(?:(?!<think>).)*?</think>\n)",
     re.DOTALL,
 )
 

@@ -20,19 +20,21 @@ _ANY_GAP, _PLAIN_GAP = r"[\W_]*", rf"(?:{_PUNCTUATION}|\*)*"
 _punctuation = regex(_PUNCTUATION)
 _run = regex(r"([^\W_]+)")
 _word = regex(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
-# The numbers in `main.go:12:5`, `app.ts(12,5)` and `line 12`, addresses, and the time that a run took.
-# They differ from run to run. Eight hex digits are no address but an error code, such as 0x80070005.
-_location = regex(
+# The numbers in `main.go:12:5`, `app.ts(12,5)` and `line 12`, and addresses. They differ from run to run.
+# Eight hex digits are no address but an error code, such as 0x80070005.
+_LOCATION = (
     r"(\.[a-z]\w{0,5})(?::\d+(?::\d+)?|\(\d+(?:, ?\d+)?\))(?!\w)|\b(line|column|col) \d+\b|\b0x[0-9a-f]{9,}\b"
-    r"|(?:(?:(?<=\bin )|(?<=[(\[]))\d+\.\d+|\b\d+\.\d{3,}) ?m?s\b",
-    re.IGNORECASE,
 )
+_RUNNING_TIME = r"(?:(?:(?<=\bin )|(?<=[(\[]))\d+\.\d+|\b\d+\.\d{3,}) ?m?s\b"
+_location = regex(_LOCATION, re.IGNORECASE)
+_location_or_time = regex(f"{_LOCATION}|{_RUNNING_TIME}", re.IGNORECASE)
+_printed = regex(r"[:\t\n]")
 _json_key = regex(r'"[^"\s]+":')
 
 
 def without_locations(text: str) -> str:
     """Return the text with spaces in place of its line numbers, addresses and running times."""
-    return _location.sub(lambda found: (found[1] or found[2] or "").ljust(len(found[0])), text)
+    return _varying(text).sub(lambda found: (found[1] or found[2] or "").ljust(len(found[0])), text)
 
 
 def phrase_beside_location(text: str) -> tuple[str, ...]:
@@ -40,13 +42,18 @@ def phrase_beside_location(text: str) -> tuple[str, ...]:
 
     What comes before the first number is the last resort: it is usually a path, which far more text has.
     """
-    if not (first := _location.search(text)):
+    if not (first := _varying(text).search(text)):
         return ()
     for part in (text[first.end() :], text):
-        lines = _location.sub(lambda found: f"{found[1] or found[2] or ''}\n", part).split("\n")
+        lines = _varying(text).sub(lambda found: f"{found[1] or found[2] or ''}\n", part).split("\n")
         if len(phrase := max(map(words, lines), key=len)) > 1:
             return tuple(phrase)
     return ()
+
+
+def _varying(text: str) -> re.Pattern[str]:
+    """In a few typed words, a time is meant."""
+    return _location_or_time if _printed.search(text) else _location
 
 
 def _words_in(text: str) -> Iterator[re.Match[str]]:

@@ -264,7 +264,7 @@ def _create(path: Path) -> None:
 
 def _make_private(home: Path) -> None:
     """Close a folder that the user made for us, but not one that has other uses or another owner."""
-    ours = ("archive.db*", "config.*", "*.lock", "*token*", "servers", "hooks")
+    ours = ("archive.db*", "config.*", "*.lock", "*token*", "servers", "hooks", "backups")
     if all(any(map(entry.match, ours)) for entry in home.iterdir()):
         with suppress(PermissionError):
             home.chmod(0o700)
