@@ -72,7 +72,10 @@ async def test_passages_are_verbatim_distinct_and_within_any_budget(tmp_path):
                 assert result["matched_role"] in (asked["role_filter"] or "user,assistant")
                 for passage in result.get("passages", ()):
                     message = stored[passage["id"]]
-                    assert {*passage} == {"id", "role", "text"}
+                    assert {*passage} - {"content_chars"} == {"id", "role", "position", "text"}
+                    assert passage["position"] == message["position"]
+                    is_whole = passage["text"].strip() == message["content"].strip()
+                    assert passage.get("content_chars") == (None if is_whole else len(message["content"]))
                     assert passage["text"].strip() and passage["text"] in message["content"]
                     assert (passage["role"], result["session_id"]) == (message["role"], message["session"])
                     assert passage["role"] in (asked["role_filter"] or EVERY_ROLE)
@@ -178,3 +181,21 @@ async def test_the_smallest_budget_gives_up_details_for_a_passage(tmp_path):
     async with opened(tmp_path, *sessions) as ask:
         reply = await ask("kiln thermostat", max_chars=1_000)
     assert ANSWER in [each["text"] for each in passages(reply)]
+
+
+async def test_a_bare_reply_comes_only_with_the_turn_that_it_answers(tmp_path):
+    turns = (
+        "Fire the kiln?",
+        "The kiln can go to cone 5 or cone 6. Which?",
+        "6",
+        "Done.",
+        "ok",
+        "Anything else?",
+        "no",
+    )
+    async with opened(tmp_path, talk("a", *turns, "The kiln is cooling.")) as ask:
+        for chars in range(1_000, 1_600, 50):
+            quoted = {
+                each["position"]: each["text"] for each in passages(await ask("kiln cone", max_chars=chars))
+            }
+            assert all(place - 1 in quoted for place, text in quoted.items() if text in ("6", "ok", "no"))

@@ -43,6 +43,7 @@ async def test_a_result_has_every_field_of_the_contract_in_about_a_kilobyte(ask)
     assert result["passages"][0] == {
         "id": result["match_message_id"],
         "role": "assistant",
+        "position": result["position"],
         "text": "planRetry() always waits two seconds: a retry stampede.",
     }
     expected = {"title": "GraphQL upload retries", "agent": "hermes", "source": "cli", "match": "all"}

@@ -147,7 +147,7 @@ def _event(event: Event, indent: int) -> None:
     kind = (f"{event.kind.replace('_', ' ')} ", "red" if event.kind == "error" else "cyan")
     say((f"{event.at[11:16]} #{event.id} ", "dim"), kind, dotted(event.path, event.text), indent=indent)
     facts = {"Command": event.command, "Request": event.request, "Outcome": event.outcome}
-    _labelled({**facts, "Resolution": event.resolution}, indent + 2)
+    _labelled({**facts, "Retry": event.retry, "Resolution": event.resolution}, indent + 2)
 
 
 def _labelled(facts: Mapping[str, str | None], indent: int) -> None:
@@ -193,7 +193,8 @@ def _result(number: int, result: Result) -> None:
     for passage in result.passages or ():
         # The snippet has already said a short message.
         if " ".join(passage.text.split()) != _marked.sub(r"\1", result.snippet):
-            say((f"#{passage.id} {passage.role}:", ROLE_STYLES[passage.role]), indent=3)
+            remark = f"{' (failed)' if passage.failed else ''}{' (in part)' if passage.content_chars else ''}"
+            say((f"#{passage.id} {passage.role}{remark}:", ROLE_STYLES[passage.role]), indent=3)
             say(passage.text, indent=5)
     for remark in filter(None, (_shortfall(result), result.note)):
         say((plainly(remark), "yellow"), indent=3)

@@ -40,6 +40,11 @@ class Quotation(Part):
     role: Role
     kind: str | None = None
     """Given where the text is not its role's own words: a compaction's summary, or an attachment."""
+    position: int | None = None
+    failed: bool | None = None
+    """It is a command that failed, or the output of one."""
+    content_chars: int | None = None
+    """The length of the whole message, where this is only part of it."""
     text: str
 
 
@@ -74,6 +79,8 @@ class Event(Part):
     request_id: int | None = None
     outcome: str | None = None
     resolution: str | None = None
+    retry: str | None = None
+    retry_id: int | None = None
     owner: str | None = None
     machine: str | None = None
 

@@ -41,6 +41,7 @@ async def fast(call: Call) -> SearchReply:
     further = min(asked.limit or DEFAULT_LIMIT, MOST_RESULTS) - DEFAULT_LIMIT
     chars = call.budget(min(budget.LIST_CHARS, budget.FAST_CHARS + _CHARS_A_RESULT * max(0, further)))
     found, event = await evidence.conversations(call, _page_size(call), chars // _SHORTEST_PASSAGES)
+    await evidence.mark_failures(call, found.hits)
     reply = envelope(call, found, [result(found, hit, _POINTER_CHARS) for hit in found.hits])
     if event and chars >= _FEWEST_CHARS_FOR_AN_EVENT:
         reply.results[0].event = event
@@ -97,6 +98,7 @@ async def _within_session(call: Call, session: StoredSession) -> SearchReply:
     asked = call.request
     count = min(asked.limit or MOST_MESSAGES_LISTED, MOST_MESSAGES_LISTED)
     found = await retrieve.messages(call, session, count, asked.offset)
+    await evidence.mark_failures(call, found.hits)
     results = [result(found, hit, _SHORT_SNIPPET_CHARS) for hit in found.hits]
     for later in results[1:]:
         later.title = later.agent = later.source = later.profile = later.project = later.model = None

@@ -76,6 +76,8 @@ async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) 
         return await (_best_match if highlighter else _page)(call, thread, located)
     excerpt = await _around(call, thread, located.message)
     excerpt.warn(located.warning)
+    if located.message.role == "tool" and call.request.window and not call.request.role_filter:
+        excerpt.warn(hint("tool_rows_left_out"))
     if highlighter and not any(highlighter.marks(each.text) for each in excerpt.shown(call.request.window)):
         excerpt.warn(hint("window_lacks_query"))
     if call.request.window == 0 and "offset" in call.request.model_fields_set:

@@ -13,10 +13,11 @@ from session_recall.text.highlighter import Highlighter
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
 _GLIMPSE_CHARS, _SHORTEST_PART = 260, 40
-# What `{"id":…,"role":…,"text":…},` takes, and `"passages":[],`.
-_QUOTATION_CHARS, _LIST_CHARS = 35, 14
+# What `{"id":…,"role":…,"position":…,"text":…},` takes, and `"passages":[],`.
+_QUOTATION_CHARS, _LIST_CHARS = 47, 14
 # A shorter text may stand within another by chance.
 _SHORTEST_COPY = 100
+_BARE_REPLY_CHARS = 12
 
 
 def quotations(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[list[Quotation]]:
@@ -24,10 +25,12 @@ def quotations(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list
     while True:
         shown = _shown(hits, highlighter, room)
         runs = [_runs(list(mine.values())) for mine in shown]
-        if not (copied := _copied([run for its_own in runs for run in its_own])):
+        copied = _copied([run for its_own in runs for run in its_own])
+        idle = {passage for mine in shown for passage, part in mine.items() if part in copied}
+        idle.update(passage for mine in shown for passage in _stray_replies(list(mine), highlighter))
+        if not idle:
             return [list(map(_quotation, its_own)) for its_own in runs]
-        copies = {passage for mine in shown for passage, part in mine.items() if part in copied}
-        hits = [replace(hit, passages=[each for each in hit.passages if each not in copies]) for hit in hits]
+        hits = [replace(hit, passages=[each for each in hit.passages if each not in idle]) for hit in hits]
 
 
 def _shown(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[dict[Passage, Passage]]:
@@ -78,6 +81,18 @@ def _copied(runs: list[list[Passage]]) -> set[Passage]:
     }
 
 
+def _stray_replies(passages: list[Passage], highlighter: Highlighter) -> list[Passage]:
+    """Return those such as "yes" that come without the turn which they answer. The best passage stays."""
+    places = {(each.message.session_id, each.message.position) for each in passages}
+    return [
+        each
+        for each in passages[1:]
+        if each.message.role == "user" and len(each.message.text) <= _BARE_REPLY_CHARS
+        if (each.message.session_id, each.message.position - 1) not in places
+        and not highlighter.marks(each.text)
+    ]
+
+
 def room_needed(hits: Sequence[Hit]) -> int:
     """Return how many characters of JSON all of the hits' passages would take."""
     return sum(_LIST_CHARS + sum(map(_cost, hit.passages)) for hit in hits)
@@ -105,8 +120,11 @@ def _part(passage: Passage, highlighter: Highlighter, room: int) -> Passage | No
 
 def _cost(passage: Passage) -> int:
     message = passage.message
-    kind = len(f'"kind":"{message.kind}",') if message.is_secondhand else 0
-    return _QUOTATION_CHARS + len(str(message.id)) + kind + len(encode_basestring(passage.text))
+    labels = f"{message.id}{message.position}"
+    labels += f'"kind":"{message.kind}",' if message.is_secondhand else ""
+    labels += '"failed":true,' if message.failed else ""
+    labels += f'"content_chars":{len(message.text)},' if len(passage.text) < len(message.text) else ""
+    return _QUOTATION_CHARS + len(labels) + len(encode_basestring(passage.text))
 
 
 def _runs(passages: list[Passage]) -> list[list[Passage]]:
@@ -126,5 +144,12 @@ def _text(run: list[Passage]) -> str:
 
 def _quotation(run: list[Passage]) -> Quotation:
     message = run[0].message
-    kind = message.kind if message.is_secondhand else None
-    return Quotation(id=message.id, role=message.role, kind=kind, text=_text(run))
+    return Quotation(
+        id=message.id,
+        role=message.role,
+        kind=message.kind if message.is_secondhand else None,
+        position=message.position,
+        failed=message.failed or None,
+        content_chars=len(message.text) if run[-1].end - run[0].start < len(message.text) else None,
+        text=_text(run),
+    )

@@ -2,12 +2,14 @@
 
 import posixpath
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
-from session_recall.model.events import END, UNSEEN, Place, StoredEvent
+from session_recall.model.events import END, UNSEEN, EventKind, Place, StoredEvent
 from session_recall.model.stored import StoredSession
 from session_recall.model.transcript import PROSE
 from session_recall.stores.base import Archive, Stretch
 from session_recall.text.shortening import shorten
+from session_recall.text.tokens import words
 from session_recall.tool.call import Call
 from session_recall.work import programs, turns
 
@@ -17,6 +19,8 @@ _COMMANDS_AHEAD = 100
 _TURNS_AHEAD = 12
 _DIAGNOSIS_CHARS = 80
 _FILES_NAMED = 5
+# Of the two lines' words. At half, `run lint` would pass for a retry of `run test`.
+_SHARED_WITH_A_RETRY = 0.55
 
 
 async def requests(
@@ -87,6 +91,17 @@ async def resolution(archive: Archive, error: StoredEvent, chars: int) -> str | 
         f"Passed at [#{passed.message}].",
     ]
     return " ".join(filter(None, parts))
+
+
+async def retry(archive: Archive, error: StoredEvent) -> StoredEvent | None:
+    """Return the next command that did not fail, if it is the failed one changed a little and nothing else changed."""
+    kinds: tuple[EventKind, ...] = ("command", "edit", "prompt")
+    following = await archive.nearest_events([Place(error.session, kind, error.position) for kind in kinds])
+    first = min(chain.from_iterable(following), key=lambda event: event.position, default=None)
+    if first is None or first.kind != "command" or first.text == error.text:
+        return None
+    failed, tried = set(words(error.text)), set(words(first.text))
+    return first if len(failed & tried) > _SHARED_WITH_A_RETRY * len(failed | tried) else None
 
 
 async def _parents_prompts(call: Call, session: StoredSession) -> list[StoredEvent]:

@@ -1,6 +1,7 @@
 """Brings the work record to a fast search: who made a commit, and how an error was resolved."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from session_recall.model.events import EventFilters, StoredEvent
 from session_recall.model.passage import Passage
@@ -61,6 +62,21 @@ async def conversations(call: Call, count: int, most_passages: int) -> tuple[Fou
     if asked.offset or not found.hits:
         return found, None
     return found, event or await _error_met(call, found)
+
+
+async def mark_failures(call: Call, hits: list[Hit]) -> None:
+    """Set `failed` on the quoted commands that failed, and on their output. A transcript may flag neither."""
+    if not (
+        rows := {each.message.id for hit in hits for each in hit.passages if each.message.role == "tool"}
+    ):
+        return
+    errors = await call.archive.events(EventFilters(("error",), call.limits, messages=rows), len(rows))
+    failed = {row for error in errors for row in (error.message, error.call)}
+    for hit in hits:
+        hit.passages = [
+            replace(each, message=replace(each.message, failed=True)) if each.message.id in failed else each
+            for each in hit.passages
+        ]
 
 
 def names_a_pull_request(call: Call) -> bool:
@@ -172,7 +188,7 @@ async def _error_met(call: Call, found: Found) -> Event | None:
     errors = await shown(
         call, await call.archive.events(wanted, len(outputs)), _TEXT_CHARS, found.highlighter
     )
-    return next((each for each in errors if each.resolution), errors[0] if errors else None)
+    return next((each for each in errors if each.resolution or each.retry), errors[0] if errors else None)
 
 
 def _with_edges(passage: Passage) -> str:

@@ -42,6 +42,8 @@ async def shown(
         elif event.kind == "error":
             more["command"] = shorten(event.text, chars)
             more["resolution"] = await causes.resolution(archive, event, 2 * chars)
+            if retry := await causes.retry(archive, event):
+                more["retry"], more["retry_id"] = shorten(retry.text, chars), retry.message
         elif event.kind in ("commit", "pull_request"):
             more["branch"] = describe.label(event.branch or session.branch)
         text = _text(event, messages.get(event.message), chars, highlighter)

@@ -167,7 +167,11 @@ def _fitted(reply: TimelineReply, offset: int, chars: int) -> TimelineReply:
 
 def _cut(event: Event, chars: int) -> Event:
     """Both ends of a request matter, and so do the ids in a resolution."""
-    update = {name: shorten(text, chars) for name in ("outcome", "command") if (text := getattr(event, name))}
+    update = {
+        name: shorten(text, chars)
+        for name in ("outcome", "command", "retry")
+        if (text := getattr(event, name))
+    }
     if event.request:
         update["request"] = " → ".join(shorten(part, chars) for part in event.request.split(" → ")[-2:])
     if event.resolution:
