@@ -176,3 +176,17 @@ def test_the_commits_of_one_command_keep_their_order(home):
     printed = "[main 2222222] First\n[main 9999999] Second\n[main 5555555] Third"
     Work(home, "s").ask("Go").run("git cherry-pick a b c", printed).answer("So it is.")
     assert synced().search().results[0].commits == ["5555555 Third", "9999999 Second", "2222222 First"]
+
+
+@pytest.mark.parametrize(
+    ("printed", "kind"),
+    [
+        ("cat: illegal option -- A\nusage: cat [file ...]", "error"),
+        ("bash: line 1: cat: command not found", "error"),
+        ("(eval):1: no matches found: walrus*", "error"),
+        ("Notes\ncat: illegal option -- A", "command"),
+    ],
+)
+def test_a_command_that_never_started_has_failed_even_behind_a_pipe(home, printed, kind):
+    Work(home, "s").ask("Go").run("cat -A walrus* | head", printed).answer("So it is.")
+    assert [each.kind for each in synced().search("walrus", mode="timeline").events] == [kind]

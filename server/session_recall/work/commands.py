@@ -36,6 +36,10 @@ _not_run = regex(
     r"|permission to use \w+ (?s:.*?)has been denied",
     re.IGNORECASE,
 )
+# As a first line, this is no file's text, whatever program was meant to show one.
+_never_started = regex(
+    r"\S+: (?:(?:illegal|invalid|unrecognized) option|(?:line \d+: )?(?:\S+: )?command not found|no matches found: )"
+)
 _still_running = regex(
     r"Command (?:running in background|was manually backgrounded)|(?:.*\n){0,3}Process running with session ID"
 )
@@ -64,7 +68,7 @@ def has_ended_badly(line: str, output: str) -> bool:
         # A test that passes may log how a program that it started ended.
         edges = _quoted_status.sub("", edges)
         has_bad_status = has_failed(None, edges)
-    return has_bad_status or bool(_failures(edges) and programs.steps(line))
+    return has_bad_status or bool(_never_started.match(output) or (_failures(edges) and programs.steps(line)))
 
 
 def is_still_running(output: str) -> bool:
