@@ -27,6 +27,7 @@ def at(text):
         ("today", "2025-08-13"),
         ("last week", "2025-08-04"),
         ("March 14, 2025", "2025-03-14"),
+        ("late February 2025", "2025-02-17"),
     ],
 )
 def test_a_filter_is_read(typed, meant):
@@ -79,6 +80,8 @@ def test_an_unclear_filter_is_refused(typed):
         ("on March 5 and March 3", "2025-03-05T12:00", "2024-09-01"),
         ("from 2024-01-01 to 2025-06-01", "2025-05-01", "2025-07-01"),
         ("two days before March 3", "2025-03-03T12:00", "2024-11-01"),
+        ("in late February", "2025-02-25", "2025-02-02"),
+        ("early March 2024", "2024-03-02", "2024-03-25"),
         ("in 2023", "2023-12-31", "2024-01-01"),
     ],
 )

@@ -80,6 +80,17 @@ def _days(first: datetime, count: int = 1) -> list[Span]:
     return [(_seconds(first), _seconds(first + timedelta(days=count)))]
 
 
+def _part_of_month(month: Span, lead: str | None) -> Span:
+    """People draw these lines loosely, so the parts overlap."""
+    start, end = month
+    parts = {
+        "early": (start, start + 14 * DAY),
+        "mid": (start + 7 * DAY, start + 23 * DAY),
+        "late": (start + 16 * DAY, end),
+    }
+    return parts.get(lead or "", month)
+
+
 def _month(year: int, month: int) -> list[Span]:
     return [(_seconds(datetime(year, month, 1)), _seconds(datetime(year + month // 12, month % 12 + 1, 1)))]
 
@@ -121,7 +132,7 @@ def _calendar(found: re.Match[str], now: datetime) -> list[Span]:
     if month == 2 and day and int(day) == 29:
         years = list(filter(isleap, years))
     if not day:
-        return [span for y in years for span in _month(y, month)]
+        return [_part_of_month(span, lead) for y in years for span in _month(y, month)]
     count = max(1, int(found["last_day"] or day) - int(day) + 1)
     return [span for y in years for span in _days(datetime(y, month, int(day)), count)]
 
