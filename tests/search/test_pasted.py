@@ -437,7 +437,8 @@ async def test_a_word_beside_the_quoted_text_is_needed_too(tmp_path):
     error = "failed to open the lock file"
     sessions = talk("git", f"Git says: {error}"), talk("redis", "Redis is up.", *filler(8), at=day(1))
     async with opened(tmp_path, *sessions) as ask:
-        assert (await ask(f"did git say `{error}`?"))["retrieval"] == {"strength": "strong"}
+        for question in ("did git say `{}`?", "what was the workaround for `{}`?", "how did we resolve {}?"):
+            assert (await ask(question.format(f"git says: {error}")))["retrieval"]["strength"] == "strong"
         retrieval = (await ask(f"did redis say `{error}`?"))["retrieval"]
     assert (retrieval["strength"], retrieval["missing_terms"]) == ("weak", ["redis"])
 

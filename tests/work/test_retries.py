@@ -37,12 +37,20 @@ def test_an_error_comes_with_the_changed_command_that_worked(work):
         lambda work: work.run("git status").run(RIGHT),
         lambda work: work.edit("backup.sh").run(RIGHT),
         lambda work: work.answer("It failed.").ask("Try something else.").run(RIGHT),
-        lambda work: work.run(WRONG),
+        lambda work: work.run(f"{WRONG} 2>&1 | tail -3"),
     ],
     ids=["another command", "an edit", "a new request", "the same line"],
 )
 def test_what_follows_something_else_is_no_retry(work, then):
     then(work).answer("Saved.")
+    assert search("unrecognized option").results[0].event.retry is None
+
+
+def test_a_call_that_was_sent_along_is_no_retry(home):
+    work = (
+        Work(home, "both").ask("Back up.").call("a", "Bash", command=WRONG).call("b", "Bash", command=RIGHT)
+    )
+    work.result("a", COMPLAINT, failed=True).result("b", "tar: done").answer("Saved.")
     assert search("unrecognized option").results[0].event.retry is None
 
 

@@ -1,11 +1,12 @@
 """Tells which part of a query the history may have word for word."""
 
-from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, stem
+from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, TROUBLE_STEMS, stem
 from session_recall.text.patterns import regex
 from session_recall.text.phrases import has_json_key, has_symbols
 from session_recall.text.tokens import words
 
 _LONGEST_NAME_WORDS = 3
+_ASKING_STEMS = EVERYDAY_STEMS | TROUBLE_STEMS
 
 _one_code_span = regex(r"([^`]*)(?:```\w*\n|`+)([^`]+)`+([^`]*)")
 _chunk = regex(r"\S+")
@@ -24,14 +25,15 @@ def excerpt(query: str) -> str:
         return inner.strip() if is_most and is_distinctive(inner) else query
     if not query.endswith("?"):
         return query
-    kept = [chunk for chunk in _chunk.finditer(query[:-1]) if not _is_idle(chunk[0].rstrip(",").lower())]
+    kept = [chunk for chunk in _chunk.finditer(query[:-1]) if not only_asks(chunk[0].rstrip(",").lower())]
     inner = query[kept[0].start() : kept[-1].end()] if kept else ""
     return inner if is_distinctive(inner) and (has_symbols(inner) or ":" in inner) else query
 
 
 def _telling(text: str) -> int:
-    return sum(not _is_idle(word) for word in words(text))
+    return sum(not only_asks(word) for word in words(text))
 
 
-def _is_idle(word: str) -> bool:
-    return word in STOP_WORDS or word in RECALL_WORDS or stem(word) in EVERYDAY_STEMS
+def only_asks(word: str) -> bool:
+    """Return whether, beside pasted text, the word says nothing of which conversation is meant."""
+    return word in STOP_WORDS or word in RECALL_WORDS or stem(word) in _ASKING_STEMS

@@ -40,6 +40,10 @@ _EVERYDAY = """able actually advice already always another anything anyway aroun
     sort specific still stuff suggest sure take thing though three time total try turn two type use want way
     week well whole without year yet"""
 
+# How people ask about an error that they paste.
+_TROUBLE = """appear cause deal dealt debug encounter error explain fail failure fix handle hit issue mean message occur
+    problem reason resolve rid root run show solution solve workaround"""
+
 # Verbs and nouns whose forms no suffix rule connects. "Did we buy" has to find "I bought".
 _IRREGULAR = """become became|begin began begun|break broke broken|bring brought|build built|buy bought
     |catch caught|choose chose chosen|come came|draw drew drawn|drink drank|drive drove driven|eat ate eaten
@@ -73,3 +77,4 @@ def stem(word: str) -> str:
 
 
 EVERYDAY_STEMS = frozenset(stems(_EVERYDAY.split()))
+TROUBLE_STEMS = frozenset(stems(_TROUBLE.split()))

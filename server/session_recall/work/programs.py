@@ -14,6 +14,7 @@ _wrappers = regex(
     r"(?:(?:sudo|time|timeout \S+|env|npx|bunx|rtk|(?:uv|poetry|pipenv|pdm) run|python3? -m|\w+ exec) )*"
 )
 _drops_lines = regex(r"\|\s*(?:e?grep|rg|head|sed|awk|wc)\b")
+_trimming = regex(r"2>\S+|\|\s*(?:e?grep|head|tail)\b[^|&;\n]*")
 _LINE_CHARS = 1_000
 _PROGRAM_WORDS = 2
 
@@ -34,6 +35,11 @@ def aims(line: str) -> list[list[str]]:
     """Return the programs that a line is for. Beside another, a step of git only saves work or sets it aside."""
     run = list(map(program, steps(line)))
     return [each for each in run if each[0] != "git"] or run[-1:]
+
+
+def without_trimming(line: str) -> str:
+    """Return the line without what only chooses how much of its output is seen."""
+    return _trimming.sub("", line)
 
 
 def is_sifted(line: str) -> bool:

@@ -19,8 +19,8 @@ _COMMANDS_AHEAD = 100
 _TURNS_AHEAD = 12
 _DIAGNOSIS_CHARS = 80
 _FILES_NAMED = 5
-# Of the two lines' words. At half, `run lint` would pass for a retry of `run test`.
-_SHARED_WITH_A_RETRY = 0.55
+# Of the two lines' words. `npm run lint` has just half of those that it and `npm run test` have.
+_SHARED_WITH_A_RETRY = 0.5
 
 
 async def requests(
@@ -98,9 +98,15 @@ async def retry(archive: Archive, error: StoredEvent) -> StoredEvent | None:
     kinds: tuple[EventKind, ...] = ("command", "edit", "prompt")
     following = await archive.nearest_events([Place(error.session, kind, error.position) for kind in kinds])
     first = min(chain.from_iterable(following), key=lambda event: event.position, default=None)
-    if first is None or first.kind != "command" or first.text == error.text:
+    if first is None or first.kind != "command":
         return None
-    failed, tried = set(words(error.text)), set(words(first.text))
+    # A call that was sent along with the failed one is no reaction to it.
+    (output,) = (await archive.messages([error.message])).values()
+    was, now = (words(programs.without_trimming(each.text)) for each in (error, first))
+    is_rerun = first.key == UNSEEN and set(programs.steps(first.text)) <= set(programs.steps(error.text))
+    if first.position < output.position or was == now or is_rerun:
+        return None
+    failed, tried = set(was), set(now)
     return first if len(failed & tried) > _SHARED_WITH_A_RETRY * len(failed | tried) else None
 
 
