@@ -198,4 +198,41 @@ async def test_a_bare_reply_comes_only_with_the_turn_that_it_answers(tmp_path):
             quoted = {
                 each["position"]: each["text"] for each in passages(await ask("kiln cone", max_chars=chars))
             }
-            assert all(place - 1 in quoted for place, text in quoted.items() if text in ("6", "ok", "no"))
+            assert all(
+                quoted.keys() & {place - 1, place - 3}
+                for place, text in quoted.items()
+                if text in ("6", "ok", "no")
+            )
+
+
+async def test_a_long_page_keeps_room_for_the_answer(tmp_path):
+    steps = [
+        f"Kiln firing, stage {n}: " + "hold the heat steady and watch the cones bend. " * 9 for n in range(6)
+    ]
+    others = [
+        talk(f"other-{n}", f"Which shelf, number {n}?", "Any kiln shelf. " * 25 + str(n), at=day(n + 1))
+        for n in range(12)
+    ]
+    async with opened(tmp_path, talk("wanted", "Plan the kiln firing schedule.", *steps), *others) as ask:
+        plain, long = [await ask("kiln firing schedule stage", **more) for more in ({}, {"limit": 10})]
+        listed = await ask.pages("kiln firing schedule stage", limit=10)
+    assert long["results"][0]["passages"] == plain["results"][0]["passages"]
+    assert 5 <= long["count"] <= 10 and len({each["session_id"] for each in listed}) == len(listed) == 13
+
+
+async def test_a_name_within_a_session_lists_no_turn_that_has_only_a_piece_of_it(tmp_path):
+    async with opened(tmp_path, talk("a", "Add isKilnHot.", "The kiln is in the shed.", "Is it hot?")) as ask:
+        for query, count in (("isKilnHot", 1), ("isKilnCold", 2)):
+            assert (await ask(query, mode="fast", session_id="a"))["count"] == count
+
+
+async def test_an_argument_is_not_mistaken_for_one_that_only_begins_alike(tmp_path):
+    async with opened(tmp_path) as ask:
+        error = (await ask("kiln", max_results=2))["error"]
+    assert "limit" in error and "did you mean" not in error
+
+
+async def test_a_short_message_that_has_to_be_cut_stays_within_the_budget(tmp_path):
+    async with opened(tmp_path, talk("a", "\n".join(f"Kiln {n}." for n in range(55)))) as ask:
+        sizes = {chars: len(await ask.text("kiln", max_chars=chars)) for chars in range(1_000, 1_200, 3)}
+    assert all(size <= chars for chars, size in sizes.items())

@@ -74,4 +74,6 @@ def _best_of_each_message(scores: Scores, order: Integers, sort: Sort) -> tuple[
     ]
     is_full = np.asarray(held[evidence.plan.is_required].all(axis=0))
     ranked = np.lexsort((_sort_keys(table, best, sort), ~is_full, -scores.quotes[best]))
+    if is_full.any() and evidence.plan.is_one_name:
+        ranked = ranked[is_full[ranked]]  # The others have only a piece of it.
     return best[ranked], held[:, ranked]

@@ -77,6 +77,12 @@ class Plan(Struct):
         return len(self.wordings) == 1 and self.query.is_short
 
     @property
+    def is_one_name(self) -> bool:
+        """Whether all that the caller gave is an identifier or a path."""
+        required = [each.term for each in self.terms if each.term.need == "required"]
+        return self.is_few_words and len(required) == 1 and required[0].is_name
+
+    @property
     def is_quotable(self) -> bool:
         """Whether text that has the query word for word is what it means."""
         return not self.query.is_strict and is_distinctive(self.excerpt)

@@ -11,8 +11,9 @@ from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, describe, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
-from session_recall.tool.quoting import quotations, room_needed
+from session_recall.tool.quoting import is_listed_only, quotations, room_needed
 from session_recall.tool.record import evidence
+from session_recall.tool.record.written import add_written
 from session_recall.tool.retrieve import Found
 
 DEFAULT_LIMIT, MOST_RESULTS = 3, 10
@@ -25,6 +26,8 @@ _NEIGHBOUR_CHARS, _SHORT_NEIGHBOUR_CHARS = 100, 40
 # About what a result's fields and its shortest passage take.
 _CHARS_A_RESULT = 700
 _SHORTEST_PASSAGES = 250
+# The second is about what passages get of a default reply.
+_ALWAYS_LISTED, _ROOM_FOR_AN_ANSWER = 5, 3_500
 _ECHOED_QUERY_CHARS = 200
 # Guided mode usually shows this much of a long anchor, so a match before it needs no offset.
 _SURELY_SHOWN_CHARS = 4_000
@@ -41,15 +44,18 @@ async def fast(call: Call) -> SearchReply:
     further = min(asked.limit or DEFAULT_LIMIT, MOST_RESULTS) - DEFAULT_LIMIT
     chars = call.budget(min(budget.LIST_CHARS, budget.FAST_CHARS + _CHARS_A_RESULT * max(0, further)))
     found, event = await evidence.conversations(call, _page_size(call), chars // _SHORTEST_PASSAGES)
+    await add_written(call, found)
     await evidence.mark_failures(call, found.hits)
     reply = envelope(call, found, [result(found, hit, _POINTER_CHARS) for hit in found.hits])
     if event and chars >= _FEWEST_CHARS_FOR_AN_EVENT:
         reply.results[0].event = event
     around = await _neighbours(call, reply.results)
-    for each in reply.results:
-        each.context = _context(around[each.match_message_id][:1], _SHORT_NEIGHBOUR_CHARS)
+    for number, (each, hit) in enumerate(zip(reply.results, found.hits, strict=True)):
+        if not is_listed_only(hit, number):
+            each.context = _context(around[each.match_message_id][:1], _SHORT_NEIGHBOUR_CHARS)
     if not asked.limit and not asked.offset:
         _leave_out_long_shot(reply, found.hits, chars)
+    _shorten_long_page(reply, found.hits, chars, asked.offset)
     if not budget.fits(reply, chars - _SHORTEST_PASSAGES * reply.count):
         reply.truncated = hint("context_cut")
         for each in reply.results:
@@ -81,6 +87,15 @@ def _leave_out_long_shot(reply: SearchReply, hits: list[Hit], chars: int) -> Non
     is_long_shot = reply.count == DEFAULT_LIMIT and hits[-1].is_long_shot
     if is_long_shot and not budget.fits(reply, chars - room_needed(hits)):
         budget.leave_last_for_next_page(reply, offset=0)
+
+
+def _shorten_long_page(reply: SearchReply, hits: list[Hit], chars: int, offset: int) -> None:
+    """Leave unlikely results at its end to the next page, where their fields would crowd the answer out."""
+    while reply.count > _ALWAYS_LISTED and hits[reply.count - 1].is_long_shot:
+        if budget.fits(reply, chars - min(_ROOM_FOR_AN_ANSWER, room_needed(hits[: reply.count]))):
+            return
+        budget.leave_last_for_next_page(reply, offset)
+        reply.truncated = hint("results_cut", offset=reply.next_offset)
 
 
 async def matching_conversations(call: Call) -> Found:

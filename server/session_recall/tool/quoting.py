@@ -13,11 +13,19 @@ from session_recall.text.highlighter import Highlighter
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
 _GLIMPSE_CHARS, _SHORTEST_PART = 260, 40
+_ALWAYS_GLIMPSED = 3
 # What `{"id":…,"role":…,"position":…,"text":…},` takes, and `"passages":[],`.
 _QUOTATION_CHARS, _LIST_CHARS = 47, 14
 # A shorter text may stand within another by chance.
 _SHORTEST_COPY = 100
 _BARE_REPLY_CHARS = 12
+# A tool's call and result may stand between a question and its reply.
+_ROWS_TO_A_REPLY = 3
+
+
+def is_listed_only(hit: Hit, number: int) -> bool:
+    """Return whether the result in this place of a page gets no room but what its passages earn by their scores."""
+    return hit.is_long_shot and number >= _ALWAYS_GLIMPSED
 
 
 def quotations(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[list[Quotation]]:
@@ -38,7 +46,8 @@ def _shown(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[dic
     shown: list[dict[Passage, Passage]] = [{} for _ in hits]
     texts = {""}
     for number, hit in enumerate(hits):
-        if (best := next((each for each in hit.passages if each.text.strip() not in texts), None)) is None:
+        best = next((each for each in hit.passages if each.text.strip() not in texts), None)
+        if best is None or is_listed_only(hit, number):
             continue
         whole, free = _with_cut_phrase(best, highlighter), room - _LIST_CHARS
         glimpse = _part(whole, highlighter, min(free, _GLIMPSE_CHARS)) if number else None
@@ -46,7 +55,10 @@ def _shown(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[dic
             shown[number][best], room = part, free - _cost(part)
             texts.add(best.text.strip())
     waiting = [
-        (mine, passage) for mine, hit in zip(shown, hits, strict=True) if mine for passage in hit.passages
+        (mine, passage)
+        for number, (mine, hit) in enumerate(zip(shown, hits, strict=True))
+        if mine or is_listed_only(hit, number)
+        for passage in hit.passages
     ]
     may_cut = True
     for mine, passage in sorted(waiting, key=lambda each: -_worth(each[1])):
@@ -83,12 +95,17 @@ def _copied(runs: list[list[Passage]]) -> set[Passage]:
 
 def _stray_replies(passages: list[Passage], highlighter: Highlighter) -> list[Passage]:
     """Return those such as "yes" that come without the turn which they answer. The best passage stays."""
-    places = {(each.message.session_id, each.message.position) for each in passages}
+    answered = {
+        (each.message.session_id, each.message.position + step)
+        for each in passages
+        for step in range(1, _ROWS_TO_A_REPLY + 1)
+        if each.message.role == "assistant"
+    }
     return [
         each
         for each in passages[1:]
         if each.message.role == "user" and len(each.message.text) <= _BARE_REPLY_CHARS
-        if (each.message.session_id, each.message.position - 1) not in places
+        if (each.message.session_id, each.message.position) not in answered
         and not highlighter.marks(each.text)
     ]
 
@@ -110,20 +127,23 @@ def _with_cut_phrase(passage: Passage, highlighter: Highlighter) -> Passage:
 
 def _part(passage: Passage, highlighter: Highlighter, room: int) -> Passage | None:
     """Return the passage, or as many of its best sentences as fit, unless that is too little to say anything."""
-    if (excess := _cost(passage) - room) <= 0:
+    if _cost(passage) <= room:
         return passage
+    excess = _cost(passage, is_cut=True) - room
     span = highlighter.best_sentences(passage.text, len(passage.text) - excess)
     if span is None or span[1] - span[0] < _SHORTEST_PART:
         return None
     return replace(passage, start=passage.start + span[0], end=passage.start + span[1])
 
 
-def _cost(passage: Passage) -> int:
+def _cost(passage: Passage, *, is_cut: bool = False) -> int:
     message = passage.message
     labels = f"{message.id}{message.position}"
     labels += f'"kind":"{message.kind}",' if message.is_secondhand else ""
     labels += '"failed":true,' if message.failed else ""
-    labels += f'"content_chars":{len(message.text)},' if len(passage.text) < len(message.text) else ""
+    labels += (
+        f'"content_chars":{len(message.text)},' if is_cut or len(passage.text) < len(message.text) else ""
+    )
     return _QUOTATION_CHARS + len(labels) + len(encode_basestring(passage.text))
 
 

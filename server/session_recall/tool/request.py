@@ -35,6 +35,8 @@ WIDEST_WINDOW = 20
 _ABSENT = ("", "null", "none", "undefined")
 # Clients that must fill in every argument send 0 for these, which none of them can mean.
 _NEVER_ZERO = ("limit", "max_chars", "around_message_id")
+# Any less, and `max_results` would pass for `max_chars`.
+_ALIKE = 0.7
 _ROLE_NAMES = {
     "human": "user",
     "ai": "assistant",
@@ -208,7 +210,7 @@ def _is_absent(name: str, value: object) -> bool:
 def _explain(problem: Any) -> str:
     name = str(_text(problem["loc"][0]))[:40] if problem["loc"] else "arguments"
     if problem["type"] == "extra_forbidden":
-        if likely := get_close_matches(name, Request.model_fields, 1):
+        if likely := get_close_matches(name, Request.model_fields, 1, _ALIKE):
             return hint("misspelt_argument", name=name, likely=likely[0])
         return hint("unknown_argument", name=name, known=", ".join(Request.model_fields))
     if name == "also":
