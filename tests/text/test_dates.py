@@ -82,6 +82,8 @@ def test_an_unclear_filter_is_refused(typed):
         ("two days before March 3", "2025-03-03T12:00", "2024-11-01"),
         ("in late February", "2025-02-25", "2025-02-02"),
         ("early March 2024", "2024-03-02", "2024-03-25"),
+        ("mid to late February", "2025-02-12", "2025-03-02"),
+        ("in late August", "2025-08-12", "2025-07-25"),
         ("in 2023", "2023-12-31", "2024-01-01"),
     ],
 )

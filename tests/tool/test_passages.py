@@ -221,8 +221,10 @@ async def test_a_long_page_keeps_room_for_the_answer(tmp_path):
 
 
 async def test_a_name_within_a_session_lists_no_turn_that_has_only_a_piece_of_it(tmp_path):
-    async with opened(tmp_path, talk("a", "Add isKilnHot.", "The kiln is in the shed.", "Is it hot?")) as ask:
-        for query, count in (("isKilnHot", 1), ("isKilnCold", 2)):
+    async with opened(
+        tmp_path, talk("a", "Add isKilnHot to shed/kiln.py.", "The kiln is in the shed.", "Is it hot?")
+    ) as ask:
+        for query, count in (("isKilnHot", 1), ("isKilnCold", 2), ("shed/kiln.py", 2)):
             assert (await ask(query, mode="fast", session_id="a"))["count"] == count
 
 

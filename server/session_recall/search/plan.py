@@ -78,9 +78,9 @@ class Plan(Struct):
 
     @property
     def is_one_name(self) -> bool:
-        """Whether all that the caller gave is an identifier or a path."""
+        """Whether all that the caller gave is an identifier or a file's name. A path is not: people shorten it."""
         required = [each.term for each in self.terms if each.term.need == "required"]
-        return self.is_few_words and len(required) == 1 and required[0].is_name
+        return self.is_few_words and len(required) == 1 and required[0].is_name and "/" not in self.query.text
 
     @property
     def is_quotable(self) -> bool:

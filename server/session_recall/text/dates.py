@@ -80,15 +80,16 @@ def _days(first: datetime, count: int = 1) -> list[Span]:
     return [(_seconds(first), _seconds(first + timedelta(days=count)))]
 
 
-def _part_of_month(month: Span, lead: str | None) -> Span:
-    """People draw these lines loosely, so the parts overlap."""
+def _part_of_month(month: Span, lead: str | None, now: datetime) -> Span:
+    """People draw these lines loosely, so the parts overlap. One that is yet to come is the month so far."""
     start, end = month
     parts = {
         "early": (start, start + 14 * DAY),
         "mid": (start + 7 * DAY, start + 23 * DAY),
         "late": (start + 16 * DAY, end),
     }
-    return parts.get(lead or "", month)
+    part = parts.get(lead or "", month)
+    return month if start <= now.timestamp() < part[0] else part
 
 
 def _month(year: int, month: int) -> list[Span]:
@@ -132,7 +133,8 @@ def _calendar(found: re.Match[str], now: datetime) -> list[Span]:
     if month == 2 and day and int(day) == 29:
         years = list(filter(isleap, years))
     if not day:
-        return [_part_of_month(span, lead) for y in years for span in _month(y, month)]
+        part = None if _ends_range_of_parts.search(found.string[: found.start()]) else lead
+        return [_part_of_month(span, part, now) for y in years for span in _month(y, month)]
     count = max(1, int(found["last_day"] or day) - int(day) + 1)
     return [span for y in years for span in _days(datetime(y, month, int(day)), count)]
 
@@ -158,6 +160,7 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
 _PATTERNS = [(regex(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PHRASES]
 # "The week before 3 May" is near that day, while "before 3 May" is any earlier time.
 _opens_range = regex(r"(?P<unit>(?:day|night|week|weekend|month)s? )?\b(?P<edge>before|until|since|after) $")
+_ends_range_of_parts = regex(r"\b(?:early|mid)(?:[ -](?:to|or|and)[ -]|[-–/])$")
 _joins_range = regex(r" (?:and|to|until|through|[-–]) ")
 
 

@@ -42,7 +42,7 @@ _EVERYDAY = """able actually advice already always another anything anyway aroun
 
 # How people ask about an error that they paste.
 _TROUBLE = """appear cause deal dealt debug encounter error explain fail failure fix handle hit issue mean message occur
-    problem reason resolve rid root run show solution solve workaround"""
+    problem reason resolve rid run show solution solve workaround"""
 
 # Verbs and nouns whose forms no suffix rule connects. "Did we buy" has to find "I bought".
 _IRREGULAR = """become became|begin began begun|break broke broken|bring brought|build built|buy bought

@@ -62,10 +62,15 @@ def _shown(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[dic
     ]
     may_cut = True
     for mine, passage in sorted(waiting, key=lambda each: -_worth(each[1])):
-        is_whole = passage in mine and len(mine[passage].text) >= len(passage.text)
-        if is_whole or (passage not in mine and passage.text.strip() in texts):
+        if _is_whole(passage, mine) or (passage not in mine and passage.text.strip() in texts):
             continue
-        free = room + (_cost(mine[passage]) if passage in mine else 0)
+        free = room + (_cost(mine[passage]) if passage in mine else 0) - (0 if mine else _LIST_CHARS)
+        # Beside another, it needs no labels of its own.
+        joins = any(_adjoin(passage, other) and _is_whole(other, mine) for other in mine)
+        if joins and (chars := len(encode_basestring(passage.text))) <= free:
+            mine[passage], room = passage, free - chars
+            texts.add(passage.text.strip())
+            continue
         part = passage if _cost(passage) <= free else None
         if part is None and may_cut:
             # The first that does not fit gives what it can. After it, only short ones are worth trying.
@@ -77,6 +82,14 @@ def _shown(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[dic
         {passage: mine[passage] for passage in hit.passages if passage in mine}
         for mine, hit in zip(shown, hits, strict=True)
     ]
+
+
+def _is_whole(passage: Passage, shown: dict[Passage, Passage]) -> bool:
+    return passage in shown and len(shown[passage].text) >= len(passage.text)
+
+
+def _adjoin(one: Passage, other: Passage) -> bool:
+    return one.message.id == other.message.id and (one.end == other.start or other.end == one.start)
 
 
 def _copied(runs: list[list[Passage]]) -> set[Passage]:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from session_recall.model.events import EventFilters
+from session_recall.model.events import END, EventFilters
 from session_recall.model.passage import Passage
 from session_recall.search.query import FEW_WORDS
 from session_recall.stores.base import Scope
@@ -27,9 +27,11 @@ async def add_written(call: Call, found: Found) -> None:
     holding = await call.index.messages(
         replace(name.lookup, is_required=True), Scope(within, frozenset(["tool"]))
     )
-    edits = await call.archive.events(EventFilters(("edit",), call.limits, messages=holding), _MOST_EDITS)
+    dated = replace(call.limits, after=within.after, before=within.before)
+    edits = await call.archive.events(EventFilters(("edit",), dated, messages=holding), _MOST_EDITS)
+    edits = [edit for edit in edits if edit.position < found.search.hidden.get(edit.session, END)]
     # An edit of the file itself, before one that names it.
-    edits = [edit for edit in edits if (edit.key or "").endswith(name.term.label)] or edits
+    edits = [edit for edit in edits if f"/{edit.key}".endswith(f"/{name.term.label}")] or edits
     if not (edits and hit.passages):
         return
     message = (await call.archive.messages([edits[0].message]))[edits[0].message]
