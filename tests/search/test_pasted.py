@@ -274,7 +274,7 @@ async def test_output_that_matches_better_than_any_turn_is_shown_or_named(tmp_pa
     async with opened(tmp_path, talk("a", *turns)) as ask:
         within = {"session_id": "a", "mode": "fast"}
         first, second = (await ask(query, **within))["results"]
-        assert ([each["text"] for each in first["passages"]], first["match"]) == ([error], "all")
+        assert (first["passages"][0]["text"], first["match"]) == (error, "all")
         assert (first["position"], first["matched_role"], second["position"]) == (25, "assistant", 1)
         assert [each["position"] for each in await ask.pages(query, limit=1, **within)] == [25, 1]
         assert await ask.ids("constraint", **within) == ["a", "a"]

@@ -84,6 +84,8 @@ def test_an_unclear_filter_is_refused(typed):
         ("early March 2024", "2024-03-02", "2024-03-25"),
         ("mid to late February", "2025-02-12", "2025-03-02"),
         ("in late August", "2025-08-12", "2025-07-25"),
+        ("in the week of Feb 10", "2025-02-15", "2025-02-18"),
+        ("the week of 10 February", "2025-02-15", "2025-02-08"),
         ("in 2023", "2023-12-31", "2024-01-01"),
     ],
 )

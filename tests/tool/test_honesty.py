@@ -136,3 +136,19 @@ async def test_a_month_without_its_year_is_offered_for_the_year_of_the_hit(tmp_p
         then = datetime.fromisoformat((await ask.top("walrus"))["at"])
         hint = (await ask(f"walrus tusk seal clams in {then:%B}"))["retrieval"]["hint"]
     assert f"after={then:%Y-%m}-01" in hint
+
+
+async def test_a_phrase_binds_and_several_keywords_beside_it_only_rank(tmp_path):
+    sessions = (
+        talk("a", "The version check waits a day when offline."),
+        talk("b", "Offline cache delay.", at=day(1)),
+    )
+    async with opened(tmp_path, *sessions) as ask:
+        assert await ask.ids('"version check" offline delay cache') == ["a"]
+        assert await ask.ids('"version check" cache') == []
+
+
+async def test_one_of_many_alternatives_is_not_strong(tmp_path):
+    async with opened(tmp_path, talk("a", "The cluster is fine.", *filler(40))) as ask:
+        queries = "k8s OR cluster", "kubernetes OR autoscaling OR pods OR replicas OR cluster"
+        assert [(await ask(each))["retrieval"]["strength"] for each in queries] == ["strong", "weak"]

@@ -238,3 +238,35 @@ async def test_a_short_message_that_has_to_be_cut_stays_within_the_budget(tmp_pa
     async with opened(tmp_path, talk("a", "\n".join(f"Kiln {n}." for n in range(55)))) as ask:
         sizes = {chars: len(await ask.text("kiln", max_chars=chars)) for chars in range(1_000, 1_200, 3)}
     assert all(size <= chars for chars, size in sizes.items())
+
+
+@pytest.fixture
+def firing():
+    """Many turns have a word of the question, and its answer is in a command's output."""
+    chatter = [f"Is kiln number {n} free? " + "We talk about it. " * 12 for n in range(30)]
+    answer = output("Exit code 1\nkiln thermocouple drift: 14 degrees")
+    return talk(
+        "a",
+        *chatter,
+        "Check the drift.",
+        call("probe --all"),
+        answer,
+        "It is off.",
+        *filler(30),
+        "The kiln thermocouple drift is logged.",
+    )
+
+
+async def test_naming_the_session_does_not_lose_the_answer(tmp_path, firing):
+    async with opened(tmp_path, firing) as ask:
+        for arguments in ({}, {"session_id": "a", "mode": "fast"}, {"session_id": "a"}, {"mode": "guided"}):
+            assert "14 degrees" in await ask.text("kiln thermocouple drift reading", **arguments), arguments
+
+
+async def test_a_window_quotes_nothing_that_it_shows_and_nothing_unasked(tmp_path, firing):
+    async with opened(tmp_path, firing) as ask:
+        window = await ask.window("kiln thermocouple drift reading")
+        assert {each["id"] for each in window["passages"]}.isdisjoint(
+            each["id"] for each in window["messages"]
+        )
+        assert "passages" not in await ask.window(around_message_id=window["around_message_id"])

@@ -15,6 +15,7 @@ from session_recall.model.replies import (
     BrowseReply,
     Card,
     Event,
+    Quotation,
     Recent,
     Result,
     Retrieval,
@@ -193,13 +194,17 @@ def _result(number: int, result: Result) -> None:
     for passage in result.passages or ():
         # The snippet has already said a short message.
         if " ".join(passage.text.split()) != _marked.sub(r"\1", result.snippet):
-            remark = f"{' (failed)' if passage.failed else ''}{' (in part)' if passage.content_chars else ''}"
-            say((f"#{passage.id} {passage.role}{remark}:", ROLE_STYLES[passage.role]), indent=3)
-            say(passage.text, indent=5)
+            show_passage(passage, indent=3)
     for remark in filter(None, (_shortfall(result), result.note)):
         say((plainly(remark), "yellow"), indent=3)
     if result.summary is not None:
         _summary(result)
+
+
+def show_passage(passage: Quotation, indent: int) -> None:
+    remark = f"{' (failed)' if passage.failed else ''}{' (in part)' if passage.content_chars else ''}"
+    say((f"#{passage.id} {passage.role}{remark}:", ROLE_STYLES[passage.role]), indent=indent)
+    say(passage.text, indent=indent + 2)
 
 
 def _shortfall(result: Result) -> str | None:

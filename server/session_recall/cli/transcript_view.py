@@ -7,6 +7,7 @@ from session_recall.cli.results_view import (
     minute,
     plainly,
     show_card,
+    show_passage,
     whereabouts,
 )
 from session_recall.cli.terminal import counted, say
@@ -47,6 +48,10 @@ def show_closing(window: Window, followups: Followups) -> None:
     if window.more_after:
         say(("\n[later messages left out]", "dim"))
     _bookend("It ended", window.bookend_end)
+    if window.passages:
+        say(("\nElsewhere in it:", "dim"))
+    for passage in window.passages or ():
+        show_passage(passage, indent=2)
     if followups.are_offered:
         say()
     followups.more(window.next_offset)

@@ -197,6 +197,8 @@ class Window(Part):
     brief: str | None = None
     bookend_start: list[Turn] | None = None
     messages: list[Turn] | None = None
+    passages: list[Quotation] | None = None
+    """Where a query chose the anchor: its best passages in the conversation that the window lacks."""
     bookend_end: list[Turn] | None = None
     messages_before: int | None = None
     messages_after: int | None = None

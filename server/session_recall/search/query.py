@@ -86,11 +86,12 @@ def parse(
     tokens = _token.findall(text)
     marked = [token for token in tokens if _is_marked(token)]
     has_operators = any(token in _OPERATORS for token in tokens)
-    is_sentence = any(token.lower() in STOP_WORDS for token in tokens)
+    # In a sentence, or beside several keywords, only what is marked binds.
+    is_loose = any(token.lower() in STOP_WORDS for token in tokens) or len(tokens) - len(marked) >= FEW_WORDS
     if is_pasted or _is_pasted(text, tokens, has_operators) or (has_operators and not operators):
         query = _plain(text, [], filler)
         query = replace(query, terms=tuple(dict.fromkeys([*query.terms, *_keyword_phrases(tokens)])))
-    elif has_operators or (marked and not is_sentence and not _is_phrase_and_date(text)):
+    elif has_operators or (marked and not is_loose and not _is_phrase_and_date(text)):
         query = _strict(text, tokens)
     else:
         query = _plain(text, marked, filler)

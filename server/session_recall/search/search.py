@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from session_recall.model.passage import Passage
 from session_recall.search.features import Evidence
 from session_recall.search.listing import Listing
 from session_recall.search.plan import Plan
@@ -31,6 +32,7 @@ class Search:
         self.being_asked: Mapping[int, int] = {}
         """For some sessions, the position of a prompt that may be this very question."""
         self._listing: Listing | None = None
+        self._scores: Scores | None = None
 
     async def conversations(self, page: int, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
         """Return the best `wanted` hits, and whether there are more. `page` is how many the first page had."""
@@ -51,7 +53,7 @@ class Search:
 
     async def messages(self, first: int, count: int) -> tuple[list[Hit], Hit | None, int]:
         """Return a page of the matching messages in a narrow scope, the best one, and their number."""
-        scores, _ = await self.scored(_EVERY_EPISODE)
+        self._scores = scores = (await self.scored(_EVERY_EPISODE))[0]
         if scores is None:
             return [], None, 0
         listing = Listing(scores, self.sort)
@@ -61,6 +63,11 @@ class Search:
             return hits[first:], next(iter(hits), None), len(hits)
         self._listing, hits = listing, await listing.page(first, count)
         return hits, (hits if first == 0 else await listing.page(0, 1))[0], total
+
+    async def best_passages(self, most: int) -> list[Passage]:
+        """Return the best of all that `messages` looked through, whether or not it listed their messages."""
+        hits = (await rank(self._scores, _EVERY_EPISODE, "relevance", most))[0] if self._scores else []
+        return sorted((each for hit in hits for each in hit.passages), key=lambda each: -each.score)
 
     def places(self, count: int) -> list[tuple[int, int, int]]:
         """Return the session, position and id of the best matches that `messages` counted, without reading them."""

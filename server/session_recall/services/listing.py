@@ -18,6 +18,7 @@ from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate
 from session_recall.tool.record import evidence
 from session_recall.tool.request import Anchor
+from session_recall.tool.results import result_of
 from session_recall.tool.thread import Thread
 
 RECENT_A_PAGE, RESULTS_A_PAGE = 30, 20
@@ -96,7 +97,7 @@ async def _add_results(call: Call, listed: Listing) -> None:
         listed.is_only_a_guess = True
         return
     for hit in found.hits:
-        result = fast.result(found, hit)
+        result = result_of(found, hit)
         # The tool's own marks, >>> and <<<, are also things that transcripts say.
         result.snippet = _glimpse(hit.anchor, found.highlighter)
         listed.results.append(result)

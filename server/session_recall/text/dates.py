@@ -161,6 +161,7 @@ _PATTERNS = [(regex(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PH
 # "The week before 3 May" is near that day, while "before 3 May" is any earlier time.
 _opens_range = regex(r"(?P<unit>(?:day|night|week|weekend|month)s? )?\b(?P<edge>before|until|since|after) $")
 _ends_range_of_parts = regex(r"\b(?:early|mid)(?:[ -](?:to|or|and)[ -]|[-–/])$")
+_opens_week = regex(r"\bweek of (?=.{0,3}$)")
 _joins_range = regex(r" (?:and|to|until|through|[-–]) ")
 
 
@@ -172,6 +173,9 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
     (head, _, tail), spans = lowered.partition(period.phrase), _begun(period.spans, now)
     if joined := _joined(period, tail, now):
         return joined
+    if week := _opens_week.search(head[-20:] + period.phrase[:3]):
+        phrase = week[0] + period.phrase.removeprefix("of ")
+        return Period(phrase, [(start, max(end, start + 7 * DAY)) for start, end in spans])
     if not (found := _opens_range.search(head[-20:])) or found["unit"]:
         return Period(period.phrase, spans)
     (start, end), phrase = spans[0], found[0] + period.phrase

@@ -1,15 +1,19 @@
 """Guided: the raw messages around each anchor, between the bookends of its episode."""
 
+from msgspec.structs import replace
+
 from session_recall.errors import RequestError
-from session_recall.model.replies import GuidedReply, Window
+from session_recall.model.replies import GuidedReply, Quotation, Window
 from session_recall.model.stored import StoredMessage
+from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate, thread_of
-from session_recall.tool.record import cards
+from session_recall.tool.quoting import quotations
+from session_recall.tool.record import cards, evidence
 from session_recall.tool.record.views import view
 from session_recall.tool.request import Anchor
 from session_recall.tool.telling import bookend_turns, window_turns
@@ -17,6 +21,7 @@ from session_recall.tool.thread import Thread
 from session_recall.tool.windows import Excerpt, fitted
 
 _BOOKEND_TURNS = 3
+_MOST_PASSAGES, _PASSAGES_CHARS = 12, 2_000
 _MOST_MESSAGES_A_PAGE = 400
 # Fewer characters than a message with its id and time ever takes.
 _LEAST_CHARS_A_MESSAGE = 80
@@ -38,7 +43,7 @@ async def guided(call: Call) -> GuidedReply:
             error = str(excerpts[0].error)
             raise RequestError(f"{error} {hint('all_anchors_failed')}" if len(anchors) > 1 else error)
     elif asked.query:
-        found = await retrieve.conversations(call, 1)
+        found = await retrieve.conversations(call, 1, 0, _MOST_PASSAGES)
         reply.retrieval, highlighter = found.retrieval, found.highlighter
         excerpts = [
             await _around_hit(call, await thread_of(call, found.sessions[hit.episode.session]), found)
@@ -56,10 +61,22 @@ async def guided(call: Call) -> GuidedReply:
     records = await cards.records(call, list(carded.values()))
     kept_free = min(chars // _CARDS_SHARE, cards.chars_of(records)) if chars >= _FEWEST_CHARS_FOR_CARDS else 0
     reply = fitted(reply, excerpts, highlighter, asked.offset, chars - kept_free)
+    room = chars - kept_free - len(reply.to_json())
+    for excerpt, window in zip(excerpts, reply.windows, strict=False):
+        if isinstance(excerpt, Excerpt) and excerpt.hit and highlighter:
+            window.passages = _passages_beyond(window, excerpt.hit, highlighter, min(room, _PASSAGES_CHARS))
+            room = chars - kept_free - len(reply.to_json())
     metas = {each.session_id: each.session_meta for each in reversed(reply.windows) if each.session_meta}
     shown = [(metas[name], record) for name, record in zip(carded, records, strict=True) if name in metas]
     cards.fill([meta for meta, _ in shown], [record for _, record in shown], chars - len(reply.to_json()))
     return reply
+
+
+def _passages_beyond(window: Window, hit: Hit, highlighter: Highlighter, room: int) -> list[Quotation] | None:
+    turns = [*(window.bookend_start or ()), *(window.messages or ()), *(window.bookend_end or ())]
+    whole = {turn.id for turn in turns if not turn.truncated}
+    beyond = replace(hit, passages=[each for each in hit.passages if each.message.id not in whole])
+    return quotations([beyond], highlighter, room)[0] or None
 
 
 async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) -> Excerpt | Window:
@@ -88,6 +105,7 @@ async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) 
 async def _best_match(call: Call, thread: Thread, located: Located) -> Excerpt:
     found = await retrieve.messages(call, located.session, 1)
     if found.hits:
+        found.hits[0].passages += await found.search.best_passages(_MOST_PASSAGES)
         excerpt = await _around_hit(call, thread, found)
     else:
         excerpt = await _page(call, thread, located)
@@ -100,7 +118,8 @@ async def _around_hit(call: Call, thread: Thread, found: retrieve.Found) -> Exce
     """Return the window of the first hit. It names a tool row that it hides, if that has more of the query."""
     hit, terms_in = found.hits[0], found.highlighter.terms_in
     excerpt = await _around(call, thread, hit.anchor.message)
-    best = next(iter(hit.passages), hit.anchor)
+    await evidence.mark_failures(call, [hit])
+    excerpt.hit, best = hit, next(iter(hit.passages), hit.anchor)
     is_hidden = best.message.role == "tool" and best.message not in excerpt.shown(call.request.window)
     if is_hidden and len(terms_in(best.text)) > len(terms_in(hit.anchor.text)):
         excerpt.warn(hint("match_in_tool_row", message=best.message.id))

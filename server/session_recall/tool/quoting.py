@@ -13,7 +13,6 @@ from session_recall.text.highlighter import Highlighter
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
 _GLIMPSE_CHARS, _SHORTEST_PART = 260, 40
-_ALWAYS_GLIMPSED = 3
 # What `{"id":…,"role":…,"position":…,"text":…},` takes, and `"passages":[],`.
 _QUOTATION_CHARS, _LIST_CHARS = 47, 14
 # A shorter text may stand within another by chance.
@@ -23,15 +22,15 @@ _BARE_REPLY_CHARS = 12
 _ROWS_TO_A_REPLY = 3
 
 
-def is_listed_only(hit: Hit, number: int) -> bool:
-    """Return whether the result in this place of a page gets no room but what its passages earn by their scores."""
-    return hit.is_long_shot and number >= _ALWAYS_GLIMPSED
+def quotations(
+    hits: Sequence[Hit], highlighter: Highlighter, room: int, leading: int = 1
+) -> list[list[Quotation]]:
+    """Return each hit's quotations, best first, in at most `room` characters of JSON.
 
-
-def quotations(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[list[Quotation]]:
-    """Return each hit's quotations, best first, in at most `room` characters of JSON."""
+    The first `leading` hits each show something. The others get only what their passages earn by their scores.
+    """
     while True:
-        shown = _shown(hits, highlighter, room)
+        shown = _shown(hits, highlighter, room, leading)
         runs = [_runs(list(mine.values())) for mine in shown]
         copied = _copied([run for its_own in runs for run in its_own])
         idle = {passage for mine in shown for passage, part in mine.items() if part in copied}
@@ -41,13 +40,14 @@ def quotations(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list
         hits = [replace(hit, passages=[each for each in hit.passages if each not in idle]) for hit in hits]
 
 
-def _shown(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[dict[Passage, Passage]]:
+def _shown(
+    hits: Sequence[Hit], highlighter: Highlighter, room: int, leading: int
+) -> list[dict[Passage, Passage]]:
     """Return, for each hit, the passages that get room, best first, each with the part of it that does."""
     shown: list[dict[Passage, Passage]] = [{} for _ in hits]
     texts = {""}
-    for number, hit in enumerate(hits):
-        best = next((each for each in hit.passages if each.text.strip() not in texts), None)
-        if best is None or is_listed_only(hit, number):
+    for number, hit in enumerate(hits[:leading]):
+        if (best := next((each for each in hit.passages if each.text.strip() not in texts), None)) is None:
             continue
         whole, free = _with_cut_phrase(best, highlighter), room - _LIST_CHARS
         glimpse = _part(whole, highlighter, min(free, _GLIMPSE_CHARS)) if number else None
@@ -57,7 +57,7 @@ def _shown(hits: Sequence[Hit], highlighter: Highlighter, room: int) -> list[dic
     waiting = [
         (mine, passage)
         for number, (mine, hit) in enumerate(zip(shown, hits, strict=True))
-        if mine or is_listed_only(hit, number)
+        if mine or number >= leading
         for passage in hit.passages
     ]
     may_cut = True

@@ -19,6 +19,7 @@ from session_recall.tool import budget, fast, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate, thread_of
 from session_recall.tool.request import Anchor
+from session_recall.tool.results import add_context, described, echo, envelope, result_of
 from session_recall.tool.thread import Thread
 
 _PASSAGES_KEPT = 30
@@ -46,14 +47,14 @@ async def drafted(call: Call) -> Draft:
     reply.mode = "summary"
     # No call is spent on a recap that the reply has no room for.
     budget.drop_last_results(reply, chars, offset, reserve=_SHORTEST_RECAP + _ROOM_FOR_NOTES)
-    await fast.add_context(call, reply.results)
+    await add_context(call, reply.results)
     room = max(_SHORTEST_RECAP, (chars - len(reply.to_json())) // max(1, reply.count) - _ROOM_FOR_NOTES)
     return Draft(reply, [replace(job, max_chars=room) for job in jobs[: reply.count]], chars, offset)
 
 
 async def _matching(call: Call) -> tuple[SearchReply, list[Job]]:
     found = await fast.matching_conversations(call)
-    results, jobs = [fast.result(found, hit) for hit in found.hits], []
+    results, jobs = [result_of(found, hit) for hit in found.hits], []
     for hit, result in zip(found.hits, results, strict=True):
         session = found.sessions[hit.episode.session]
         thread = await thread_of(call, session)
@@ -63,7 +64,7 @@ async def _matching(call: Call) -> tuple[SearchReply, list[Job]]:
         inside = await retrieve.conversation(call, session, _PASSAGES_KEPT)
         job = _job(call, Located(session, hit.anchor.message), messages, inside)
         jobs.append(replace(job, weak=judge(found.search, hit).strength != "strong"))
-    return fast.envelope(call, found, results), jobs
+    return envelope(call, found, results), jobs
 
 
 async def _recapped(
@@ -97,7 +98,7 @@ async def _named(call: Call, anchors: tuple[Anchor, ...]) -> tuple[SearchReply, 
         retrieval.hint = hint("recap_without_query")
     reply = SearchReply(
         mode="summary",
-        query=fast.echo(call),
+        query=echo(call),
         count=len(planned),
         has_more=False,
         sessions_searched=len(distinct),
@@ -115,11 +116,11 @@ async def _one_named(call: Call, located: Located) -> tuple[Result, Job, Retriev
         raise refusal("no_message_passes")
     found = await retrieve.conversation(call, session, _PASSAGES_KEPT) if asked.query else None
     if found and found.hits:
-        result = fast.result(found, found.hits[0])
+        result = result_of(found, found.hits[0])
     else:
         own = (each for each in messages if each.session_id == session.id and each.kind == "turn")
         first = located.message or next(own, messages[0])
-        result = fast.described(thread.session_of(first), first, shorten(first.text, _OPENING_CHARS))
+        result = described(thread.session_of(first), first, shorten(first.text, _OPENING_CHARS))
         result.match = "partial" if found else "all"
     retrieval = found.retrieval if found else Retrieval(strength="strong", indexing=call.indexing)
     return result, _job(call, located, messages, found), retrieval

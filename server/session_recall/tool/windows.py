@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from session_recall.model.replies import GuidedReply, Turn, Window
 from session_recall.model.stored import StoredMessage, StoredSession
+from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
@@ -35,6 +36,8 @@ class Excerpt(Struct):
     """Where the caller wants the anchor's text to begin."""
     warnings: list[str] = []
     tools: dict[int, list[str]] = {}
+    hit: Hit | None = None
+    """The one that chose the anchor."""
 
     def shown(self, width: int) -> list[StoredMessage]:
         return [*self.before[:width], *filter(None, [self.anchor]), *self.after[:width]]
