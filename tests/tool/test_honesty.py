@@ -145,10 +145,12 @@ async def test_a_phrase_binds_and_several_keywords_beside_it_only_rank(tmp_path)
     )
     async with opened(tmp_path, *sessions) as ask:
         assert await ask.ids('"version check" offline delay cache') == ["a"]
-        assert await ask.ids('"version check" cache') == []
+        assert await ask.ids('"version check" cache') == await ask.ids('("version check" - cache)') == []
+        near = await ask("NEAR(98765 43210, 3) version check offline", mode="timeline")
+        assert near["total"] == 0
 
 
-async def test_one_of_many_alternatives_is_not_strong(tmp_path):
-    async with opened(tmp_path, talk("a", "The cluster is fine.", *filler(40))) as ask:
-        queries = "k8s OR cluster", "kubernetes OR autoscaling OR pods OR replicas OR cluster"
-        assert [(await ask(each))["retrieval"]["strength"] for each in queries] == ["strong", "weak"]
+async def test_a_timeline_of_the_assistant_alone_is_empty_and_says_what_events_are(tmp_path):
+    async with opened(tmp_path, talk("a", "Check the version.", "Done.")) as ask:
+        reply = await ask(mode="timeline", role_filter="assistant")
+    assert (reply["total"], "are events" in reply["hint"]) == (0, True)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from histories import call, day, filler, opened, output, said, talk
+from histories import call, continuing, day, filler, opened, output, said, talk
 
 EVERY_ROLE = "user,assistant,tool"
 WORDS = [
@@ -270,3 +270,12 @@ async def test_a_window_quotes_nothing_that_it_shows_and_nothing_unasked(tmp_pat
             each["id"] for each in window["messages"]
         )
         assert "passages" not in await ask.window(around_message_id=window["around_message_id"])
+
+
+async def test_a_passage_of_another_session_of_the_conversation_names_it(tmp_path):
+    first = talk("first", "Pick a kiln.", "The gas kiln suits stoneware.")
+    second = continuing("first", "second", "Order the kiln.", "The kiln comes on Friday.", at=day(0) + 600)
+    async with opened(tmp_path, first, second) as ask:
+        result = await ask.top("kiln")
+    sessions = {each["text"]: each.get("session_id", result["session_id"]) for each in result["passages"]}
+    assert (sessions["Pick a kiln."], sessions["Order the kiln."]) == ("first", "second")

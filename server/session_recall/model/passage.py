@@ -29,6 +29,8 @@ class Passage(Struct, frozen=True, eq=False):
     end: int
     score: float = 0.0
     """Comparable among the passages of one search."""
+    is_elsewhere: bool = False
+    """It lies in another session of the conversation than the result that quotes it."""
 
     @property
     def text(self) -> str:

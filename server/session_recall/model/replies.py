@@ -37,6 +37,8 @@ class Quotation(Part):
     """A verbatim stretch of the message with this id."""
 
     id: int
+    session_id: str | None = None
+    """Only where the conversation ran in another session than its result's."""
     role: Role
     kind: str | None = None
     """Given where the text is not its role's own words: a compaction's summary, or an attachment."""

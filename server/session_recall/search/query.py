@@ -87,7 +87,8 @@ def parse(
     marked = [token for token in tokens if _is_marked(token)]
     has_operators = any(token in _OPERATORS for token in tokens)
     # In a sentence, or beside several keywords, only what is marked binds.
-    is_loose = any(token.lower() in STOP_WORDS for token in tokens) or len(tokens) - len(marked) >= FEW_WORDS
+    others = [token.lower() for token in tokens if token not in marked and words(token)]
+    is_loose = len(others) >= FEW_WORDS or not STOP_WORDS.isdisjoint(others)
     if is_pasted or _is_pasted(text, tokens, has_operators) or (has_operators and not operators):
         query = _plain(text, [], filler)
         query = replace(query, terms=tuple(dict.fromkeys([*query.terms, *_keyword_phrases(tokens)])))

@@ -73,10 +73,8 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         return Verdict("none", missing)
     if hit.is_being_asked:
         return Verdict("weak", missing)
-    chance = 1 / (1 + math.exp(-sum(weights.STRENGTH[name] * value for name, value in hit.signs().items())))
     if query.is_strict:
-        # Many words are no surer for being joined by operators.
-        return Verdict("strong" if len(query.terms) <= FEW_WORDS or chance >= _STRONG else "weak", [])
+        return Verdict("strong", [])
     is_guess = query.is_short and any(each.corrected for each in search.plan.terms)
     is_capped = is_guess or bool((_indispensable(search) & ~hit.held).any())
     if (period := query.period) and not is_in_period(hit, period):
@@ -84,6 +82,7 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         is_capped |= period.is_in_figures or query.is_short or search.plan.is_required.sum() == 1
         if period.is_in_figures and period.phrase not in missing:
             missing.append(period.phrase)
+    chance = 1 / (1 + math.exp(-sum(weights.STRENGTH[name] * value for name, value in hit.signs().items())))
     if chance >= _STRONG and not is_capped:
         return Verdict("strong", missing)
     return Verdict("weak" if chance >= _WEAK or hit.match == "meaning" else "none", missing)

@@ -35,7 +35,8 @@ async def messages_matching(index: Index, text: str, scope: Scope) -> set[int]:
 
 def _may_vary(term: Term) -> bool:
     """Counts, durations and line numbers differ from one run to the next. A version does not."""
-    return not (term.typed or term.version) and "".join(term.words).rstrip("ms").isdigit()
+    is_meant = term.typed or term.version or term.near is not None
+    return not is_meant and "".join(term.words).rstrip("ms").isdigit()
 
 
 async def _satisfying(

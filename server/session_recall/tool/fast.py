@@ -44,8 +44,9 @@ async def fast(call: Call) -> SearchReply:
     if event and chars >= _FEWEST_CHARS_FOR_AN_EVENT:
         reply.results[0].event = event
     around = await neighbours(call, reply.results)
-    # Past the usual number, unlikely results are only listed.
-    leading = max([DEFAULT_LIMIT, *(n for n, hit in enumerate(found.hits, 1) if not hit.is_long_shot)])
+    # Past the usual number, results are only listed from the first unlikely one on.
+    unlikely = (n for n, hit in enumerate(found.hits) if n >= DEFAULT_LIMIT and hit.is_long_shot)
+    leading = next(unlikely, len(found.hits))
     for each in reply.results[:leading]:
         each.context = context(around[each.match_message_id][:1], _SHORT_NEIGHBOUR_CHARS)
     if not asked.limit and not asked.offset:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from session_recall.errors import RequestError
-from session_recall.model.replies import GuidedReply, Quotation, Window
+from session_recall.model.replies import GuidedReply, Window
 from session_recall.model.stored import StoredMessage
 from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
@@ -22,6 +22,7 @@ from session_recall.tool.windows import Excerpt, fitted
 
 _BOOKEND_TURNS = 3
 _MOST_PASSAGES, _PASSAGES_CHARS = 12, 2_000
+_START_CHARS = 200
 _MOST_MESSAGES_A_PAGE = 400
 # Fewer characters than a message with its id and time ever takes.
 _LEAST_CHARS_A_MESSAGE = 80
@@ -61,22 +62,26 @@ async def guided(call: Call) -> GuidedReply:
     records = await cards.records(call, list(carded.values()))
     kept_free = min(chars // _CARDS_SHARE, cards.chars_of(records)) if chars >= _FEWEST_CHARS_FOR_CARDS else 0
     reply = fitted(reply, excerpts, highlighter, asked.offset, chars - kept_free)
-    room = chars - kept_free - len(reply.to_json())
-    for excerpt, window in zip(excerpts, reply.windows, strict=False):
-        if isinstance(excerpt, Excerpt) and excerpt.hit and highlighter:
-            window.passages = _passages_beyond(window, excerpt.hit, highlighter, min(room, _PASSAGES_CHARS))
-            room = chars - kept_free - len(reply.to_json())
     metas = {each.session_id: each.session_meta for each in reversed(reply.windows) if each.session_meta}
     shown = [(metas[name], record) for name, record in zip(carded, records, strict=True) if name in metas]
     cards.fill([meta for meta, _ in shown], [record for _, record in shown], chars - len(reply.to_json()))
+    for excerpt, window in zip(excerpts, reply.windows, strict=False):
+        if isinstance(excerpt, Excerpt) and excerpt.hit and highlighter:
+            room = min(_PASSAGES_CHARS, chars - len(reply.to_json()))
+            window.passages = quotations([_beyond(reply, excerpt.hit)], highlighter, room)[0] or None
     return reply
 
 
-def _passages_beyond(window: Window, hit: Hit, highlighter: Highlighter, room: int) -> list[Quotation] | None:
-    turns = [*(window.bookend_start or ()), *(window.messages or ()), *(window.bookend_end or ())]
-    whole = {turn.id for turn in turns if not turn.truncated}
-    beyond = replace(hit, passages=[each for each in hit.passages if each.message.id not in whole])
-    return quotations([beyond], highlighter, room)[0] or None
+def _beyond(reply: GuidedReply, hit: Hit) -> Hit:
+    """Return the hit with only the passages whose start the reply lacks."""
+    texts = [each.text for window in reply.windows for each in window.passages or ()]
+    for window in reply.windows:
+        for turns in (window.bookend_start, window.messages, window.bookend_end):
+            texts += [turn.content for turn in turns or ()]
+    shown = "\n".join(texts)
+    return replace(
+        hit, passages=[each for each in hit.passages if each.text.strip()[:_START_CHARS] not in shown]
+    )
 
 
 async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) -> Excerpt | Window:

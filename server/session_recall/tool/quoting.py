@@ -29,6 +29,7 @@ def quotations(
 
     The first `leading` hits each show something. The others get only what their passages earn by their scores.
     """
+    hits = list(map(_with_elsewhere_marked, hits))
     while True:
         shown = _shown(hits, highlighter, room, leading)
         runs = [_runs(list(mine.values())) for mine in shown]
@@ -38,6 +39,12 @@ def quotations(
         if not idle:
             return [list(map(_quotation, its_own)) for its_own in runs]
         hits = [replace(hit, passages=[each for each in hit.passages if each not in idle]) for hit in hits]
+
+
+def _with_elsewhere_marked(hit: Hit) -> Hit:
+    here = hit.anchor.message.session_id
+    passages = [replace(each, is_elsewhere=each.message.session_id != here) for each in hit.passages]
+    return replace(hit, passages=passages)
 
 
 def _shown(
@@ -153,6 +160,7 @@ def _cost(passage: Passage, *, is_cut: bool = False) -> int:
     message = passage.message
     labels = f"{message.id}{message.position}"
     labels += f'"kind":"{message.kind}",' if message.is_secondhand else ""
+    labels += f'"session_id":{encode_basestring(message.session_id)},' if passage.is_elsewhere else ""
     labels += '"failed":true,' if message.failed else ""
     labels += (
         f'"content_chars":{len(message.text)},' if is_cut or len(passage.text) < len(message.text) else ""
@@ -179,6 +187,7 @@ def _quotation(run: list[Passage]) -> Quotation:
     message = run[0].message
     return Quotation(
         id=message.id,
+        session_id=message.session_id if run[0].is_elsewhere else None,
         role=message.role,
         kind=message.kind if message.is_secondhand else None,
         position=message.position,

@@ -66,7 +66,9 @@ async def events_asked_for(call: Call) -> EventFilters:
         kinds = tuple(
             kind for kind in kinds if ("user" if kind in ("prompt", "task") else "tool") in asked.role_filter
         )
-    wanted = EventFilters(("edit",) if asked.file else kinds, filters)
+    if not (kinds := ("edit",) if asked.file else kinds):
+        return EventFilters(_MILESTONES, filters, messages=())
+    wanted = EventFilters(kinds, filters)
     if anchors := asked.all_anchors:
         conversation = (await locate(call, anchors[0])).session.conversation
         members = await call.archive.participants([conversation], call.limits)
