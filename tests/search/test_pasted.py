@@ -460,3 +460,12 @@ async def test_a_date_in_pasted_output_is_not_missed(tmp_path):
 async def test_a_version_of_four_numbers_is_no_sum_either(tmp_path):
     async with opened(tmp_path, talk("sum", "So 4 - 1 - 3 = 0.")) as ask:
         assert await ask.ids('"4.1.3.0"') == []
+
+
+async def test_a_remembered_sentence_outranks_the_code_in_it(tmp_path):
+    sessions = [
+        talk("sentence", "Go on.", "So we should probably call `store.flush(all=True)` here first."),
+        talk("code", "Call store.flush(all=True).", "I call store.flush(all=True) first.", at=day(1)),
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        assert (await ask.ids("So we should call `store.flush(all=True)` here first."))[0] == "sentence"

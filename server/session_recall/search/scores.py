@@ -12,7 +12,7 @@ from session_recall.search.features import Evidence
 from session_recall.search.text_features import TextReader
 from session_recall.stores.arrays import Flags, Floats
 from session_recall.stores.base import Archive
-from session_recall.text.phrases import Haystack, without_locations
+from session_recall.text.phrases import Haystack, Span, without_locations
 
 # How many passages have their text read: the best so far, and those that might quote the query.
 _BEST_READ, _QUOTING_READ = 20, 24
@@ -111,12 +111,22 @@ class Scores:
         typed, haystack = plan.query.text, Haystack(message.text)
         spans, level = haystack.typed(typed), 3
         if not spans and plan.excerpt != typed:
-            spans, level = haystack.typed(plan.excerpt), 2
+            # The sentence around the excerpt, even with a word forgotten, says more than the excerpt.
+            spans = self._nearly(passage)
+            if not spans:
+                spans, level = haystack.typed(plan.excerpt), 2
         if not spans and (unplaced := without_locations(plan.excerpt)) != plan.excerpt:
             spans, level = Haystack(without_locations(message.text)).typed(unplaced), 1
-        if not spans and plan.is_sentence:
-            low = max(0, passage.start - len(typed))
-            nearby = Haystack(message.text[low : passage.end + len(typed)]).nearly(typed)
-            spans, level = [(low + start, low + end) for start, end in nearby], 1
+        if not spans and plan.excerpt == typed:
+            spans, level = self._nearly(passage), 1
         for start, end in spans[:1]:
             self.quotes[(table.message == message.id) & (table.start < end) & (table.end > start)] = level
+
+    def _nearly(self, passage: Passage) -> list[Span]:
+        """Return where the query stands about the passage, if it is a sentence from memory."""
+        if not self.evidence.plan.is_sentence:
+            return []
+        typed = self.evidence.plan.query.text
+        low = max(0, passage.start - len(typed))
+        nearby = Haystack(passage.message.text[low : passage.end + len(typed)]).nearly(typed)
+        return [(low + start, low + end) for start, end in nearby]
