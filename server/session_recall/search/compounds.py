@@ -43,12 +43,9 @@ async def respaced(
 
 async def _said_apart(index: Index, unknown: Sequence[str], scope: Scope) -> dict[Phrase, Counts]:
     """Return the pairs of words in some turn that spell one of these, and how many passages have each."""
-    splits = [split for word in dict.fromkeys(unknown) for split in _splits(word)]
-    listed = (
-        {each.text for each in await index.listed(part for split in splits for part in split)}
-        if splits
-        else set()
-    )
+    if not (splits := [split for word in dict.fromkeys(unknown) for split in _splits(word)]):
+        return {}
+    listed = {each.text for each in await index.listed(part for split in splits for part in split)}
     if not (splits := list(filter(listed.issuperset, splits))):
         return {}
     found = await index.find([Lookup((split,)) for split in splits], scope, 0, Preference())

@@ -42,7 +42,7 @@ class Evidence:
         self.cosines = None if matches.cosines is None else matches.cosines[kept]
         phrases = matches.holds[terms:, kept].sum(axis=0)
         # In the text of a file, common terms are not looked up one by one.
-        self.holds: Flags = matches.holds[:terms, kept] | np.outer(plan.is_in_excerpt, phrases > 0)
+        self.holds: Flags = matches.holds[:terms, kept] | np.outer(plan.is_in_paste, phrases > 0)
         self.has_whole_text: Flags = phrases >= phrases.max(initial=1)
         """It has the query as a phrase or, if none has, with other line numbers."""
         self.in_title: Flags = matches.in_title[:terms] & (cutoffs == _NOWHERE)

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from session_recall.errors import RequestError
 from session_recall.search import weights
 from session_recall.search.compounds import respaced
-from session_recall.search.excerpt import excerpt, is_distinctive
 from session_recall.search.forms import IndexedTerm, as_indexed
+from session_recall.search.paste import is_distinctive, paste_in
 from session_recall.search.query import (
     MOST_QUERY_CHARS,
     Clause,
@@ -54,7 +54,7 @@ class Plan(Struct):
     is_framing: Flags
     """By term: it only says how the user asks."""
     scope: Scope
-    excerpt: str
+    paste: str
     """The query, or the pasted text that it asks about."""
     absent: list[Term] = []
     """The terms of the query's condition that nothing in scope holds."""
@@ -64,11 +64,11 @@ class Plan(Struct):
         return self.wordings[0]
 
     @property
-    def is_in_excerpt(self) -> Flags:
-        """By term: the query needs it, and whatever has the excerpt has it."""
-        if self.excerpt == self.query.text:
+    def is_in_paste(self) -> Flags:
+        """By term: the query needs it, and whatever has the paste has it."""
+        if self.paste == self.query.text:
             return self.is_required
-        inside = set(words(self.excerpt))
+        inside = set(words(self.paste))
         return np.asarray(self.is_required & [inside.issuperset(each.term.words) for each in self.terms])
 
     @property
@@ -85,7 +85,7 @@ class Plan(Struct):
     @property
     def is_quotable(self) -> bool:
         """Whether text that has the query word for word is what it means."""
-        return not self.query.is_strict and is_distinctive(self.excerpt)
+        return not self.query.is_strict and is_distinctive(self.paste)
 
     @property
     def is_sentence(self) -> bool:
@@ -96,7 +96,7 @@ class Plan(Struct):
     @property
     def _is_worth_a_phrase(self) -> bool:
         """Looking a long phrase up is costly. A question is seldom pasted, and many terms single out one that is."""
-        text = self.excerpt
+        text = self.paste
         is_asked = text.endswith("?") and self.is_required.sum() > _FEW_TERMS and not has_symbols(text)
         return self.is_quotable and len(text) <= _LONGEST_PHRASE_CHARS and not is_asked
 
@@ -108,7 +108,7 @@ class Plan(Struct):
                 self.terms, self.emphasis.mean(axis=0).tolist(), self.is_required.tolist(), strict=True
             )
         ]
-        text = self.excerpt
+        text = self.paste
         if self.is_quotable and not self.is_few_words and (phrase := phrase_beside_location(text)):
             lookups.append(Lookup((phrase,), locate=partial(_moved, text), weight=len(self.terms)))
         if self._is_worth_a_phrase:
@@ -174,7 +174,7 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
                 required.add(key)
             if each.term.need != "framing":
                 telling.add(key)
-    merged, asked_about = list(terms.values()), excerpt(wordings[0].text)
+    merged = list(terms.values())
     if not wordings[0].is_strict:
         merged = await respaced(index, merged, [each.text for each in wordings], scope)
     return Plan(
@@ -184,7 +184,7 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
         np.array([key in required for key in terms]),
         np.array([key not in telling for key in terms]),
         scope,
-        asked_about,
+        paste_in(wordings[0].text),
         absent,
     )
 

@@ -86,13 +86,10 @@ def parse(
     tokens = _token.findall(text)
     marked = [token for token in tokens if _is_marked(token)]
     has_operators = any(token in _OPERATORS for token in tokens)
-    # In a sentence, or beside several keywords, only what is marked binds.
-    others = [token.lower() for token in tokens if token not in marked and words(token)]
-    is_loose = len(others) >= FEW_WORDS or not STOP_WORDS.isdisjoint(others)
     if is_pasted or _is_pasted(text, tokens, has_operators) or (has_operators and not operators):
         query = _plain(text, [], filler)
         query = replace(query, terms=tuple(dict.fromkeys([*query.terms, *_keyword_phrases(tokens)])))
-    elif has_operators or (marked and not is_loose and not _is_phrase_and_date(text)):
+    elif has_operators or (marked and not _is_loose(tokens, marked) and not _is_phrase_and_date(text)):
         query = _strict(text, tokens)
     else:
         query = _plain(text, marked, filler)
@@ -104,6 +101,12 @@ def parse(
     ):
         raise refusal("too_many_terms", most=MOST_STRICT_TERMS)
     return query
+
+
+def _is_loose(tokens: list[str], marked: list[str]) -> bool:
+    """Return whether only what is marked binds, as in a sentence or beside several keywords."""
+    others = [token.lower() for token in tokens if token not in marked and words(token)]
+    return len(others) >= FEW_WORDS or not STOP_WORDS.isdisjoint(others)
 
 
 def _is_phrase_and_date(text: str) -> bool:

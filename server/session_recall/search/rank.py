@@ -88,6 +88,11 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
     return hits, len(results) > wanted
 
 
+def best_first(hits: list[Hit]) -> list[Passage]:
+    """Return the passages of all the hits, in order of score."""
+    return sorted((each for hit in hits for each in hit.passages), key=lambda each: -each.score)
+
+
 def by_score(scores: Scores) -> Integers:
     """Return every passage, best first.
 

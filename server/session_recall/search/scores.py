@@ -110,14 +110,14 @@ class Scores:
         plan, table, message = self.evidence.plan, self.evidence.passages, passage.message
         typed, haystack = plan.query.text, Haystack(message.text)
         spans, level = haystack.typed(typed), 3
-        if not spans and plan.excerpt != typed:
-            # The sentence around the excerpt, even with a word forgotten, says more than the excerpt.
+        if not spans and plan.paste != typed:
+            # The sentence around the paste, even with a word forgotten, says more than the paste.
             spans = self._nearly(passage)
             if not spans:
-                spans, level = haystack.typed(plan.excerpt), 2
-        if not spans and (unplaced := without_locations(plan.excerpt)) != plan.excerpt:
+                spans, level = haystack.typed(plan.paste), 2
+        if not spans and (unplaced := without_locations(plan.paste)) != plan.paste:
             spans, level = Haystack(without_locations(message.text)).typed(unplaced), 1
-        if not spans and plan.excerpt == typed:
+        if not spans and plan.paste == typed:
             spans, level = self._nearly(passage), 1
         for start, end in spans[:1]:
             self.quotes[(table.message == message.id) & (table.start < end) & (table.end > start)] = level

@@ -9,7 +9,7 @@ from session_recall.model.passage import Passage
 from session_recall.search.features import Evidence
 from session_recall.search.listing import Listing
 from session_recall.search.plan import Plan
-from session_recall.search.rank import Hit, rank
+from session_recall.search.rank import Hit, best_first, rank
 from session_recall.search.scores import Scores
 from session_recall.stores.arrays import Vector
 from session_recall.stores.base import Archive, Index, Preference, Sort
@@ -66,8 +66,11 @@ class Search:
 
     async def best_passages(self, most: int) -> list[Passage]:
         """Return the best of all that `messages` looked through, whether or not it listed their messages."""
-        hits = (await rank(self._scores, _EVERY_EPISODE, "relevance", most))[0] if self._scores else []
-        return sorted((each for hit in hits for each in hit.passages), key=lambda each: -each.score)
+        return (
+            best_first((await rank(self._scores, _EVERY_EPISODE, "relevance", most))[0])
+            if self._scores
+            else []
+        )
 
     def places(self, count: int) -> list[tuple[int, int, int]]:
         """Return the session, position and id of the best matches that `messages` counted, without reading them."""

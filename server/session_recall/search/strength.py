@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from session_recall.search import weights
-from session_recall.search.excerpt import only_asks
+from session_recall.search.paste import only_asks
 from session_recall.search.query import FEW_WORDS
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
@@ -57,7 +57,8 @@ def _indispensable(search: Search) -> Flags:
     is_new = is_telling[0] & is_unsaid & (plan.is_required.sum() <= FEW_WORDS)
     is_unknown = np.array([not any(counts) for counts in search.evidence.counts])
     is_other_name = is_unknown & [each.term.is_name for each in plan.terms]
-    is_beside = ~plan.is_in_excerpt & [not only_asks(each.term.words[0]) for each in plan.terms]
+    outside = zip(plan.terms, plan.is_required & ~plan.is_in_paste, strict=True)
+    is_beside = [is_outside and not only_asks(each.term.words[0]) for each, is_outside in outside]
     return np.asarray(plan.is_required & (plan.query.is_short | is_kept | is_new | is_other_name | is_beside))
 
 

@@ -42,10 +42,11 @@ def phrase_beside_location(text: str) -> tuple[str, ...]:
 
     What comes before the first number is the last resort: it is usually a path, which far more text has.
     """
-    if not (first := _varying(text).search(text)):
+    varying = _varying(text)
+    if not (first := varying.search(text)):
         return ()
     for part in (text[first.end() :], text):
-        lines = _varying(text).sub(lambda found: f"{found[1] or found[2] or ''}\n", part).split("\n")
+        lines = varying.sub(lambda found: f"{found[1] or found[2] or ''}\n", part).split("\n")
         if len(phrase := max(map(words, lines), key=len)) > 1:
             return tuple(phrase)
     return ()

@@ -10,14 +10,13 @@ from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool import describe
 from session_recall.tool.call import Call
-from session_recall.tool.retrieve import Found
+from session_recall.tool.retrieve import TERMS_NAMED, Found
 
 NEIGHBOUR_CHARS = 100
 _SNIPPET_CHARS = 300
 _ECHOED_QUERY_CHARS = 200
 # Guided mode usually shows this much of a long anchor, so a match before it needs no offset.
 _SURELY_SHOWN_CHARS = 4_000
-_TERMS_NAMED = 8
 
 
 def echo(call: Call) -> str:
@@ -43,7 +42,7 @@ def result_of(found: Found, hit: Hit, chars: int = _SNIPPET_CHARS) -> Result:
     shown = described(found.sessions[hit.episode.session], anchor.message, snippet)
     shown.match, shown.match_count, shown.note = hit.match, hit.match_count, _note(hit)
     if hit.match == "partial":
-        shown.missing_terms = missing_terms(found.search, hit)[:_TERMS_NAMED] or None
+        shown.missing_terms = missing_terms(found.search, hit)[:TERMS_NAMED] or None
     if anchor.start > _SURELY_SHOWN_CHARS:
         shown.match_offset = anchor.start + found.highlighter.best_start(anchor.text, chars)
     return shown

@@ -18,7 +18,7 @@ from session_recall.text.wording import hint
 from session_recall.tool.advice import advise
 from session_recall.tool.call import Call
 
-_TERMS_NAMED = 8
+TERMS_NAMED = 8
 # How long after a prompt the search that it sets off may arrive.
 _ASKING_SECONDS = 300
 
@@ -112,7 +112,7 @@ async def _found(call: Call, search: Search, hits: list[Hit], has_more: bool, be
     }
     retrieval = Retrieval(
         strength=verdict.strength,
-        missing_terms=verdict.missing[:_TERMS_NAMED] or None,
+        missing_terms=verdict.missing[:TERMS_NAMED] or None,
         corrected=corrected or None,
         hint=hint("past_end") if best and not hits else await advise(call, search, searched, verdict, best),
         indexing=call.indexing,

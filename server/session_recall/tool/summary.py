@@ -10,6 +10,7 @@ from session_recall.model.passage import Passage
 from session_recall.model.replies import AuxUsage, Result, Retrieval, SearchReply
 from session_recall.model.reports import AsyncProgress
 from session_recall.model.stored import StoredMessage
+from session_recall.search.rank import best_first
 from session_recall.search.strength import judge
 from session_recall.summary import Job, Recap, Summariser, extract
 from session_recall.text.patterns import regex
@@ -128,8 +129,7 @@ async def _one_named(call: Call, located: Located) -> tuple[Result, Job, Retriev
 
 def _job(call: Call, located: Located, messages: list[StoredMessage], inside: retrieve.Found | None) -> Job:
     sent, named = {message.id for message in messages}, located.message
-    hits = inside.hits if inside else []
-    passages = sorted((each for hit in hits for each in hit.passages), key=lambda each: -each.score)
+    passages = best_first(inside.hits) if inside else []
     if named and not any(each.message.id == named.id for each in passages):
         passages.insert(0, Passage(named, 0, len(named.text)))
     return Job(

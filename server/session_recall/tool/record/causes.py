@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from session_recall.model.events import END, UNSEEN, EventKind, Place, StoredEvent
-from session_recall.model.stored import StoredSession
+from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.model.transcript import PROSE
 from session_recall.stores.base import Archive, Stretch
 from session_recall.text.shortening import shorten
@@ -93,18 +93,17 @@ async def resolution(archive: Archive, error: StoredEvent, chars: int) -> str | 
     return " ".join(filter(None, parts))
 
 
-async def retry(archive: Archive, error: StoredEvent) -> StoredEvent | None:
+async def retry(archive: Archive, error: StoredEvent, output: StoredMessage) -> StoredEvent | None:
     """Return the next command that did not fail, if it is the failed one changed a little and nothing else changed."""
     kinds: tuple[EventKind, ...] = ("command", "edit", "prompt")
     following = await archive.nearest_events([Place(error.session, kind, error.position) for kind in kinds])
     first = min(chain.from_iterable(following), key=lambda event: event.position, default=None)
-    if first is None or first.kind != "command":
-        return None
     # A call that was sent along with the failed one is no reaction to it.
-    (output,) = (await archive.messages([error.message])).values()
+    if first is None or first.kind != "command" or first.position < output.position:
+        return None
     was, now = (words(programs.without_trimming(each.text)) for each in (error, first))
     is_rerun = first.key == UNSEEN and set(programs.steps(first.text)) <= set(programs.steps(error.text))
-    if first.position < output.position or was == now or is_rerun:
+    if was == now or is_rerun:
         return None
     failed, tried = set(was), set(now)
     return first if len(failed & tried) > _SHARED_WITH_A_RETRY * len(failed | tried) else None

@@ -42,7 +42,9 @@ async def shown(
         elif event.kind == "error":
             more["command"] = shorten(event.text, chars)
             more["resolution"] = await causes.resolution(archive, event, 2 * chars)
-            if retry := await causes.retry(archive, event):
+            if (output := messages.get(event.message)) and (
+                retry := await causes.retry(archive, event, output)
+            ):
                 more["retry"], more["retry_id"] = shorten(retry.text, chars), retry.message
         elif event.kind in ("commit", "pull_request"):
             more["branch"] = describe.label(event.branch or session.branch)

@@ -20,9 +20,10 @@ async def add_written(call: Call, found: Found) -> None:
     plan = found.search.plan
     required = [each for each, is_required in zip(plan.terms, plan.is_required, strict=True) if is_required]
     name = next((each for each in required if each.term.is_name), None)
-    if not (name and len(required) <= FEW_WORDS and found.hits and "tool" in (plan.scope.roles or ["tool"])):
+    if not (name and len(required) <= FEW_WORDS and "tool" in (plan.scope.roles or ["tool"])):
         return
-    hit = found.hits[0]
+    if not (found.hits and (hit := found.hits[0]).passages):
+        return
     within = replace(call.filters, conversation=hit.episode.conversation)
     holding = await call.index.messages(
         replace(name.lookup, is_required=True), Scope(within, frozenset(["tool"]))
@@ -32,7 +33,7 @@ async def add_written(call: Call, found: Found) -> None:
     edits = [edit for edit in edits if edit.position < found.search.hidden.get(edit.session, END)]
     # An edit of the file itself, before one that names it.
     edits = [edit for edit in edits if f"/{edit.key}".endswith(f"/{name.term.label}")] or edits
-    if not (edits and hit.passages):
+    if not edits:
         return
     message = (await call.archive.messages([edits[0].message]))[edits[0].message]
     if all(each.message.id != message.id for each in hit.passages):

@@ -1,11 +1,11 @@
 """Tells which part of a query the history may have word for word."""
 
+from session_recall.search.query import FEW_WORDS
 from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, TROUBLE_STEMS, stem
 from session_recall.text.patterns import regex
 from session_recall.text.phrases import has_json_key, has_symbols
 from session_recall.text.tokens import words
 
-_LONGEST_NAME_WORDS = 3
 _ASKING_STEMS = EVERYDAY_STEMS | TROUBLE_STEMS
 
 _one_code_span = regex(r"([^`]*)(?:```\w*\n|`+)([^`]+)`+([^`]*)")
@@ -14,10 +14,10 @@ _chunk = regex(r"\S+")
 
 def is_distinctive(text: str) -> bool:
     """Return whether it is long or symbolic enough that whatever has it word for word is what it means."""
-    return len(words(text)) > _LONGEST_NAME_WORDS or has_symbols(text) or has_json_key(text)
+    return len(words(text)) > FEW_WORDS or has_symbols(text) or has_json_key(text)
 
 
-def excerpt(query: str) -> str:
+def paste_in(query: str) -> str:
     """Return the code or message that the query asks about, if it is little more than that, or else the query."""
     if marked := _one_code_span.fullmatch(query):
         before, inner, after = marked.groups()
