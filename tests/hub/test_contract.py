@@ -211,3 +211,10 @@ async def test_a_recap_is_its_viewers_and_goes_with_its_conversation(store):
     assert await cache.get("k") is None
     await cache.put("late", conversation, "recap")
     assert await cache.get("late") is None
+
+
+@pytest.mark.parametrize("labels", [{"project": "/code/deals"}, {"repository": "example.com/acme/deals"}])
+async def test_a_query_may_name_the_project(store, labels):
+    await send(store, "ann", chat("s1", *SAID, **labels))
+    retrieval = (await ask(store, "ann", query="deals pelican lock")).retrieval
+    assert (retrieval.strength, retrieval.missing_terms) == ("strong", None)

@@ -79,6 +79,8 @@ class Episode(Struct, frozen=True):
     turns: int
     is_in_short_conversation: bool
     is_background: bool
+    project: str | None
+    repository: str | None
 
 
 class OpenPrompt(Struct, frozen=True):

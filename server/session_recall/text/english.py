@@ -32,6 +32,9 @@ RECALL_WORDS = _set(
     remember remind said say seen something talk talked talking tell thing things think told wonder wondering"""
 )
 
+# What people put beside a project's name.
+PROJECT_WORDS = _set("codebase project repo repository")
+
 # Everyday words. A small or technical history may hold them rarely, which would make them look telling.
 _EVERYDAY = """able actually advice already always another anything anyway around away bad best better big come
     current currently day different even every everything feel find first four get give go good great help idea

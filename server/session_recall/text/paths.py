@@ -3,6 +3,10 @@
 import posixpath
 from pathlib import Path
 
+from session_recall.text.patterns import regex
+
+_within_worktrees = regex(r"/\.(?:claude/)?worktrees/.*")
+
 
 def comparable(path: str) -> str:
     return posixpath.normpath(path.strip().replace("\\", "/")).lower()
@@ -23,6 +27,11 @@ def within(folder: str | None, path: str) -> str:
 def from_folder(folder: str | None, path: str) -> str:
     """Return a path that `within` gave, without the folder if it lies inside it."""
     return path.removeprefix(within(None, folder) + "/") if folder else path
+
+
+def project_name(folder: str) -> str:
+    """Return the folder's own name or, for a worktree that is kept inside its project, the project's."""
+    return posixpath.basename(_within_worktrees.sub("", within(None, folder)))
 
 
 def names_project(name: str, project: str | None) -> bool:

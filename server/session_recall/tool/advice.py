@@ -1,7 +1,6 @@
 """Says what a thin retrieval lacks, and what the caller can do about it."""
 
 from difflib import get_close_matches
-from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
 
@@ -9,6 +8,7 @@ from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.search.strength import Verdict, is_in_period
 from session_recall.stores.base import Preference, Scope
+from session_recall.text.paths import project_name
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool.call import Call
@@ -103,10 +103,7 @@ async def nothing_passes(call: Call) -> str:
 def _nearest(asked: str, values: list[str], *, as_folders: bool) -> str:
     """Near misses first, then the most recent. A project goes by its folder's name, which the filter takes."""
     if as_folders:
-        asked, values = (
-            PureWindowsPath(asked).name,
-            [PureWindowsPath(value).name or value for value in values],
-        )
+        asked, values = project_name(asked), [project_name(value) or value for value in values]
     names = list(dict.fromkeys(values))
     near = [name for name in names if asked.lower() in name.lower()] + get_close_matches(
         asked[:_VALUE_CHARS], names

@@ -13,6 +13,7 @@ from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import Outlines
 
 _FIELDS = ("episode", "session", "position", "last_position", "started_at", "ended_at", "turns")
+_SESSION_FIELDS = ("session", "conversation", "source", "stored.project", "stored.repository")
 
 
 class Episodes:
@@ -49,9 +50,7 @@ class Episodes:
         theirs = among("session", {each["session"] for each in found})
         sessions = {
             each["session"]: each
-            for each in self._view.scan(
-                "sessions", theirs, ["session"], ["session", "conversation", "source"]
-            )
+            for each in self._view.scan("sessions", theirs, ["session"], _SESSION_FIELDS)
         }
         members = among("conversation", {each["conversation"] for each in sessions.values()})
         groups = self._view.groups("sessions", members, "conversation", turns={"sum": {"field": "turns"}})
@@ -75,6 +74,7 @@ def outlined(found: Integers, outlines: Outlines) -> Integers:
 
 
 def _episode(found: Json, session: Json, is_short: bool) -> Episode:
+    stored = session.get("stored", {})
     return Episode(
         key=found["episode"],
         session=found["session"],
@@ -86,4 +86,6 @@ def _episode(found: Json, session: Json, is_short: bool) -> Episode:
         turns=found["turns"],
         is_in_short_conversation=is_short,
         is_background=session.get("source") in BACKGROUND_SOURCES,
+        project=stored.get("project"),
+        repository=stored.get("repository"),
     )

@@ -1,0 +1,68 @@
+import pytest
+
+from histories import day, filler, opened, talk
+
+FOLDERS = [
+    {"project": "/home/dev/billing-api"},
+    {"project": "C:\\work\\billing-api"},
+    {"project": "/home/dev/billing-api/.worktrees/2"},
+    {"project": "/home/dev/billing-api/.claude/worktrees/tidy"},
+    {"project": "/home/dev/second-clone", "repository": "example.com/acme/billing-api"},
+]
+
+
+def history(**labels):
+    asked = "What should the retry timeout be?"
+    return [
+        talk("meant", asked, "Set the retry timeout to 45 seconds.", **labels),
+        talk("other", asked, "Set the retry timeout to 9 seconds.", project="/home/dev/shop", at=day(2)),
+        talk(
+            "naming", "Rename the folder.", "It is billing-api now, with a retry later.", at=day(3), **labels
+        ),
+        talk("routine", *filler(60), project="/home/dev/shop", at=day(4)),
+    ]
+
+
+@pytest.mark.parametrize("labels", FOLDERS)
+@pytest.mark.parametrize(
+    "query",
+    [
+        "billing-api retry timeout",
+        "Billing_API retry timeout",
+        "which retry timeout did we set in the billing-api repo?",
+    ],
+)
+async def test_a_projects_name_goes_without_saying_in_that_project(tmp_path, labels, query):
+    async with opened(tmp_path, *history(**labels)) as ask:
+        reply = await ask(query)
+        assert reply["results"][0]["session_id"] == "meant"
+        assert reply["retrieval"] == {"strength": "strong"}
+
+
+async def test_a_subfolder_belongs_to_the_project_that_is_named(tmp_path):
+    meant, *others = history(project="/home/dev/billing-api")
+    meant.project = "/home/dev/billing-api/worker"
+    async with opened(tmp_path, meant, *others) as ask:
+        assert (await ask.ids("billing-api retry timeout"))[0] == "meant"
+
+
+async def test_lying_in_the_project_does_not_make_up_for_the_topic(tmp_path):
+    async with opened(tmp_path, *history(project="/home/dev/billing-api")) as ask:
+        retrieval = (await ask("billing-api kafka partitions"))["retrieval"]
+        assert retrieval["strength"] == "none"
+        assert retrieval["missing_terms"] == ["kafka", "partitions"]
+
+
+async def test_a_projects_name_alone_is_looked_for_in_the_text(tmp_path):
+    async with opened(tmp_path, *history(project="/home/dev/billing-api")) as ask:
+        assert await ask.ids("billing-api") == ["naming"]
+
+
+async def test_a_folder_above_the_projects_is_a_word_like_any_other(tmp_path):
+    async with opened(tmp_path, *history(project="/home/dev/billing-api")) as ask:
+        assert (await ask("home retry timeout"))["retrieval"]["missing_terms"] == ["home"]
+
+
+async def test_the_known_projects_are_not_listed_by_their_worktrees(tmp_path):
+    async with opened(tmp_path, *history(project="/home/dev/billing-api/.worktrees/2")) as ask:
+        assert "project: shop, billing-api" in (await ask("retry", project="zzz"))["retrieval"]["hint"]
