@@ -46,7 +46,7 @@ def gateway(tmp_path):
 def test_the_briefing_leads_with_this_branch_and_its_ids_can_be_read_on_from(gateway):
     said = context("session-start", cwd=gateway, source="startup")
     assert said.index("Session retrying") < said.index("Session logo") and "basket" not in said
-    assert "Unfinished: Still failing: pytest tests/test_client.py" in said
+    assert "Unfinished: Failed and not run again: pytest tests/test_client.py" in said
     outcome = re.search(r"Outcome: Retries are in, but the timeout test is red. \[#(\d+)\]", said)
     assert "timeout test" in cli("show", "retrying", "--around", outcome[1], "--window", 0).out
 

@@ -189,7 +189,7 @@ def test_cards_say_how_it_ended_and_what_is_open(archive):
     assert viewer.outcome == "Commit 0825633a reuses the key."
     assert viewer.unfinished == [
         "The last request has no closing answer",
-        "Still failing: go test ./...",
+        "Failed and not run again: go test ./...",
         "To do: Test refunds",
     ]
     assert archive.search(session_id="viewer").windows[0].session_meta.unfinished == viewer.unfinished

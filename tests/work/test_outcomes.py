@@ -68,7 +68,9 @@ async def test_a_rerun_whose_output_a_compaction_took_resolves_nothing(tmp_path)
 )
 def test_a_command_still_fails_unless_it_was_run_again_in_some_form(home, failed, later, still_fails):
     Work(home, "s").ask("Go").run(failed, FAILURE, failed=True).run(later, "done").answer("So it is.")
-    assert synced().search().results[0].unfinished == ([f"Still failing: {failed}"] if still_fails else None)
+    assert synced().search().results[0].unfinished == (
+        [f"Failed and not run again: {failed}"] if still_fails else None
+    )
 
 
 @pytest.mark.parametrize(
@@ -94,7 +96,9 @@ def test_a_refusal_of_git_stands_only_until_it_is_tried_again_or_answered_for(ho
     Work(home, "again").ask("Go on").run(f"git add a && {COMMIT}", FAILURE, failed=True).run(COMMIT, "ok")
     Work(home, "told").ask("Do").run(COMMIT, FAILURE, failed=True).answer("A hook had made the commit.")
     failing = [
-        card.session_id for card in synced().search().results if "Still failing" in str(card.unfinished)
+        card.session_id
+        for card in synced().search().results
+        if "Failed and not run again" in str(card.unfinished)
     ]
     assert failing == ["open"]
 

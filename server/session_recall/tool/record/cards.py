@@ -81,7 +81,9 @@ class Record(Struct):
         if self.last_request and self.is_unanswered:
             found.append((UNANSWERED, self.last_request.message))
         if self.failing:
-            found.append((f"Still failing: {shorten(self.failing.text, _ITEM_CHARS)}", self.failing.message))
+            found.append(
+                (f"Failed and not run again: {shorten(self.failing.text, _ITEM_CHARS)}", self.failing.message)
+            )
         for event in {event.key: event for event in self.events["plan"]}.values():
             found += [
                 (f"To do: {shorten(item, _ITEM_CHARS)}", event.message) for item in event.text.splitlines()
