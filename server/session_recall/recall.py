@@ -182,6 +182,8 @@ class Recall:
         given = {"project": project, "profile": profile, "source": source, "after": after, "before": before}
         filled = {name: value for name, value in given.items() if value and not session_id}
         named, asked = selection.asked_for(session_id, **filled)
+        if format not in ("jsonl", "markdown"):
+            raise RequestError(f"`format` is jsonl or markdown, not {format!r}.")
         filters = replace(asked, only=self.config.only, exclude=self._runtime.settings.own().exclude)
         for stored in await self._runtime.read_archive(
             lambda archive: selection.chosen(archive, named, filters)

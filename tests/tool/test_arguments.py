@@ -3,7 +3,7 @@ import json
 import pytest
 
 from histories import opened, talk
-from session_recall import Caller
+from session_recall import Caller, RecallError
 
 
 @pytest.mark.parametrize("default", ["fast", "summary"])
@@ -121,3 +121,13 @@ async def test_an_empty_archive_says_so_in_every_mode(tmp_path):
     async with opened(tmp_path) as ask:
         for mode in ("fast", "summary", "guided", "browse"):
             assert "No history is indexed" in await ask.text("anything", mode=mode)
+
+
+@pytest.mark.parametrize("arguments", [None, '{"query": "Kafka"}', ["Kafka"]])
+async def test_arguments_that_are_no_mapping_are_refused(ask, arguments):
+    assert "an object of names and values" in (await ask.recall.call(arguments)).error
+
+
+async def test_an_export_in_an_unknown_format_is_refused(ask):
+    with pytest.raises(RecallError, match="jsonl or markdown, not 'md'"):
+        await anext(ask.recall.export(format="md"))

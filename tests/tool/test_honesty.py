@@ -194,3 +194,30 @@ async def test_keywords_that_are_joined_without_spaces_are_each_a_word(tmp_path,
         joined, spaced = await ask(joint.join(keywords)), await ask(" ".join(keywords))
     assert joined["retrieval"] == spaced["retrieval"]
     assert joined["results"][0]["missing_terms"] == ["walrus"]
+
+
+def stray_history():
+    return [
+        talk(
+            f"s{n}",
+            *(f"Chapter {n}.{k} covers the cluster. " + "It goes on at length. " * 12 for k in range(30)),
+        )
+        for n in range(4)
+    ]
+
+
+async def test_stray_matches_are_quoted_briefly_unless_a_size_is_asked_for(tmp_path):
+    query = "kubernetes cluster ingress certificate rotation"
+    async with opened(tmp_path, *stray_history()) as ask:
+        assert (await ask(query))["retrieval"]["strength"] == "none"
+        assert (await ask.top(query))["passages"]
+        assert len(await ask.text(query)) < 3_500
+        assert len(await ask.text(query, max_chars=6_000)) > 5_000
+
+
+async def test_stray_matches_beside_a_date_lead_to_that_period_and_not_to_giving_up(tmp_path):
+    async with opened(tmp_path, *stray_history()) as ask:
+        retrieval = (await ask("kubernetes cluster ingress certificate rotation in March"))["retrieval"]
+    assert retrieval["strength"] == "none"
+    assert "mode=browse" in retrieval["hint"]
+    assert "no record" not in retrieval["hint"]

@@ -51,7 +51,8 @@ def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) ->
     if best.is_being_asked:
         return hint("being_asked")
     if verdict.strength == "none":
-        return hint("stray_words")
+        # Beside a date, the next step is to list that period.
+        return hint("stray_words_dated" if search.plan.query.period else "stray_words")
     if best.match == "meaning":
         return hint("weak_meaning")
     if verdict.missing:

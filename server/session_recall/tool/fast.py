@@ -29,6 +29,8 @@ _SHORTEST_PASSAGES = 250
 _KEPT_BY_DEFAULT, _KEPT_OF_A_LIMIT = 2, 5
 # More than passages get beside three results, in a reply of the default size.
 _ROOM_FOR_AN_ANSWER = 5_000
+# Enough to see that the results are about something else.
+_ROOM_FOR_STRAY_WORDS = 1_000
 _FEWEST_CHARS_FOR_AN_EVENT = 2_500
 
 
@@ -63,7 +65,10 @@ async def fast(call: Call) -> SearchReply:
     budget.drop_last_results(reply, chars - reserve, asked.offset)
     if reply.results and not budget.fits(reply, chars - _SHORTEST_PASSAGES):
         reply = budget.pared(reply, _POINTER_CHARS)
-    reply = _with_passages(budget.fitted(reply, chars, asked.offset), found, chars, leading)
+    reply = budget.fitted(reply, chars, asked.offset)
+    if found.retrieval.strength == "none" and not asked.max_chars:
+        chars = min(chars, len(reply.to_json()) + _ROOM_FOR_STRAY_WORDS)
+    reply = _with_passages(reply, found, chars, leading)
     # Whatever room the passages left goes to the neighbours that they do not show.
     room = chars - len(reply.to_json())
     for each in reply.results:

@@ -183,6 +183,8 @@ class Request(BaseModel):
 
 
 def parse_request(arguments: Arguments) -> Request:
+    if not isinstance(arguments, Mapping):
+        raise refusal("arguments_not_a_mapping")
     given = {_text(name): value for name, value in arguments.items() if not _is_absent(name, value)}
     # "null" is a fair thing to search for, unless the call is plainly about something else.
     is_about_more = given.get("session_id") or given.get("anchors") or given.get("mode") == "browse"
