@@ -1,5 +1,7 @@
 """Tells which part of a query the history may have word for word."""
 
+import re
+
 from session_recall.search.query import FEW_WORDS
 from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, TROUBLE_STEMS, stem
 from session_recall.text.patterns import regex
@@ -8,7 +10,8 @@ from session_recall.text.tokens import words
 
 _ASKING_STEMS = EVERYDAY_STEMS | TROUBLE_STEMS
 
-_one_code_span = regex(r"([^`]*)(?:```\w*\n|`+)([^`]+)`+([^`]*)")
+_one_code_span = regex(r"([^`]*)`+([^`]+)`+([^`]*)")
+_one_fence = regex(r"([^`]*)```\w*\n((?:(?!```).)+)```([^`]*)", re.DOTALL)
 _chunk = regex(r"\S+")
 
 
@@ -19,15 +22,23 @@ def is_distinctive(text: str) -> bool:
 
 def paste_in(query: str) -> str:
     """Return the code or message that the query asks about, if it is little more than that, or else the query."""
-    if marked := _one_code_span.fullmatch(query):
+    if marked := _one_fence.fullmatch(query) or _one_code_span.fullmatch(query):
         before, inner, after = marked.groups()
         is_most = _telling(inner) >= 2 * _telling(f"{before} {after}")
         return inner.strip() if is_most and is_distinctive(inner) else query
+    lines = query.split("\n")
+    if len(inner := "\n".join(_without_asking(_without_asking(lines)[::-1])[::-1]).strip()) < len(query):
+        return inner if is_distinctive(inner) else query
     if not query.endswith("?"):
         return query
     kept = [chunk for chunk in _chunk.finditer(query[:-1]) if not only_asks(chunk[0].rstrip(",").lower())]
     inner = query[kept[0].start() : kept[-1].end()] if kept else ""
     return inner if is_distinctive(inner) and (has_symbols(inner) or ":" in inner) else query
+
+
+def _without_asking(lines: list[str]) -> list[str]:
+    """Return the lines without the first, if it is a question that names no topic."""
+    return lines[1:] if lines[1:] and lines[0].rstrip().endswith("?") and not _telling(lines[0]) else lines
 
 
 def _telling(text: str) -> int:

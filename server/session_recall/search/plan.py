@@ -12,11 +12,13 @@ from session_recall.errors import RequestError
 from session_recall.search import weights
 from session_recall.search.compounds import respaced
 from session_recall.search.forms import IndexedTerm, as_indexed
+from session_recall.search.logs import gist
 from session_recall.search.paste import is_distinctive, paste_in
 from session_recall.search.query import (
     MOST_QUERY_CHARS,
     Clause,
     Query,
+    cleaned,
     doubtful_operators,
     leaves,
     may_be_a_message,
@@ -30,7 +32,7 @@ from session_recall.text.english import EVERYDAY_STEMS, STOP_WORDS, stem
 from session_recall.text.highlighter import Form, Highlighter
 from session_recall.text.languages import function_words, possible_languages
 from session_recall.text.passages import PASSAGE_CHARS
-from session_recall.text.phrases import Haystack, Span, has_symbols, phrase_beside_location, without_locations
+from session_recall.text.phrases import Haystack, Span, has_symbols, longest_run, without_locations
 from session_recall.text.tokens import words
 
 _MOST_TERMS_A_WORDING = 32
@@ -58,6 +60,8 @@ class Plan(Struct):
     """The query, or the pasted text that it asks about."""
     absent: list[Term] = []
     """The terms of the query's condition that nothing in scope holds."""
+    whole: str | None = None
+    """All that was pasted, if the query is only its gist. It is then the second wording."""
 
     @property
     def query(self) -> Query:
@@ -101,23 +105,21 @@ class Plan(Struct):
         return self.is_quotable and len(text) <= _LONGEST_PHRASE_CHARS and not is_asked
 
     def lookups(self) -> list[Lookup]:
-        """Return a lookup for each term and, for a quotable query, one with other line numbers and one as typed."""
+        """Return a lookup for each term and, for a quotable query, one by its longest run of words and one as typed."""
         lookups = [
             replace(each.lookup, weight=weight, is_required=is_required)
             for each, weight, is_required in zip(
                 self.terms, self.emphasis.mean(axis=0).tolist(), self.is_required.tolist(), strict=True
             )
         ]
-        text = self.paste
-        if self.is_quotable and not self.is_few_words and (phrase := phrase_beside_location(text)):
-            lookups.append(Lookup((phrase,), locate=partial(_moved, text), weight=len(self.terms)))
+        text, of_whole = self.paste, partial(Lookup, weight=len(self.terms), is_decisive=True)
+        if self.is_quotable and not self.is_few_words and (phrase := longest_run(text)):
+            lookups.append(of_whole((phrase,), locate=partial(_moved, text)))
         if self._is_worth_a_phrase:
             locate = (lambda message: Haystack(message).typed(text)) if has_symbols(text) else None
             known = [each.counts for each in lookups if each.counts and each.is_required]
             counts = Counts(*map(min, zip(*known, strict=True))) if known else None
-            lookups.append(
-                Lookup((tuple(words(text)),), locate=locate, counts=counts, weight=len(self.terms))
-            )
+            lookups.append(of_whole((tuple(words(text)),), locate=locate, counts=counts))
         return lookups
 
     def highlighter(self, shares: Sequence[float], occurs: Sequence[object]) -> Highlighter:
@@ -138,12 +140,15 @@ class Plan(Struct):
 
 async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> Plan:
     """Only the query's own quotes and operators are binding; the other wordings just rank."""
-    wordings = _with_others(await _parsed(index, query, scope), also)
+    if core := gist(query := cleaned(query)):
+        wordings = _with_others(core, [query, *also])
+    else:
+        wordings = _with_others(await _parsed(index, query, scope), also)
     absent: list[Term] = []
     if condition := wordings[0].condition:
         conversations, absent = await satisfying(index, condition, scope)
         scope = replace(scope, conversations=frozenset(conversations))
-    own = await as_indexed(index, wordings[0].terms, query, repair=not wordings[0].is_strict)
+    own = await as_indexed(index, wordings[0].terms, wordings[0].text, repair=not wordings[0].is_strict)
     # The other wordings are guesses, and a guess that the archive lacks is no typo.
     by_wording = [
         own,
@@ -180,6 +185,7 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
         scope,
         paste_in(wordings[0].text),
         absent,
+        query if core else None,
     )
 
 

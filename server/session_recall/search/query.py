@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from session_recall.ingest.clean import clean
 from session_recall.search.terms import Term, bare, loose, whole
 from session_recall.text.dates import Period, named_period
 from session_recall.text.english import STOP_WORDS
@@ -80,6 +81,13 @@ def leaves(node: Clause | Term | None, *, negated_too: bool = True) -> list[Term
     return [term for operand in operands for term in leaves(operand, negated_too=negated_too)]
 
 
+def cleaned(text: str) -> str:
+    """Return the text as the archive would keep it, and with plain quotes. One that is too long is refused."""
+    if len(text) > MOST_QUERY_CHARS:
+        raise refusal("query_too_long", chars=f"{len(text):,}", most=f"{MOST_QUERY_CHARS:,}")
+    return clean(text).replace("“", '"').replace("”", '"')
+
+
 def parse(
     text: str, *, operators: bool = True, is_pasted: bool = False, filler: frozenset[str] = frozenset()
 ) -> Query:
@@ -87,9 +95,7 @@ def parse(
 
     `filler` has the function words of its language, if that is not English.
     """
-    if len(text) > MOST_QUERY_CHARS:
-        raise refusal("query_too_long", chars=f"{len(text):,}", most=f"{MOST_QUERY_CHARS:,}")
-    text = text.replace("“", '"').replace("”", '"').strip()
+    text = cleaned(text)
     tokens = _token.findall(text)
     marked = [token for token in tokens if _is_marked(token)]
     has_operators = any(token in _OPERATORS for token in tokens)

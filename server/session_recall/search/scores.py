@@ -38,7 +38,7 @@ class Scores:
         self.quotes = np.zeros(len(self.total), dtype=int)
         """1 where the query stands word for word but for line numbers or a few missing words.
 
-        2 where the text that it asks about is exact, and 3 where all of it is.
+        2 where the text that it asks about is exact, 3 where all of it is, and 4 where the paste around it is too.
         """
         asked_from = np.array([being_asked.get(episode.session, np.inf) for episode in evidence.episodes])
         self.is_being_asked: Flags = passages.position >= asked_from[passages.episode]
@@ -126,6 +126,8 @@ class Scores:
             spans, level = Haystack(without_locations(message.text)).typed(unplaced), 1
         if not spans and plan.paste == typed:
             spans, level = self._nearly(passage), 1
+        if plan.whole and (all_of_it := haystack.typed(plan.whole)):
+            spans, level = spans or all_of_it, 4
         for start, end in spans[:1]:
             self.quotes[(table.message == message.id) & (table.start < end) & (table.end > start)] = level
 

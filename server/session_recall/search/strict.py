@@ -6,12 +6,10 @@ from msgspec.structs import replace
 
 from session_recall.model.transcript import PROSE
 from session_recall.search.forms import as_indexed
-from session_recall.search.query import MOST_STRICT_TERMS, Clause, leaves, parse
+from session_recall.search.logs import gist, is_incidental_number
+from session_recall.search.query import MOST_STRICT_TERMS, Clause, cleaned, leaves, parse
 from session_recall.search.terms import Term
 from session_recall.stores.base import Index, Lookup, Scope
-from session_recall.text.patterns import regex
-
-_code = regex(r"(?i)(?:(?:code|status|errno|signal|port|http)\W{1,3}|error )(\d+)\b")
 
 
 async def satisfying(index: Index, condition: Clause | Term, scope: Scope) -> tuple[set[int], list[Term]]:
@@ -21,22 +19,15 @@ async def satisfying(index: Index, condition: Clause | Term, scope: Scope) -> tu
 
 async def messages_matching(index: Index, text: str, scope: Scope) -> set[int]:
     """Return every message that satisfies a strict query, or that holds all the words of a plain one."""
-    query = parse(text)
+    query = gist(cleaned(text)) or parse(text)
     condition = query.condition
     if condition is None or not query.is_strict:
         required = [term for term in query.terms if term.need == "required"]
-        codes = _code.findall(text)
-        wordy = [term for term in required if term.label in codes or not _may_vary(term)]
+        wordy = [term for term in required if not is_incidental_number(term, text)]
         condition = Clause(
             "AND", tuple((wordy if len(wordy) > 1 else required or query.terms)[:MOST_STRICT_TERMS])
         )
     return (await _satisfying(index, index.messages, condition, scope))[0]
-
-
-def _may_vary(term: Term) -> bool:
-    """Counts, durations and line numbers differ from one run to the next. A version does not."""
-    is_meant = term.typed or term.version or term.near is not None
-    return not is_meant and "".join(term.words).rstrip("ms").isdigit()
 
 
 async def _satisfying(

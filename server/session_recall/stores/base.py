@@ -155,6 +155,8 @@ class Lookup(Struct, frozen=True):
     """The counts are exact."""
     weight: float = 1.0
     is_required: bool = False
+    is_decisive: bool = False
+    """It stands for the whole query, so that whatever holds it is a full match."""
 
 
 class Scope(Struct, frozen=True):

@@ -37,15 +37,15 @@ def without_locations(text: str) -> str:
     return _varying(text).sub(lambda found: (found[1] or found[2] or "").ljust(len(found[0])), text)
 
 
-def phrase_beside_location(text: str) -> tuple[str, ...]:
-    """Return the longest run of words within a line that no line number breaks, or none if the text has no such number.
+def longest_run(text: str) -> tuple[str, ...]:
+    """Return the longest run of words that no line's end or number breaks, or none if nothing breaks the text.
 
     What comes before the first number is the last resort: it is usually a path, which far more text has.
     """
     varying = _varying(text)
-    if not (first := varying.search(text)):
+    if not (first := varying.search(text)) and "\n" not in text:
         return ()
-    for part in (text[first.end() :], text):
+    for part in (text[first.end() if first else 0 :], text):
         lines = varying.sub(lambda found: f"{found[1] or found[2] or ''}\n", part).split("\n")
         if len(phrase := max(map(words, lines), key=len)) > 1:
             return tuple(phrase)

@@ -69,6 +69,8 @@ def promising(
     has_title = has_all[starts] & (found[starts] & keys.VOICE_MASK == keys.TITLE_VOICE)
     if prefer.sort == "relevance":
         is_full &= is_together | (sizes < SHORT_CONVERSATION_TURNS) | (required <= _FEW_TERMS)
+        # Common words may not have been read in the tool output that quotes the query.
+        is_full |= mentions[[each.term.is_decisive for each in gathered]].any(axis=0)
         tier = np.where(is_full & is_own, 1 + has_title, 0)
     else:
         tier = np.where(is_full, 2 + 2 * is_own + is_together, scores >= scores.max() - _CLOSE)
