@@ -117,3 +117,14 @@ async def test_code_is_found_without_what_was_copied_with_it(tmp_path, pasted):
 def test_the_gist_is_a_programs_own_complaint(text, expected):
     found = gist(text)
     assert (found and found.text) == expected
+
+
+async def test_a_result_whose_output_is_already_quoted_says_so(tmp_path):
+    runs = [talk(f"run-{n}", "Go", call("make"), output(LOG), "Done.", at=day(n)) for n in range(2)]
+    async with opened(tmp_path, *runs) as ask:
+        quoted, repeated = (await ask("float64 assignment"))["results"]
+    assert ("passages" in quoted, "note" in quoted) == (True, False)
+    assert ("passages" in repeated, repeated["note"]) == (
+        False,
+        "has the same matching text as another result",
+    )

@@ -69,6 +69,7 @@ async def fast(call: Call) -> SearchReply:
     if found.retrieval.strength == "none" and not asked.max_chars:
         chars = min(chars, len(reply.to_json()) + _ROOM_FOR_STRAY_WORDS)
     reply = _with_passages(reply, found, chars, leading)
+    _note_repeats(reply, found.hits, chars)
     # Whatever room the passages left goes to the neighbours that they do not show.
     room = chars - len(reply.to_json())
     for each in reply.results:
@@ -79,6 +80,16 @@ async def fast(call: Call) -> SearchReply:
         if each.context and fuller and (more := _chars(fuller) - _chars(each.context)) <= room:
             each.context, room = fuller, room - more
     return reply
+
+
+def _note_repeats(reply: SearchReply, hits: list[Hit], chars: int) -> None:
+    """A text is quoted once, so a later result that has nothing else would show no reason for being there."""
+    quoted = "\n".join(passage.text for result in reply.results for passage in result.passages or ())
+    for result, hit in zip(reply.results, hits, strict=False):
+        if hit.passages and not (result.passages or result.note) and hit.passages[0].text.strip() in quoted:
+            result.note = hint("same_text")
+            if not budget.fits(reply, chars):
+                result.note = None
 
 
 def _leave_out_long_shots(reply: SearchReply, hits: list[Hit], chars: int, asked: Request) -> None:
