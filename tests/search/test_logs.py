@@ -96,6 +96,16 @@ async def test_code_is_found_without_what_was_copied_with_it(tmp_path, pasted):
     assert (reply["results"][0]["session_id"], reply["retrieval"]["strength"]) == ("wrote", "strong")
 
 
+async def test_lines_that_the_history_has_with_their_numbers_are_found_as_they_are(tmp_path):
+    numbered = behind("    {}→", CODE)
+    read = talk("read", *filler(4), call("pay.go", "Read"), output(numbered, "Read"))
+    # So many files have these words that only a phrase is looked for in them.
+    files = [output(" ".join(sorted(CODE.split())) + f" {n}", "Read") for n in range(40)]
+    rivals = [talk(f"rival-{n}", " ".join(sorted(CODE.split())), *files, at=day(n + 1)) for n in range(3)]
+    async with opened(tmp_path, read, *rivals) as ask:
+        assert (await ask.ids(numbered))[0] == "read"
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -107,6 +117,18 @@ async def test_code_is_found_without_what_was_copied_with_it(tmp_path, pasted):
             "app.ts(3,9): error TS2304: Cannot find name 'x'",
         ),
         ('2 tests differ\nerror: script "lint" exited with code 1', None),
+        (
+            "OSError: bad file\nDuring handling of the above exception\nLedgerError: no such book",
+            "LedgerError: no such book",
+        ),
+        ("a.c:3:9: warning: unused variable\nb.c:9:5: error: unknown type", "b.c:9:5: error: unknown type"),
+        (
+            "test_pay.py:14: AssertionError\nFAILED test_pay.py::test_refund",
+            "FAILED test_pay.py::test_refund",
+        ),
+        ("panic: runtime error: nil pointer dereference\nmain.cropAvatar()", None),
+        ('if err != nil {\n  t.Logf("ended with error: %v", err)\n}', None),
+        ('"src/a.ts:3:4: total is undefined" NOT avatar', None),
         ("type Reply = {\n  error: string | null | undefined;\n}", None),
         ("why did we get TypeError: total is not a number", None),
         ("TypeError: total is not a number", None),

@@ -66,3 +66,18 @@ async def test_a_folder_above_the_projects_is_a_word_like_any_other(tmp_path):
 async def test_the_known_projects_are_not_listed_by_their_worktrees(tmp_path):
     async with opened(tmp_path, *history(project="/home/dev/billing-api/.worktrees/2")) as ask:
         assert "project: shop, billing-api" in (await ask("retry", project="zzz"))["retrieval"]["hint"]
+
+
+async def test_a_folder_named_by_a_word_that_others_say_does_not_stand_for_that_word(tmp_path):
+    inside = talk(
+        "inside", "Set the proxy timeout.", "The timeout is 45 seconds.", project="/w/test", at=day(2)
+    )
+    saying = talk("saying", "The test hangs.", "Raise the test timeout to 9 seconds.", project="/w/shop")
+    async with opened(tmp_path, inside, saying) as ask:
+        first, second = (await ask("test timeout"))["results"]
+    assert (first["session_id"], second["missing_terms"]) == ("saying", ["test"])
+
+
+async def test_a_home_folder_is_no_project(tmp_path):
+    async with opened(tmp_path, *history(project="/home/dev")) as ask:
+        assert (await ask("dev retry timeout"))["retrieval"]["missing_terms"] == ["dev"]

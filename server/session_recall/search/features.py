@@ -47,7 +47,16 @@ class Evidence:
         """It has the query as a phrase or, if none has, with other line numbers."""
         self.in_title: Flags = matches.in_title[:terms] & (cutoffs == _NOWHERE)
         self.counts = matches.counts[:terms]
-        self.names_project = projects.named_by(plan, self.episodes)
+
+        self.is_prose: Flags = passages.voice != VOICES["tool"]
+        self.is_prompt: Flags = (passages.voice == VOICES["user"]) & (passages.genre == Genre.TURN)
+        self._is_first = np.diff(passages.episode, prepend=-1) != 0
+        self._starts = np.flatnonzero(self._is_first)
+        turns = np.cumsum(self.is_prose & (passages.piece == 0))
+        self.turn: Integers = turns - (turns - self.is_prose)[self._starts][self._is_first.cumsum() - 1]
+        """Which turn of its episode a passage is in or follows, from 1."""
+
+        self.names_project = projects.named_by(plan, self.episodes, self.episode_says)
         """For each term and episode. Every passage there then counts as holding the term."""
 
         self.worth: Floats = plan.emphasis * _rarity(self.counts, size)
@@ -59,13 +68,6 @@ class Evidence:
         self._by_wording = known / np.maximum(1e-9, np.linalg.norm(whole, axis=1, keepdims=True))
         self.shares: Floats = self._by_wording.mean(axis=0)
 
-        self.is_prose: Flags = passages.voice != VOICES["tool"]
-        self.is_prompt: Flags = (passages.voice == VOICES["user"]) & (passages.genre == Genre.TURN)
-        self._is_first = np.diff(passages.episode, prepend=-1) != 0
-        self._starts = np.flatnonzero(self._is_first)
-        turns = np.cumsum(self.is_prose & (passages.piece == 0))
-        self.turn: Integers = turns - (turns - self.is_prose)[self._starts][self._is_first.cumsum() - 1]
-        """Which turn of its episode a passage is in or follows, from 1."""
         # A title reads as the first words of its session.
         self._titled = self.holds.copy()
         self._titled[:, self._starts] |= self.in_title[:, passages.episode[self._starts]]

@@ -19,12 +19,16 @@ _LOCATED = r"[\w.-]+\.[a-z]\w{0,5}(?::\d+:\d+(?::| -)?|:\d+:|\(\d+, ?\d+\):) "
 _TEST_FAILED = r"--- FAIL: |FAILED |\(fail\) "
 _LABELLED = r"(?:[\w.]*(?:Error|Exception)|ERROR|error(?:\[\w+\]| \w+\d)?|fatal|panic): "
 _OF_A_COMMAND = r"[a-z][\w-]+: (?=.{0,300}(?:not found|No such file|ermission denied))"
-# Code ends in a joint, and a task runner only passes on that something failed.
-_NO_NEWS = r".{0,300}(?:[;,{]|exit(?:ed with)? (?:code|status) \d+\.?)$"
 # From where a program starts to say what went wrong, whatever stands before that in its line.
-_complaint = regex(
-    rf"(?<![\w.-])(?:{_LOCATED}|{_TEST_FAILED}|(?:{_LABELLED}|{_OF_A_COMMAND})(?!{_NO_NEWS})).*", re.MULTILINE
+_complaint = regex(rf"(?<![\w.-])(?:{_LOCATED}|{_TEST_FAILED}|{_LABELLED}|{_OF_A_COMMAND}).*")
+_cause = regex(r"Caused by: |The above exception was the direct cause|During handling of the above exception")
+# What very different failures print alike: a wrapper's last word, and an assertion or fault without particulars.
+_stock = regex(
+    r"^(?i:error): .*exit(?:ed with)? (?:code|status) \d+\.?$|ld returned|subprocess-exited"
+    r"|failed to (?:push some|solve)|: (?:warning|note): |\d: \w*Error$"
+    r"|^AssertionError: assert|expect\(received\)|^panic: runtime error|^error\[E\d+\]: [a-z ]+$"
 )
+_source_code = regex(r"%[wvsqd]\b|\$\{|[;,{]$")
 _tag_or_folder = regex(r"(?:\[\S+\] )?(?:\S*[/\\])?")
 _code = regex(r"(?i)(?:(?:code|status|errno|signal|port|http)\W{1,3}|error )(\d+)\b")
 
@@ -32,11 +36,13 @@ _code = regex(r"(?i)(?:(?:code|status|errno|signal|port|http)\W{1,3}|error )(\d+
 def gist(text: str) -> Query | None:
     """Return the part of pasted text that would be the same another time, if that is less than all of it.
 
-    Of a log, that is its first complaint. Other text loses a margin that its lines have.
+    Of a log, that is a complaint. Other text loses a margin that its lines have.
     """
+    if text.lstrip("(").startswith('"'):
+        return None  # The asker's own syntax.
     lines = sum(bool(line.strip()) for line in text.split("\n"))
     bare, margins = _margin.subn("", text)
-    found = next((each for each in _complaint.finditer(bare) if is_distinctive(each[0])), None)
+    found = _first_complaint(bare)
     # Within one line, words before a complaint are the asker's own.
     if found and found[0] != text and (lines > 1 or _tag_or_folder.fullmatch(bare, 0, found.start())):
         query = parse(found[0], is_pasted=True)
@@ -44,6 +50,17 @@ def gist(text: str) -> Query | None:
         return replace(query, terms=tuple(terms)) if any(term.need == "required" for term in terms) else None
     # One line may be a question about the others.
     return parse(bare, is_pasted=True) if margins >= max(2, lines - 1) and is_distinctive(bare) else None
+
+
+def _first_complaint(log: str) -> re.Match[str] | None:
+    """Return the first that tells this failure from others. In a chain of exceptions, only the last link counts."""
+    last_link = max((each.end() for each in _cause.finditer(log)), default=0)
+    for found in _complaint.finditer(log, last_link):
+        line = found[0]
+        is_code = _source_code.search(line) or line.count(")") > line.count("(")
+        if is_distinctive(line) and not is_code and not _stock.search(line):
+            return found
+    return None
 
 
 def is_incidental_number(term: Term, text: str) -> bool:

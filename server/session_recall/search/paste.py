@@ -26,9 +26,11 @@ def paste_in(query: str) -> str:
         before, inner, after = marked.groups()
         is_most = _telling(inner) >= 2 * _telling(f"{before} {after}")
         return inner.strip() if is_most and is_distinctive(inner) else query
-    lines = query.split("\n")
-    if len(inner := "\n".join(_without_asking(_without_asking(lines)[::-1])[::-1]).strip()) < len(query):
-        return inner if is_distinctive(inner) else query
+    first, *others = query.split("\n")
+    if others and _is_bare_question(first):
+        return _if_distinctive("\n".join(others), query)
+    if others and _is_bare_question(others[-1]):
+        return _if_distinctive("\n".join([first, *others[:-1]]), query)
     if not query.endswith("?"):
         return query
     kept = [chunk for chunk in _chunk.finditer(query[:-1]) if not only_asks(chunk[0].rstrip(",").lower())]
@@ -36,9 +38,12 @@ def paste_in(query: str) -> str:
     return inner if is_distinctive(inner) and (has_symbols(inner) or ":" in inner) else query
 
 
-def _without_asking(lines: list[str]) -> list[str]:
-    """Return the lines without the first, if it is a question that names no topic."""
-    return lines[1:] if lines[1:] and lines[0].rstrip().endswith("?") and not _telling(lines[0]) else lines
+def _is_bare_question(line: str) -> bool:
+    return line.rstrip().endswith("?") and not _telling(line)
+
+
+def _if_distinctive(paste: str, query: str) -> str:
+    return paste.strip() if is_distinctive(paste) else query
 
 
 def _telling(text: str) -> int:

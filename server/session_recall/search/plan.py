@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from msgspec import Struct
@@ -112,14 +112,17 @@ class Plan(Struct):
                 self.terms, self.emphasis.mean(axis=0).tolist(), self.is_required.tolist(), strict=True
             )
         ]
-        text, of_whole = self.paste, partial(Lookup, weight=len(self.terms), is_decisive=True)
+        text, decisive = self.paste, partial(Lookup, weight=len(self.terms), is_decisive=True)
         if self.is_quotable and not self.is_few_words and (phrase := longest_run(text)):
-            lookups.append(of_whole((phrase,), locate=partial(_moved, text)))
+            lookups.append(decisive((phrase,), locate=partial(_moved, text)))
+        if self.whole and (phrase := longest_run(text)):
+            # The history may have the margins too, as in a diff or a file that was read.
+            lookups.append(decisive((phrase,), locate=partial(_moved, self.whole)))
         if self._is_worth_a_phrase:
             locate = (lambda message: Haystack(message).typed(text)) if has_symbols(text) else None
             known = [each.counts for each in lookups if each.counts and each.is_required]
             counts = Counts(*map(min, zip(*known, strict=True))) if known else None
-            lookups.append(of_whole((tuple(words(text)),), locate=locate, counts=counts))
+            lookups.append(decisive((tuple(words(text)),), locate=locate, counts=counts))
         return lookups
 
     def highlighter(self, shares: Sequence[float], occurs: Sequence[object]) -> Highlighter:
@@ -224,7 +227,15 @@ async def _parsed(index: Index, text: str, scope: Scope) -> Query:
 
 def _moved(typed: str, message: str) -> list[Span]:
     """Return where the message has the typed text, whatever its line numbers."""
-    return Haystack(without_locations(message)).typed(without_locations(typed))
+    unplaced = without_locations(typed)
+    if message.isascii() and not all(map(message.lower().__contains__, _plain_words(unplaced))):
+        return []  # Far sooner told than the message is read.
+    return Haystack(without_locations(message) if unplaced != typed else message).typed(unplaced)
+
+
+@lru_cache(maxsize=4)
+def _plain_words(text: str) -> frozenset[str]:
+    return frozenset(word for word in text.lower().split() if word.isascii() and word.isalnum())
 
 
 def _in_capitals(pair: str) -> Lookup:

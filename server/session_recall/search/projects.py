@@ -1,6 +1,6 @@
 """Finds the terms of a query that name a project. They go without saying in that project's conversations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -10,26 +10,39 @@ from session_recall.search.plan import Plan
 from session_recall.stores.arrays import Flags
 from session_recall.text import paths
 from session_recall.text.english import PROJECT_WORDS
+from session_recall.text.patterns import regex
 from session_recall.text.tokens import words
 
+_home = regex(r"(?i)[/\\](?:home|users)[/\\][^/\\]+$")
 
-def named_by(plan: Plan, episodes: Sequence[Episode]) -> Flags:
-    """Return, for each term and episode, whether the term names the episode's project, as `project` would."""
+
+def named_by(plan: Plan, episodes: Sequence[Episode], says: Callable[[], Flags]) -> Flags:
+    """Return, for each term and episode, whether the term names the episode's project, as `project` would.
+
+    `says` tells, in the same shape, whether the episode's turns have the term.
+    """
     named = np.zeros((len(plan.terms), len(episodes)), dtype=bool)
     places = {place for each in episodes for place in (each.project, each.repository) if place}
     for name, its_words in set(map(_name, places)):
-        if is_naming := _naming(plan, its_words):
-            is_there = [
+        if not (is_naming := _naming(plan, its_words)):
+            continue
+        is_there = np.array(
+            [
                 paths.names_project(name, each.project) or paths.names_project(name, each.repository)
                 for each in episodes
             ]
+        )
+        term = [each.term.words for each in plan.terms].index(its_words)
+        elsewhere = says()[term, ~is_there]
+        # A folder may be called "test", but then most other conversations say that word too.
+        if len(its_words) > 1 or 2 * elsewhere.sum() <= len(elsewhere):
             named |= np.outer(is_naming, is_there)
     return named
 
 
 @lru_cache(maxsize=1024)
 def _name(place: str) -> tuple[str, tuple[str, ...]]:
-    name = paths.project_name(place)
+    name = "" if _home.search(place) else paths.project_name(place)
     return name, tuple(words(name))
 
 

@@ -1,6 +1,7 @@
 """Scores the passages of some episodes, reading the text of those that may decide the order."""
 
 from collections.abc import Iterable, Mapping
+from enum import IntEnum
 
 import numpy as np
 
@@ -25,6 +26,15 @@ _RELATED_MARGIN, _RELATED_COSINES = 0.23, (0.3, 0.42)
 _STRIKING_MARGIN = 0.3
 
 
+class _Quote(IntEnum):
+    """How much of what was typed a passage has word for word."""
+
+    NEARLY = 1  # but for line numbers or a few missing words
+    PASTE = 2  # the text that the query asks about
+    QUERY = 3
+    WHOLE = 4  # also the lines of which the query is the gist
+
+
 class Scores:
     """Arrays with one value for each passage of the evidence."""
 
@@ -36,10 +46,7 @@ class Scores:
         self.features = evidence.features()
         self.total = self._weighed()
         self.quotes = np.zeros(len(self.total), dtype=int)
-        """1 where the query stands word for word but for line numbers or a few missing words.
-
-        2 where the text that it asks about is exact, 3 where all of it is, and 4 where the paste around it is too.
-        """
+        """Zero, or a `_Quote`."""
         asked_from = np.array([being_asked.get(episode.session, np.inf) for episode in evidence.episodes])
         self.is_being_asked: Flags = passages.position >= asked_from[passages.episode]
         self.has_words: Flags = np.asarray(evidence.holds[~evidence.plan.is_framing].any(axis=0))
@@ -116,18 +123,18 @@ class Scores:
         """Mark where the passage's message quotes the query, if it does."""
         plan, table, message = self.evidence.plan, self.evidence.passages, passage.message
         typed, haystack = plan.query.text, Haystack(message.text)
-        spans, level = haystack.typed(typed), 3
+        spans, level = haystack.typed(typed), _Quote.QUERY
         if not spans and plan.paste != typed:
             # The sentence around the paste, even with a word forgotten, says more than the paste.
             spans = self._nearly(passage)
             if not spans:
-                spans, level = haystack.typed(plan.paste), 2
+                spans, level = haystack.typed(plan.paste), _Quote.PASTE
         if not spans and (unplaced := without_locations(plan.paste)) != plan.paste:
-            spans, level = Haystack(without_locations(message.text)).typed(unplaced), 1
+            spans, level = Haystack(without_locations(message.text)).typed(unplaced), _Quote.NEARLY
         if not spans and plan.paste == typed:
-            spans, level = self._nearly(passage), 1
+            spans, level = self._nearly(passage), _Quote.NEARLY
         if plan.whole and (all_of_it := haystack.typed(plan.whole)):
-            spans, level = spans or all_of_it, 4
+            spans, level = spans or all_of_it, _Quote.WHOLE
         for start, end in spans[:1]:
             self.quotes[(table.message == message.id) & (table.start < end) & (table.end > start)] = level
 

@@ -13,6 +13,8 @@ Span = tuple[int, int]
 
 _MOST_SPANS = 5_000
 _MOST_FORGOTTEN = 4
+# Fewer words of code stand everywhere, and more only cost time to look up.
+_SHORTEST_RUN, _LONGEST_RUN = 4, 24
 # What prose and Markdown put between words. Anything else is a symbol, and has to be there.
 _PUNCTUATION = r"""[\s`"',]|[.:;!?]+(?![^\s`"'*])"""
 _ANY_GAP, _PLAIN_GAP = r"[\W_]*", rf"(?:{_PUNCTUATION}|\*)*"
@@ -38,17 +40,18 @@ def without_locations(text: str) -> str:
 
 
 def longest_run(text: str) -> tuple[str, ...]:
-    """Return the longest run of words that no line's end or number breaks, or none if nothing breaks the text.
+    """Return the longest run of words between line ends and line numbers. None for one line without such a number.
 
-    What comes before the first number is the last resort: it is usually a path, which far more text has.
+    What comes before a number in the first line is the last resort: it is usually a path, which far more text has.
     """
     varying = _varying(text)
-    if not (first := varying.search(text)) and "\n" not in text:
+    first = varying.search(text.partition("\n")[0])
+    if not first and "\n" not in text:
         return ()
     for part in (text[first.end() if first else 0 :], text):
         lines = varying.sub(lambda found: f"{found[1] or found[2] or ''}\n", part).split("\n")
-        if len(phrase := max(map(words, lines), key=len)) > 1:
-            return tuple(phrase)
+        if len(phrase := max(map(words, lines), key=len)) >= (2 if first else _SHORTEST_RUN):
+            return tuple(phrase[:_LONGEST_RUN])
     return ()
 
 
