@@ -118,7 +118,7 @@ async def test_lines_that_the_history_has_with_their_numbers_are_found_as_they_a
         ),
         ('2 tests differ\nerror: script "lint" exited with code 1', None),
         (
-            "OSError: bad file\nDuring handling of the above exception\nLedgerError: no such book",
+            "OSError: no such file\nDuring handling of the above exception\nLedgerError: no such book",
             "LedgerError: no such book",
         ),
         ("a.c:3:9: warning: unused variable\nb.c:9:5: error: unknown type", "b.c:9:5: error: unknown type"),
