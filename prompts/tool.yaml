@@ -59,7 +59,7 @@ arguments:
     description: 'From this time on: an ISO date or time, "7d" or "yesterday".'
   before:
     type: string
-    description: Earlier than this time; same forms as after.
+    description: Earlier than this time, so not on that day; same forms as after.
   project:
     type: string
     description: Only this folder or repository, by name or path; "." is the current one.

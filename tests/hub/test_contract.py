@@ -213,8 +213,11 @@ async def test_a_recap_is_its_viewers_and_goes_with_its_conversation(store):
     assert await cache.get("late") is None
 
 
-@pytest.mark.parametrize("labels", [{"project": "/code/deals"}, {"repository": "example.com/acme/deals"}])
-async def test_a_query_may_name_the_project(store, labels):
+@pytest.mark.parametrize(
+    "labels",
+    [{"project": "/code/big-deals"}, {"repository": "example.com/acme/big-deals"}, {"branch": "big-deals"}],
+)
+async def test_a_query_may_name_the_project_or_branch(store, labels):
     await send(store, "ann", chat("s1", *SAID, **labels))
-    retrieval = (await ask(store, "ann", query="deals pelican lock")).retrieval
+    retrieval = (await ask(store, "ann", query="big-deals pelican lock")).retrieval
     assert (retrieval.strength, retrieval.missing_terms) == ("strong", None)

@@ -81,6 +81,7 @@ class Episode(Struct, frozen=True):
     is_background: bool
     project: str | None
     repository: str | None
+    branch: str | None
 
 
 class OpenPrompt(Struct, frozen=True):

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from session_recall.model.passage import LEAD_IN_CHARS, VOICES, Genre
-from session_recall.search import projects, weights
+from session_recall.search import circumstances, weights
 from session_recall.search.plan import Plan
 from session_recall.stores.arrays import Flags, Floats, Integers
 from session_recall.stores.base import Counts, Matches, Passages
@@ -56,12 +56,12 @@ class Evidence:
         self.turn: Integers = turns - (turns - self.is_prose)[self._starts][self._is_first.cumsum() - 1]
         """Which turn of its episode a passage is in or follows, from 1."""
 
-        self.names_project = projects.named_by(plan, self.episodes, self.episode_says)
+        self.is_given = circumstances.given(plan, self.episodes, self.episode_says)
         """For each term and episode. Every passage there then counts as holding the term."""
 
         self.worth: Floats = plan.emphasis * _rarity(self.counts, size)
         """A row for each wording and a column for each term."""
-        known = self.worth * (np.any(self.counts, axis=1) | self.names_project.any(axis=1))
+        known = self.worth * (np.any(self.counts, axis=1) | self.is_given.any(axis=1))
         # Beside meaning, the one word of a question that the history has must not count as all of it.
         is_lone = self.cosines is not None and (known[0] * plan.is_required > 0).sum() <= 1
         whole = self.worth if is_lone else known
@@ -71,7 +71,7 @@ class Evidence:
         # A title reads as the first words of its session.
         self._titled = self.holds.copy()
         self._titled[:, self._starts] |= self.in_title[:, passages.episode[self._starts]]
-        self._titled |= self.names_project[:, passages.episode]
+        self._titled |= self.is_given[:, passages.episode]
         self.context = self._in_context()
         """For each term and passage: 1 if it holds the term, and less if one shortly before does."""
 

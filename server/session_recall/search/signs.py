@@ -18,8 +18,8 @@ _SMALL_HISTORY = 100
 def signs(scores: Scores, columns: Integers, lead: float) -> Signs:
     """Return the signs of a result with these passages, best first, and this lead over the other conversations."""
     evidence, features = scores.evidence, scores.features
-    # Lying in the project that was named is no sign of being about the rest.
-    worth = evidence.worth * ~evidence.names_project[:, evidence.passages.episode[columns[0]]]
+    # Lying in the project or on the branch that was named is no sign of being about the rest.
+    worth = evidence.worth * ~evidence.is_given[:, evidence.passages.episode[columns[0]]]
     shares = worth / np.maximum(1e-9, worth.sum(axis=1, keepdims=True))
     coverage = (shares @ evidence.context[:, columns]).max()
     held = np.asarray(evidence.holds[:, columns].any(axis=1))

@@ -18,7 +18,7 @@ DAY = 86_400
 QUARTER_HOUR = 900
 _UNIT_SECONDS = {"hour": 3_600, "day": DAY, "week": 7 * DAY, "month": 30.4 * DAY, "year": 365.25 * DAY}
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, **{name: n for n, name in enumerate(_NUMBERS, 1)}}
 # A month named without its year may be any recent one.
@@ -110,8 +110,8 @@ def _this_or_last(found: re.Match[str], now: datetime) -> list[Span]:
     back, unit = found[1] != "this", found[2]
     if found[1] == "past" and unit in _UNIT_SECONDS:
         return [(now.timestamp() - _UNIT_SECONDS[unit], now.timestamp())]
-    if unit in _WEEKDAYS:
-        return _days(_midnight(now, (now.weekday() - _WEEKDAYS.index(unit) - back) % 7 + back))
+    if unit in WEEKDAYS:
+        return _days(_midnight(now, (now.weekday() - WEEKDAYS.index(unit) - back) % 7 + back))
     if unit == "week":
         return _days(_midnight(now, now.weekday() + 7 * back), 7)
     if unit == "month":
@@ -143,6 +143,7 @@ _MONTH_NAME = "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)])
 _ORDINAL = r"\d{1,2})(?:st|nd|rd|th)?\b"
 _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
     (r"\d{4}-\d\d-\d\d", lambda found, _: _days(datetime.fromisoformat(found[0]))),
+    (r"(?<![\w./-])(20\d\d)-(\d\d)(?![\w/-])", lambda found, _: _month(int(found[1]), int(found[2]))),
     (
         rf"(?:(?P<lead>last|this|in|during|early|late|mid|of)[ -])?(?:(?<!\d[.:])(?P<day>{_ORDINAL} (?:of )?)?"
         rf"(?P<month>{_MONTH_NAME})(?: (?P<day_after>{_ORDINAL}(?!:\d)(?:[-–](?P<last_day>{_ORDINAL})?)?"
@@ -150,8 +151,8 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
         _calendar,
     ),
     (rf"(\d{{1,3}}|{'|'.join(_COUNTS)}) ({'|'.join(_UNIT_SECONDS)})s? ago", _ago),
-    (rf"(this|last|past) (week|month|year|{'|'.join(_WEEKDAYS)})", _this_or_last),
-    (rf"(on) ({'|'.join(_WEEKDAYS)})", _this_or_last),
+    (rf"(this|last|past) (week|month|year|{'|'.join(WEEKDAYS)})", _this_or_last),
+    (rf"(on) ({'|'.join(WEEKDAYS)})", _this_or_last),
     (r"day before yesterday", lambda _, now: _days(_midnight(now, 2))),
     (r"yesterday|last night", lambda _, now: _days(_midnight(now, 1))),
     (r"today|this morning", lambda _, now: _days(_midnight(now))),

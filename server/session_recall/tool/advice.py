@@ -28,6 +28,8 @@ async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, be
     notes = [hint("may_be_missing")] if call.hindrance and verdict.strength == "none" else []
     if verdict.strength != "strong" and not (in_tools and len(in_tools) == len(verdict.missing)):
         notes.append(_why_thin(call, search, verdict, best))
+    if verdict.strength != "strong" and best and call.request.before is not None:
+        notes.append(hint("only_before"))
     if in_tools:
         notes.append(hint("tool_text", terms=", ".join(in_tools)))
     if (period := search.plan.query.period) and not call.request.all_anchors:

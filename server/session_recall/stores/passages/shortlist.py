@@ -18,6 +18,8 @@ from session_recall.text.dates import DAY
 _IN_EPISODE, _LENGTH_COST = 0.6, 0.05
 _VOICE_COSTS, _DEPTH_COST, _PAST_OPENING_COST = np.array([0, 0.08, 0.2, 0]), 0.15, 0.1
 _OPENING_PASSAGES = 2
+# As in the ranking, a named date counts for less with each day that it is off.
+_DAYS_OF_DOUBT = 7
 # Ordered by time, a partial match has to come this close to the best.
 _CLOSE = 0.3
 # A long episode has most terms somewhere, but of so few it is worth a look at how near they are.
@@ -57,7 +59,8 @@ def promising(
     scores += _IN_EPISODE * np.einsum("t,te->e", shares, mentions / (mentions + 2))
     for start, end in prefer.periods:
         day = episodes >> day_shift
-        scores[(day >= start // DAY - 1) & (day <= end // DAY + 1)] += 1
+        days_off = np.maximum(start // DAY - 1 - day, day - end // DAY - 1).clip(0)
+        scores += np.exp(-days_off / _DAYS_OF_DOUBT)
 
     # As in the end, the user's own full matches come first, and of those the ones with a matching title.
     required = is_required.sum()

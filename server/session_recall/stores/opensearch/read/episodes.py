@@ -13,7 +13,14 @@ from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import Outlines
 
 _FIELDS = ("episode", "session", "position", "last_position", "started_at", "ended_at", "turns")
-_SESSION_FIELDS = ("session", "conversation", "source", "stored.project", "stored.repository")
+_SESSION_FIELDS = (
+    "session",
+    "conversation",
+    "source",
+    "stored.project",
+    "stored.repository",
+    "stored.branch",
+)
 
 
 class Episodes:
@@ -88,4 +95,5 @@ def _episode(found: Json, session: Json, is_short: bool) -> Episode:
         is_background=session.get("source") in BACKGROUND_SOURCES,
         project=stored.get("project"),
         repository=stored.get("repository"),
+        branch=stored.get("branch"),
     )

@@ -19,7 +19,7 @@ IS_SHORT = (
 )
 EPISODE_COLUMNS = (
     "e.key, e.session, s.conversation, e.first_position, e.last_position, e.started_at, e.ended_at, e.turns, "
-    f"{IS_SHORT}, e.background, s.project, s.repository"
+    f"{IS_SHORT}, e.background, s.project, s.repository, s.branch"
 )
 _MOST_TOOLS_NAMED = 8
 _MOST_OPEN_PROMPTS = 10

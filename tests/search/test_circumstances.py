@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 
 from histories import day, filler, opened, talk
@@ -81,3 +83,45 @@ async def test_a_folder_named_by_a_word_that_others_say_does_not_stand_for_that_
 async def test_a_home_folder_is_no_project(tmp_path):
     async with opened(tmp_path, *history(project="/home/dev")) as ask:
         assert (await ask("dev retry timeout"))["retrieval"]["missing_terms"] == ["dev"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "retry timeout on branch dev/ent-109-tidy-the-client",
+        "retry timeout ent-109-tidy-the-client",
+        "ENT-109 retry timeout",
+        "which retry timeout did we set for ticket ENT-109?",
+    ],
+)
+async def test_a_branch_or_its_ticket_goes_without_saying_on_that_branch(tmp_path, query):
+    meant, other, _, routine = history(branch="dev/ent-109-tidy-the-client")
+    other.branch = "dev/ent-1090-other"
+    async with opened(tmp_path, meant, other, routine) as ask:
+        reply = await ask(query)
+    assert (reply["results"][0]["session_id"], reply["retrieval"]) == ("meant", {"strength": "strong"})
+
+
+async def test_the_pieces_of_a_long_path_do_not_outweigh_the_question(tmp_path):
+    pieces = talk("pieces", "Which folder?", "The service, core, client, transport and http folders of src.")
+    meant = talk("meant", "How long?", "The deadline of a request is 45 seconds.")
+    async with opened(tmp_path, meant, pieces, talk("routine", *filler(60))) as ask:
+        assert (await ask.ids("request deadline src/service/core/client/transport/http/folder.go"))[
+            0
+        ] == "meant"
+
+
+@pytest.mark.parametrize("date", ["{:%Y-%m}", "on {:%A, %B %d, %Y}"])
+async def test_a_date_prefers_its_conversations_and_is_not_missed(tmp_path, date):
+    talks = [
+        talk(f"s{n}", "Which retry timeout?", f"Set it to {n} seconds.", at=day(n)) for n in (0, 90, 180)
+    ]
+    async with opened(tmp_path, *talks) as ask:
+        reply = await ask(f"retry timeout {date.format(datetime.fromtimestamp(day(90)))}")
+    assert (reply["results"][0]["session_id"], reply["retrieval"].get("missing_terms")) == ("s90", None)
+
+
+async def test_a_thin_result_before_a_date_says_that_this_day_is_left_out(tmp_path):
+    async with opened(tmp_path, *history()) as ask:
+        assert "not even that day" in (await ask("retry kafka", before="2100-01-01"))["retrieval"]["hint"]
+        assert "hint" not in (await ask("retry timeout", before="2100-01-01"))["retrieval"]
