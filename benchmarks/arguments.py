@@ -1,6 +1,7 @@
 """*Answered*, for the query with `also`, when the call has more arguments than those.
 
-Also how often a reply is `strong` without the answer, when the session that has it is left out.
+Also how often a reply is `strong` without the answer, when the session that has it is left out, and what naming
+that session's project or branch does to a query.
 
 python benchmarks/arguments.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
@@ -55,6 +56,18 @@ async def misled_share(recall: Recall, questions: list[Question]) -> float:
     return strengths.count("strong") / len(strengths)
 
 
+async def with_place_named(recall: Recall, questions: list[Question], place: str) -> str:
+    """Return *answered* for the query alone, and with the `project` or `branch` of its session as a further word."""
+    answered = []
+    for each in questions:
+        opened = await recall.call({"session_id": next(iter(each.evidence))})
+        if name := opened.to_dict()["windows"][0]["session_meta"].get(place):
+            name = name.partition("/.worktrees")[0].rpartition("/")[2] if place == "project" else name
+            queries = (each.text, f"{each.text} {name}")
+            answered.append([is_answered(each, (await recall.search(text)).to_dict()) for text in queries])
+    return " -> ".join(f"{sum(column) / len(column):.3f}" for column in zip(*answered, strict=True))
+
+
 async def measure(options: argparse.Namespace, work: Path) -> None:
     for haystack in labelled.chosen(options):
         async with Recall(await build(haystack, work, semantic=options.semantic)) as recall:
@@ -65,6 +78,10 @@ async def measure(options: argparse.Namespace, work: Path) -> None:
                         is_answered(each, await reply_to(recall, each, added(each))) for each in asked
                     ]
                     print(f"{name:28}{label:28}{sum(answered) / len(asked):.3f}")
+                for place in ("project", "branch") if asked else ():
+                    print(
+                        f"{name:28}{f'no also, {place} named':28}{await with_place_named(recall, asked, place)}"
+                    )
                 if keyed := [each for each in questions if each.keys]:
                     print(
                         f"{name:28}{'strong without its session':28}{await misled_share(recall, keyed):.3f}"
