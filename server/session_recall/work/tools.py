@@ -48,6 +48,7 @@ _new_text = regex(
 )
 _old_text = regex(r"^(?:\w+: )?(?:old_?(?:string|str|text)?|targetcontent): ", re.MULTILINE | re.IGNORECASE)
 _added_line = regex(r"^\+(?!\+)(.*)", re.MULTILINE)
+_removed_line = regex(r"^-(?!-)(.*)", re.MULTILINE)
 
 _todo_field = regex(r"^(?:\w+: )?(content|step|description|title|status): (.*)", re.MULTILINE)
 _unchecked = regex(r"^\W*(?:(?:todos|checklist): \W*)?\[[ -]\] (.+)", re.MULTILINE)
@@ -106,6 +107,13 @@ def written(call: str) -> str:
     return (
         "\n".join(line for line in call[found.end() :].splitlines() if line not in before) or "(no new lines)"
     )
+
+
+def sides(call: str) -> tuple[str, str]:
+    """Return the text that an edit replaces, and the text that it puts there."""
+    if found := _new_text.search(call):
+        return _old_text.sub("", call[: found.start()]), call[found.end() :]
+    return "\n".join(_removed_line.findall(call)), "\n".join(_added_line.findall(call))
 
 
 def plan_change(call: str, result: str) -> tuple[str, str] | None:

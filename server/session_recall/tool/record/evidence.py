@@ -1,9 +1,9 @@
-"""Brings the work record to a fast search: who made a commit, and how an error was resolved."""
+"""Brings the work record to a fast search: who made a commit or wrote some code, and how an error was resolved."""
 
 import numpy as np
 from msgspec.structs import replace
 
-from session_recall.model.events import EventFilters, StoredEvent
+from session_recall.model.events import END, EventFilters, StoredEvent
 from session_recall.model.passage import Passage
 from session_recall.model.replies import Event
 from session_recall.model.transcript import EVERY_ROLE
@@ -19,6 +19,7 @@ from session_recall.text.wording import hint
 from session_recall.tool import retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.record import causes
+from session_recall.tool.record.origin import asked_about, origin
 from session_recall.tool.record.shown import shown
 from session_recall.tool.retrieve import Found
 from session_recall.work import git
@@ -47,14 +48,17 @@ async def made(call: Call) -> list[StoredEvent]:
 
 
 async def conversations(call: Call, count: int, most_passages: int) -> tuple[Found, Event | None]:
-    """Return a page of hits, and the event that the first is about. A commit's maker leads its mentions."""
+    """Return a page of hits, and the event that the first is about. Whatever made a thing leads its mentions."""
     asked, event = call.request, None
-    if set(asked.role_filter or EVERY_ROLE) != set(EVERY_ROLE) or asked.file or not _named(call):
+    has_every_role = set(asked.role_filter or EVERY_ROLE) == set(EVERY_ROLE)
+    is_named = has_every_role and not asked.file and bool(_named(call))
+    edit = await origin(call) if has_every_role and not is_named and asked.sort != "newest" else None
+    if not (is_named or edit):
         found = await retrieve.conversations(call, count, asked.offset, most_passages)
     else:
         end = asked.offset + count
         found = await retrieve.conversations(call, count, 0, most_passages, end=end)
-        event = await _put_maker_first(call, found)
+        event = await (_put_origin_first(call, found, edit) if edit else _put_maker_first(call, found))
         found.has_more |= len(found.hits) > end
         if found.hits and len(found.hits) <= asked.offset:
             found.retrieval.hint = hint("past_end")
@@ -116,6 +120,18 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
     return (await shown(call, events[:1], _TEXT_CHARS))[0]
 
 
+async def _put_origin_first(call: Call, found: Found, event: StoredEvent) -> Event | None:
+    """Return the event, if the conversation in which it happened now leads."""
+    found.sessions |= await call.archive.sessions([event.session])
+    if event.position >= found.search.hidden.get(event.session, END):
+        return None
+    if (maker := await _hit(call, found, event)) is None:
+        return None
+    found.hits = _with_maker(found, maker, np.zeros_like(maker.held))
+    _judge_maker(found, [event])
+    return (await shown(call, [event], _TEXT_CHARS, found.highlighter))[0]
+
+
 def _is_ruled_out(plan: Plan, maker: Hit, further: Flags) -> bool:
     """A lone quoted hash rules nothing out, since it may be longer than the one that the maker printed."""
     allowed = plan.scope.conversations
@@ -131,8 +147,12 @@ def _with_maker(found: Found, maker: Hit, further: Flags) -> list[Hit]:
     if further.any() and _has_answer(found):
         return [found.hits[0], *others] if own is found.hits[0] else [others[0], maker, *others[1:]]
     if own:
-        quoted = {passage.message.id for passage in maker.passages}
-        maker.passages += [each for each in own.passages if each.message.id not in quoted]
+        quoted = {passage.message.id: passage for passage in maker.passages}
+        maker.passages += [
+            each
+            for each in own.passages
+            if not (same := quoted.get(each.message.id)) or each.start >= same.end or each.end <= same.start
+        ]
     if plan.query.is_short and not plan.query.is_strict:
         maker.held = maker.held & (~further | (own.held if own else False))
     return [maker, *others]
@@ -210,7 +230,7 @@ async def _with_subject_seen(call: Call, found: Found) -> list[StoredEvent]:
 
 
 async def _hit(call: Call, found: Found, event: StoredEvent) -> Hit | None:
-    """Return a hit that quotes the event and its request, and is anchored on the turn before it."""
+    """Return a hit that quotes the event, its request and what was said of it. The turn before is its anchor."""
     archive = call.archive
     episodes = await archive.episodes([event.session])
     episode = next(
@@ -218,14 +238,19 @@ async def _hit(call: Call, found: Found, event: StoredEvent) -> Hit | None:
     )
     (chain,) = await causes.requests(call, [event], found.sessions)
     ids = [event.message, *(prompt.message for prompt in chain if prompt.session == event.session)]
-    messages = await archive.messages(ids)
     turns = [turn for _, turn in await archive.neighbours([event.message])]
+    # Why it was done is said just before it, and in the closing answer.
+    ids += [turn.id for turn in turns if turn.position < event.position and turn.id not in ids]
+    ids += [each.message for each in await causes.outcomes(archive, chain[-1:]) if each]
+    messages = await archive.messages(ids)
     if episode is None or not turns:
         return None
     anchor = min(turns, key=lambda turn: turn.position)
     passages = []
-    for rank, message in enumerate(messages[each] for each in ids):
-        start = message.text.rfind("\n", 0, max(0, message.text.find(event.key or ""))) + 1
+    code = asked_about(call.request.query)
+    sought = code.line if code and event.kind == "edit" else event.key
+    for rank, message in enumerate(messages[each] for each in dict.fromkeys(ids)):
+        start = message.text.rfind("\n", 0, max(0, message.text.find(sought or ""))) + 1
         end = len(message.text)
         if end - start > _QUOTED_CHARS:
             end = max(message.text.rfind("\n", start, start + _QUOTED_CHARS), 0) or start + _QUOTED_CHARS

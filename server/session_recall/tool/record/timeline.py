@@ -20,6 +20,7 @@ from session_recall.tool.advice import nothing_passes
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
 from session_recall.tool.record import evidence
+from session_recall.tool.record.origin import asked_about
 from session_recall.tool.record.shown import shown
 
 _DEFAULT_LIMIT, _MOST_EVENTS = 20, 200
@@ -81,7 +82,9 @@ async def events_asked_for(call: Call) -> EventFilters:
     if made:
         return replace(wanted, kinds=("commit", "pull_request"), messages={event.message for event in made})
     scope = Scope(replace(filters, file=None), frozenset(EVERY_ROLE))
-    matching = [await messages_matching(call.index, text, scope) for text in (asked.query, *asked.also)]
+    code = asked_about(asked.query)
+    texts = (code.text if code else asked.query, *asked.also)
+    matching = [await messages_matching(call.index, text, scope) for text in texts]
     messages = set[int]().union(*matching) - (set() if anchors else await _live_prompts(call))
     return replace(
         wanted, messages=messages if wanted.messages is None else messages.intersection(wanted.messages)

@@ -1,0 +1,80 @@
+"""Finds the edit that wrote or removed the code that a query is about."""
+
+import re
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from session_recall.model.events import EventFilters, StoredEvent
+from session_recall.search.paste import only_asks
+from session_recall.stores.base import Lookup, Scope
+from session_recall.text.patterns import regex
+from session_recall.text.phrases import has_symbols
+from session_recall.text.tokens import words
+from session_recall.tool.call import Call
+from session_recall.work import tools
+
+# Text that more tool rows hold is an idiom, with no one origin.
+_MOST_HOLDERS = 300
+_WORDS_LOOKED_UP = 12
+_ADDING = frozenset(["add", "added", "write", "wrote", "written", "introduce", "introduced"])
+_REMOVING = frozenset(["remove", "removed", "delete", "deleted", "drop", "dropped"])
+_KINDS_OF_CODE = frozenset(["code", "line", "lines", "function", "method", "class", "constant", "comment"])
+_DEFINING = r"\b(?:func(?: \(.*?\))?|function|def|fn|class|type|interface|struct|enum|const|let|var) "
+
+_marked_or_name = regex(r"```\w*\n(.+)```|`(.+)`|\b(\w+(?:[a-z][A-Z]|_)\w+)", re.DOTALL)
+
+
+class Code(Struct, frozen=True):
+    text: str
+    is_removed: bool = False
+    """The question is why it went."""
+
+    @property
+    def line(self) -> str:
+        """Its longest line, which stands for the rest."""
+        return max(map(str.strip, self.text.split("\n")), key=len)
+
+    def is_in(self, source: str) -> bool:
+        """Return whether the source defines this name or has this whole line, and does not merely use or print it."""
+        sign = (
+            rf"{_DEFINING}{self.line}\b"
+            if self.line.isidentifier()
+            else rf"^[ \t]*{re.escape(self.line)}\s*$"
+        )
+        return re.search(sign, source, re.MULTILINE) is not None
+
+
+def asked_about(query: str) -> Code | None:
+    """Return the code of a query that is nothing else, or that only asks why it was added or removed."""
+    if found := _marked_or_name.search(query):
+        rest = set(words(f"{query[: found.start()]} {query[found.end() :]}")) - _KINDS_OF_CODE
+        verbs = rest & (_ADDING | _REMOVING)
+        if (verbs or not (rest or found[3])) and all(map(only_asks, rest - verbs)):
+            return Code(found[found.lastindex or 0].strip(), not verbs.isdisjoint(_REMOVING))
+    return Code(query) if has_symbols(query) else None
+
+
+async def origin(call: Call) -> StoredEvent | None:
+    """Return the edit that first wrote the code of the query or, if that is asked, last removed it."""
+    code = asked_about(call.request.query)
+    if not (code and (phrase := tuple(words(code.line))[:_WORDS_LOOKED_UP])):
+        return None
+    scope = Scope(replace(call.filters, file=None), frozenset(["tool"]))
+    holders = await call.index.messages(Lookup((phrase,), is_required=True), scope)
+    if not 0 < len(holders) <= _MOST_HOLDERS:
+        return None
+    edits = await call.archive.events(EventFilters(("edit",), call.filters, messages=holders), _MOST_HOLDERS)
+    rows = await call.archive.messages(holders) if edits else {}
+    sides = [(edit, *tools.sides(rows[edit.message].text)) for edit in edits]
+    if code.is_removed:
+        return next((edit for edit, old, new in sides[::-1] if code.is_in(old) and not code.is_in(new)), None)
+    first = next((edit for edit, old, new in sides if code.is_in(new) and not code.is_in(old)), None)
+    if first is None:
+        return None
+    # What a tool had shown before was only moved or copied. A plan may well name it beforehand.
+    earlier = (row for row in rows.values() if row.kind == "result" and row.at < first.at)
+    mention = re.compile(rf"(?<!\w){re.escape(code.line)}(?!\w)")
+    return (
+        None if any(mention.search(row.text) and not tools.asks_user(row.tool) for row in earlier) else first
+    )
