@@ -28,7 +28,7 @@ from session_recall.search.query import (
 from session_recall.search.strict import satisfying
 from session_recall.search.terms import Term
 from session_recall.stores.arrays import Flags, Floats
-from session_recall.stores.base import Counts, Index, Lookup, Phrase, Preference, Scope
+from session_recall.stores.base import Counts, Index, Lookup, Preference, Scope
 from session_recall.text.english import EVERYDAY_STEMS, STOP_WORDS, stem
 from session_recall.text.highlighter import Form, Highlighter
 from session_recall.text.languages import function_words, possible_languages
@@ -166,12 +166,11 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
         emphasis.append({})
         is_strict = wordings[number].is_strict
         kept = found if is_strict else _most_telling(await _without_straddles(index, found, scope))
-        pieces = Counter(each.term.part_of for each in kept if each.term.need == "part")
-        for each in kept:
+        for each, weight in zip(kept, _emphases(kept), strict=True):
             # "plant" beside "plants" is one term.
             key = frozenset(each.lookup.forms), each.lookup.prefixes, each.term.near, each.lookup.locate
             terms.setdefault(key, each)
-            emphasis[-1][key] = max(emphasis[-1].get(key, 0), _emphasis(each, pieces))
+            emphasis[-1][key] = max(emphasis[-1].get(key, 0), weight)
             if each.term.need == "required" and number == 0:
                 required.add(key)
             if each.term.need != "framing":
@@ -269,11 +268,18 @@ def _most_telling(terms: list[IndexedTerm]) -> list[IndexedTerm]:
     return [each for each in terms if each in kept]
 
 
-def _emphasis(each: IndexedTerm, pieces: Counter[Phrase]) -> float:
-    """`pieces` tells how many each compound has."""
+def _emphases(terms: list[IndexedTerm]) -> list[float]:
+    """Beside other telling terms, the pieces of a compound count as two, or those of a path would outweigh them."""
+    emphases = list(map(_emphasis, terms))
+    if emphases.count(1.0) < 2:
+        return emphases
+    pieces = Counter(each.term.part_of for each in terms if each.term.need == "part" and each.term.part_of)
+    return [
+        weight * 2 / max(2, pieces[each.term.part_of]) for each, weight in zip(terms, emphases, strict=True)
+    ]
+
+
+def _emphasis(each: IndexedTerm) -> float:
     term = each.term
-    if term.need == "part" and term.part_of:
-        # Or the many pieces of a path would outweigh the question.
-        return weights.MINOR_TERM * min(1, 2 / pieces[term.part_of])
     is_everyday = len(term.words) == 1 and stem(term.words[0]) in EVERYDAY_STEMS
     return weights.MINOR_TERM if term.need != "required" or each.corrected or is_everyday else 1.0

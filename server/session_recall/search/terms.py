@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from session_recall.text import addresses
 from session_recall.text.english import RECALL_WORDS, STOP_WORDS
 from session_recall.text.patterns import regex
 from session_recall.text.tokens import UNSPACED, identifier_parts, is_unspaced, words
@@ -146,6 +147,8 @@ def _spaced(chunk: str, in_sentence: bool, stop_words: Container[str]) -> list[T
     if _code_joint.search(chunk) or chunk.count("-") > in_sentence:
         if all(len(word) == 1 and word.isalpha() for word in telling):
             return [compound] if is_acronym else []  # "e.g.", "and/or"
+        if len(core := tuple(words(addresses.core(chunk)))) > 1 and core != compound.words:
+            compound = Term(compound.label, core, "exact")
         return [compound, *(Term(word, (word,), need="part", part_of=compound.words) for word in telling)]
     parts = [Term(word[:_LABEL_CHARS], (word,), part_of=compound.words) for word in telling]
     if parts and "-" in chunk:

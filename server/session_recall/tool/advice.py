@@ -9,6 +9,7 @@ from session_recall.search.search import Search
 from session_recall.search.strength import Verdict, is_in_period
 from session_recall.stores.base import Preference, Scope
 from session_recall.text.paths import project_name
+from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool.call import Call
@@ -18,12 +19,17 @@ _VALUES_LISTED = 8
 _VALUE_CHARS, _FOLDER_CHARS = 60, 200
 _BRANCHES_COMPARED = 500
 
+_session_id = regex(r"(?<![\w/-])[0-9a-f]{8}(?:-[0-9a-f-]{27})?(?![\w/-])")
+
 
 async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, best: Hit | None) -> str | None:
     if call.indexed is not None and verdict.strength == "none":
         return hint("still_indexing")
     if not sessions:
         return await nothing_passes(call)
+    if (named := _session_id.search(call.request.query)) and not call.request.all_anchors:
+        for session in await call.archive.with_prefix(named[0], call.limits, 1):
+            return hint("is_session_id", session=session.id)
     in_tools = await _in_tool_text(search, verdict.missing, best)
     notes = [hint("may_be_missing")] if call.hindrance and verdict.strength == "none" else []
     if verdict.strength != "strong" and not (in_tools and len(in_tools) == len(verdict.missing)):
