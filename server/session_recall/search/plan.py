@@ -39,6 +39,7 @@ from session_recall.text.tokens import words
 _MOST_TERMS_A_WORDING = 32
 _MOST_DOUBTFUL_OPERATORS = 4
 _FEW_TERMS = 4
+_SHORT_COMPOUND_WORDS = 4
 # The index finds a phrase only within one passage.
 _LONGEST_PHRASE_CHARS = 2 * PASSAGE_CHARS
 _SENTENCE_WORDS = range(6, 60)
@@ -269,11 +270,12 @@ def _most_telling(terms: list[IndexedTerm]) -> list[IndexedTerm]:
 
 
 def _emphases(terms: list[IndexedTerm]) -> list[float]:
-    """Beside other telling terms, the pieces of a compound count as two, or those of a path would outweigh them."""
+    """Beside other telling terms, the pieces of a long path or id count as two, or they would outweigh those."""
     emphases = list(map(_emphasis, terms))
     if emphases.count(1.0) < 2:
         return emphases
-    pieces = Counter(each.term.part_of for each in terms if each.term.need == "part" and each.term.part_of)
+    compounds = [each.term.part_of for each in terms if each.term.need == "part"]
+    pieces = Counter(each for each in compounds if len(each) > _SHORT_COMPOUND_WORDS)
     return [
         weight * 2 / max(2, pieces[each.term.part_of]) for each, weight in zip(terms, emphases, strict=True)
     ]
