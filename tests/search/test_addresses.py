@@ -24,24 +24,22 @@ def history():
     ("typed", "expected"),
     [
         (f"{PAGE}#backoff", "linked"),
-        (f"{PAGE}/?utm_source=news&ref=mail", "linked"),
+        (f"{PAGE}/?utm_source=news&gclid=7", "linked"),
         (PAGE.replace("https://", "http://www."), "linked"),
         (f"[the guide]({PAGE})", "linked"),
-        ("/home/ci/build/src/net/client.go", "edited"),
-        ("C:\\work\\shop\\src\\net\\client.go", "edited"),
-        ("file:///home/ci/shop/src/net/client.go", "edited"),
+        (f"file://{FILE}", "edited"),
         ("src/net/client.go#L10-L20", "edited"),
     ],
 )
-async def test_an_address_is_found_as_another_browser_or_machine_has_it(tmp_path, question, typed, expected):
+async def test_an_address_is_found_as_a_browser_or_an_editor_has_it(tmp_path, question, typed, expected):
     async with opened(tmp_path, *history()) as ask:
         top = await ask.top(question.format(typed))
     assert top["session_id"] == expected
-    assert not any("/" in term or "\\" in term for term in top.get("missing_terms", ()))
+    assert not any("/" in term for term in top.get("missing_terms", ()))
 
 
 @pytest.mark.parametrize(
-    "typed", [f"{PAGE}?version=2", f"{PAGE}#comment-123456", "/home/ci/src/db/client.go"]
+    "typed", [f"{PAGE}?version=2", f"{PAGE}#comment-123456", "/srv/blog/src/net/client.go"]
 )
 async def test_another_page_comment_or_file_is_not_strong(tmp_path, typed):
     async with opened(tmp_path, *history()) as ask:
@@ -52,3 +50,9 @@ async def test_another_page_comment_or_file_is_not_strong(tmp_path, typed):
 async def test_a_sessions_id_in_a_query_is_pointed_to_its_argument(tmp_path, typed):
     async with opened(tmp_path, *history()) as ask:
         assert f"session_id={SESSION}" in (await ask(typed))["retrieval"]["hint"]
+
+
+async def test_a_link_with_tracking_in_its_middle_finds_itself(tmp_path):
+    link = "https://example.com/p?utm_source=news&id=77"
+    async with opened(tmp_path, talk("s", f"See {link}", "Seen.")) as ask:
+        assert (await ask(link, mode="timeline"))["total"] == 1

@@ -3,6 +3,7 @@ from datetime import datetime
 import pytest
 
 from histories import day, filler, opened, talk
+from session_recall.text.dates import named_period
 
 FOLDERS = [
     {"project": "/home/dev/billing-api"},
@@ -111,7 +112,7 @@ async def test_the_pieces_of_a_long_path_do_not_outweigh_the_question(tmp_path):
         ] == "meant"
 
 
-@pytest.mark.parametrize("date", ["{:%Y-%m}", "on {:%A, %B %d, %Y}"])
+@pytest.mark.parametrize("date", ["in {:%Y-%m}", "on {:%A, %B %d, %Y}"])
 async def test_a_date_prefers_its_conversations_and_is_not_missed(tmp_path, date):
     talks = [
         talk(f"s{n}", "Which retry timeout?", f"Set it to {n} seconds.", at=day(n)) for n in (0, 90, 180)
@@ -123,5 +124,18 @@ async def test_a_date_prefers_its_conversations_and_is_not_missed(tmp_path, date
 
 async def test_a_thin_result_before_a_date_says_that_this_day_is_left_out(tmp_path):
     async with opened(tmp_path, *history()) as ask:
-        assert "not even that day" in (await ask("retry kafka", before="2100-01-01"))["retrieval"]["hint"]
+        assert "a day means its start" in (await ask("retry kafka", before="2100-01-01"))["retrieval"]["hint"]
         assert "hint" not in (await ask("retry timeout", before="2100-01-01"))["retrieval"]
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        ("pin the API to 2024-10", None),
+        ("cron Sunday March 2025", "march 2025"),
+        ("on Monday, March 3", "monday, march 3"),
+    ],
+)
+def test_a_version_is_no_month_and_only_a_day_has_a_weekday(text, phrase):
+    period = named_period(text)
+    assert (period and period.phrase) == phrase

@@ -4,6 +4,7 @@ import pytest
 
 from histories import call, day, opened, output, said, talk
 from session_recall import Caller
+from session_recall.work.tools import sides
 
 LINE = "limit := min(maxRetries*2, ceiling)"
 OLD, NEW = "func send() {\n}", f"func retryBudget() int {{\n\t{LINE}\n}}\nfunc send() {{\n}}"
@@ -71,3 +72,50 @@ async def test_the_writer_is_not_shown_to_itself_or_past_a_filter(tmp_path):
     async with opened(tmp_path, *history()) as ask:
         assert "wrote" not in await ask.ids(LINE, caller=Caller(session_id="wrote"))
         assert "wrote" not in await ask.ids(LINE, project="elsewhere")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "why did we not add retryBudget?",
+        "why did we add retryBudget last week?",
+        "what error did we hit after we added retryBudget?",
+        f"q := zebra()\n{LINE}\nlaunchRocket()",
+    ],
+)
+async def test_more_than_the_edit_has_does_not_lead_to_it(tmp_path, query):
+    async with opened(tmp_path, *history()) as ask:
+        assert "event" not in await ask.top(query)
+
+
+async def test_a_document_that_quotes_a_command_did_not_write_it(tmp_path):
+    command = "kubectl rollout restart deploy/api --namespace=prod"
+    noting = call(f"file_path: /w/NOTES.md\ncontent: {command}", "Write", ("/w/NOTES.md",))
+    ran = talk("ran", "Restart it.", f"I ran {command}")
+    async with opened(
+        tmp_path, ran, talk("noted", "Note it.", noting, output("ok", "Write"), at=day(2))
+    ) as ask:
+        assert (await ask.ids(command))[0] == "ran"
+
+
+async def test_a_timeline_keeps_a_verb_that_is_no_question(tmp_path):
+    runs = [call(f"command: psql -c '{verb} FROM user_sessions'", "Bash") for verb in ("DELETE", "SELECT id")]
+    async with opened(
+        tmp_path, talk("s", "Go", runs[0], output("ok", "Bash"), runs[1], output("ok", "Bash"))
+    ) as ask:
+        assert (await ask("DELETE FROM user_sessions", mode="timeline"))["total"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("old_string: a\nnew_string: b", (["a"], ["b"])),
+        ("new_string: b\nold_string: a", (["a"], ["b"])),
+        ("old_string: a", (["a"], [])),
+        ("content: b", ([], ["b"])),
+        ("edits: old_string: a\nnew_string: b\nold_string: c\nnew_string: d", (["a", "c"], ["b", "d"])),
+        ("*** Update File: x.go\n@@\n-a\n+b\n c", (["a"], ["b"])),
+    ],
+)
+def test_the_sides_of_an_edit_are_told_apart(arguments, expected):
+    assert tuple(map(str.split, sides(f"file_path: x.go\n{arguments}"))) == expected

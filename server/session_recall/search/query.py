@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from session_recall.ingest.clean import clean
 from session_recall.search.terms import Term, bare, loose, whole
-from session_recall.text.dates import WEEKDAYS, Period, named_period
+from session_recall.text.dates import Period, named_period
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.patterns import regex
 from session_recall.text.phrases import has_json_key, without_locations
@@ -226,8 +226,8 @@ def _plain(text: str, marked: list[str], filler: frozenset[str]) -> Query:
     else:
         terms = [replace(term, need="framing") if filler.issuperset(term.words) else term for term in terms]
     if period:
-        # A weekday belongs to the date, as in "Tuesday, Feb 10". The numbers of a date alone match any timestamp.
-        dating = {*words(period.phrase), *WEEKDAYS}
+        dating = set(words(period.phrase))
+        # Apart from each other, the numbers of a date match any timestamp.
         terms = [term for term in terms if not (term.part_of and dating.issuperset(term.part_of))]
         terms = [replace(term, need="framing") if dating.issuperset(term.words) else term for term in terms]
     if not required and all(term.need == "framing" for term in terms):

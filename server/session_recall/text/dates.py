@@ -18,7 +18,7 @@ DAY = 86_400
 QUARTER_HOUR = 900
 _UNIT_SECONDS = {"hour": 3_600, "day": DAY, "week": 7 * DAY, "month": 30.4 * DAY, "year": 365.25 * DAY}
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, **{name: n for n, name in enumerate(_NUMBERS, 1)}}
 # A month named without its year may be any recent one.
@@ -110,8 +110,8 @@ def _this_or_last(found: re.Match[str], now: datetime) -> list[Span]:
     back, unit = found[1] != "this", found[2]
     if found[1] == "past" and unit in _UNIT_SECONDS:
         return [(now.timestamp() - _UNIT_SECONDS[unit], now.timestamp())]
-    if unit in WEEKDAYS:
-        return _days(_midnight(now, (now.weekday() - WEEKDAYS.index(unit) - back) % 7 + back))
+    if unit in _WEEKDAYS:
+        return _days(_midnight(now, (now.weekday() - _WEEKDAYS.index(unit) - back) % 7 + back))
     if unit == "week":
         return _days(_midnight(now, now.weekday() + 7 * back), 7)
     if unit == "month":
@@ -143,7 +143,8 @@ _MONTH_NAME = "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)])
 _ORDINAL = r"\d{1,2})(?:st|nd|rd|th)?\b"
 _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
     (r"\d{4}-\d\d-\d\d", lambda found, _: _days(datetime.fromisoformat(found[0]))),
-    (r"(?<![\w./-])(20\d\d)-(\d\d)(?![\w/-])", lambda found, _: _month(int(found[1]), int(found[2]))),
+    # By itself, it may as well be a version.
+    (r"(?:in|during) (20\d\d)-(\d\d)(?![\w/-])", lambda found, _: _month(int(found[1]), int(found[2]))),
     (
         rf"(?:(?P<lead>last|this|in|during|early|late|mid|of)[ -])?(?:(?<!\d[.:])(?P<day>{_ORDINAL} (?:of )?)?"
         rf"(?P<month>{_MONTH_NAME})(?: (?P<day_after>{_ORDINAL}(?!:\d)(?:[-–](?P<last_day>{_ORDINAL})?)?"
@@ -151,8 +152,8 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str], datetime], list[Span]]]] = [
         _calendar,
     ),
     (rf"(\d{{1,3}}|{'|'.join(_COUNTS)}) ({'|'.join(_UNIT_SECONDS)})s? ago", _ago),
-    (rf"(this|last|past) (week|month|year|{'|'.join(WEEKDAYS)})", _this_or_last),
-    (rf"(on) ({'|'.join(WEEKDAYS)})", _this_or_last),
+    (rf"(this|last|past) (week|month|year|{'|'.join(_WEEKDAYS)})", _this_or_last),
+    (rf"(on) ({'|'.join(_WEEKDAYS)})", _this_or_last),
     (r"day before yesterday", lambda _, now: _days(_midnight(now, 2))),
     (r"yesterday|last night", lambda _, now: _days(_midnight(now, 1))),
     (r"today|this morning", lambda _, now: _days(_midnight(now))),
@@ -162,6 +163,7 @@ _PATTERNS = [(regex(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PH
 # "The week before 3 May" is near that day, while "before 3 May" is any earlier time.
 _opens_range = regex(r"(?P<unit>(?:day|night|week|weekend|month)s? )?\b(?P<edge>before|until|since|after) $")
 _ends_range_of_parts = regex(r"\b(?:early|mid)(?:[ -](?:to|or|and)[ -]|[-–/])$")
+_ends_in_weekday = regex(rf"\b(?:{'|'.join(_WEEKDAYS)}),? $")
 _opens_week = regex(r"\bweek of (?=.{0,3}$)")
 _joins_range = regex(r" (?:and|to|until|through|[-–]) ")
 
@@ -178,7 +180,9 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
         phrase = week[0] + period.phrase.removeprefix("of ")
         return Period(phrase, [(start, max(end, start + 7 * DAY)) for start, end in spans])
     if not (found := _opens_range.search(head[-20:])) or found["unit"]:
-        return Period(period.phrase, spans)
+        is_one_day = spans[0][1] - spans[0][0] < 2 * DAY
+        weekday = _ends_in_weekday.search(head[-20:]) if is_one_day else None
+        return Period((weekday[0] if weekday else "") + period.phrase, spans)
     (start, end), phrase = spans[0], found[0] + period.phrase
     if found["edge"] in ("since", "after"):
         return Period(phrase, [(start, max(end, now.timestamp()))])

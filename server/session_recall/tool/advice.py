@@ -19,7 +19,8 @@ _VALUES_LISTED = 8
 _VALUE_CHARS, _FOLDER_CHARS = 60, 200
 _BRANCHES_COMPARED = 500
 
-_session_id = regex(r"(?<![\w/-])[0-9a-f]{8}(?:-[0-9a-f-]{27})?(?![\w/-])")
+# Eight digits alone are rather a date.
+_session_id = regex(r"(?<![\w/-])(?!\d{8}(?!-))[0-9a-f]{8}(?:-[0-9a-f-]{27})?(?![\w/-])")
 
 
 async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, best: Hit | None) -> str | None:
@@ -27,11 +28,11 @@ async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, be
         return hint("still_indexing")
     if not sessions:
         return await nothing_passes(call)
-    if (named := _session_id.search(call.request.query)) and not call.request.all_anchors:
-        for session in await call.archive.with_prefix(named[0], call.limits, 1):
-            return hint("is_session_id", session=session.id)
     in_tools = await _in_tool_text(search, verdict.missing, best)
     notes = [hint("may_be_missing")] if call.hindrance and verdict.strength == "none" else []
+    if (named := _session_id.search(call.request.query)) and not call.request.all_anchors:
+        with_id = await call.archive.with_prefix(named[0], call.limits, 1)
+        notes += [hint("is_session_id", session=each.id) for each in with_id]
     if verdict.strength != "strong" and not (in_tools and len(in_tools) == len(verdict.missing)):
         notes.append(_why_thin(call, search, verdict, best))
     if verdict.strength != "strong" and best and call.request.before is not None:

@@ -111,9 +111,14 @@ def written(call: str) -> str:
 
 def sides(call: str) -> tuple[str, str]:
     """Return the text that an edit replaces, and the text that it puts there."""
-    if found := _new_text.search(call):
-        return _old_text.sub("", call[: found.start()]), call[found.end() :]
-    return "\n".join(_removed_line.findall(call)), "\n".join(_added_line.findall(call))
+    # Either may come first, or several times. An empty one is not stored.
+    fields = sorted([*_old_text.finditer(call), *_new_text.finditer(call)], key=re.Match.start)
+    if not fields:
+        return "\n".join(_removed_line.findall(call)), "\n".join(_added_line.findall(call))
+    old, new = list[str](), list[str]()
+    for field, end in zip(fields, [*(each.start() for each in fields[1:]), None], strict=True):
+        (old if _old_text.match(field[0]) else new).append(call[field.end() : end])
+    return "\n".join(old), "\n".join(new)
 
 
 def plan_change(call: str, result: str) -> tuple[str, str] | None:

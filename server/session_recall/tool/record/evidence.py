@@ -19,7 +19,7 @@ from session_recall.text.wording import hint
 from session_recall.tool import retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.record import causes
-from session_recall.tool.record.origin import asked_about, origin
+from session_recall.tool.record.origin import code_of, origin
 from session_recall.tool.record.shown import shown
 from session_recall.tool.retrieve import Found
 from session_recall.work import git
@@ -121,7 +121,7 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
 
 
 async def _put_origin_first(call: Call, found: Found, event: StoredEvent) -> Event | None:
-    """Return the event, if the conversation in which it happened now leads."""
+    """Return the edit, if its conversation now leads. That is `strong`, since the edit has the very code."""
     found.sessions |= await call.archive.sessions([event.session])
     if event.position >= found.search.hidden.get(event.session, END):
         return None
@@ -247,8 +247,8 @@ async def _hit(call: Call, found: Found, event: StoredEvent) -> Hit | None:
         return None
     anchor = min(turns, key=lambda turn: turn.position)
     passages = []
-    code = asked_about(call.request.query)
-    sought = code.line if code and event.kind == "edit" else event.key
+    code = code_of(call.request.query) if event.kind == "edit" else None
+    sought = code.line if code else event.key
     for rank, message in enumerate(messages[each] for each in dict.fromkeys(ids)):
         start = message.text.rfind("\n", 0, max(0, message.text.find(sought or ""))) + 1
         end = len(message.text)

@@ -6,7 +6,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_recall.model.events import EventFilters, StoredEvent
-from session_recall.search.paste import only_asks
 from session_recall.stores.base import Lookup, Scope
 from session_recall.text.patterns import regex
 from session_recall.text.phrases import has_symbols
@@ -17,12 +16,21 @@ from session_recall.work import tools
 # Text that more tool rows hold is an idiom, with no one origin.
 _MOST_HOLDERS = 300
 _WORDS_LOOKED_UP = 12
+# These only quote code, commands and errors.
+_DOCUMENTS = (".md", ".mdx", ".rst", ".txt")
+# Other code may share the longest line, so an edit has to have this share of all the lines.
+_SHARE_OF_LINES = 0.75
+_DEFINING = r"\b(?:func(?: \(.*?\))?|function|def|fn|class|type|interface|struct|enum|const|let|var) "
 _ADDING = frozenset(["add", "added", "write", "wrote", "written", "introduce", "introduced"])
 _REMOVING = frozenset(["remove", "removed", "delete", "deleted", "drop", "dropped"])
-_KINDS_OF_CODE = frozenset(["code", "line", "lines", "function", "method", "class", "constant", "comment"])
-_DEFINING = r"\b(?:func(?: \(.*?\))?|function|def|fn|class|type|interface|struct|enum|const|let|var) "
+_QUESTION_WORDS = ("why ", "when ", "who ", "where ", "which ")
+_FILLER = frozenset(
+    """why when who where which did was were is has have been we i you the this that
+    session conversation code line lines function method class constant comment""".split()  # noqa: SIM905
+)
 
-_marked_or_name = regex(r"```\w*\n(.+)```|`(.+)`|\b(\w+(?:[a-z][A-Z]|_)\w+)", re.DOTALL)
+_marked = regex(r"`+(?:\w*\n)?([^`].*?)`+(?=[^`]*$)", re.DOTALL)
+_identifier = regex(r"\b(\w+(?:[a-z][A-Z]|_)\w+)")
 
 
 class Code(Struct, frozen=True):
@@ -44,20 +52,30 @@ class Code(Struct, frozen=True):
         )
         return re.search(sign, source, re.MULTILINE) is not None
 
+    def is_mostly_in(self, text: str) -> bool:
+        lines = [line for line in map(str.strip, self.text.split("\n")) if words(line)]
+        return sum(line in text for line in lines) >= _SHARE_OF_LINES * len(lines)
+
 
 def asked_about(query: str) -> Code | None:
-    """Return the code of a query that is nothing else, or that only asks why it was added or removed."""
-    if found := _marked_or_name.search(query):
-        rest = set(words(f"{query[: found.start()]} {query[found.end() :]}")) - _KINDS_OF_CODE
-        verbs = rest & (_ADDING | _REMOVING)
-        if (verbs or not (rest or found[3])) and all(map(only_asks, rest - verbs)):
-            return Code(found[found.lastindex or 0].strip(), not verbs.isdisjoint(_REMOVING))
-    return Code(query) if has_symbols(query) else None
+    """Return the code of a question that only asks why, when or by whom it was added or removed."""
+    found = query.lower().startswith(_QUESTION_WORDS) and (_marked.search(query) or _identifier.search(query))
+    if not (found and words(found[1])):
+        return None
+    verbs = set(words(query.replace(found[0], " "))) - _FILLER
+    is_one_change = verbs and (verbs <= _ADDING or verbs <= _REMOVING)
+    return Code(found[1].strip(), verbs <= _REMOVING) if is_one_change else None
+
+
+def code_of(query: str) -> Code | None:
+    """Return the code that a query asks about, or else the query if it has symbols, as code does."""
+    text = (marked[1] if (marked := _marked.match(query)) and marked[0] == query else query).strip()
+    return asked_about(query) or (Code(text) if has_symbols(text) else None)
 
 
 async def origin(call: Call) -> StoredEvent | None:
     """Return the edit that first wrote the code of the query or, if that is asked, last removed it."""
-    code = asked_about(call.request.query)
+    code = code_of(call.request.query)
     if not (code and (phrase := tuple(words(code.line))[:_WORDS_LOOKED_UP])):
         return None
     scope = Scope(replace(call.filters, file=None), frozenset(["tool"]))
@@ -66,7 +84,11 @@ async def origin(call: Call) -> StoredEvent | None:
         return None
     edits = await call.archive.events(EventFilters(("edit",), call.filters, messages=holders), _MOST_HOLDERS)
     rows = await call.archive.messages(holders) if edits else {}
-    sides = [(edit, *tools.sides(rows[edit.message].text)) for edit in edits]
+    sides = [
+        (edit, *tools.sides(rows[edit.message].text))
+        for edit in edits
+        if not (edit.key or "").lower().endswith(_DOCUMENTS) and code.is_mostly_in(rows[edit.message].text)
+    ]
     if code.is_removed:
         return next((edit for edit, old, new in sides[::-1] if code.is_in(old) and not code.is_in(new)), None)
     first = next((edit for edit, old, new in sides if code.is_in(new) and not code.is_in(old)), None)
