@@ -31,6 +31,7 @@ EDITORS = ("Edit", "MultiEdit", "Write")
 MOST_ASKED = 300
 COMMIT = re.compile(r"^\[[^\]\n]+ ([0-9a-f]{7,})\] ", re.MULTILINE)
 COMPILER_LINE = re.compile(r"^\S+\.\w+:\d+:\d+: .{25,200}$", re.MULTILINE)
+FUNCTION = re.compile(r"^(?:func|(?:export )?function) (\w+[a-z][A-Z]\w+)\(", re.MULTILINE)
 ANSWER = re.compile(r'"="([^"]+)"')
 
 Holders = dict[str, set[str]]
@@ -42,6 +43,7 @@ class Labels:
     commits: Holders = field(default_factory=lambda: defaultdict(set))
     pull_requests: Holders = field(default_factory=lambda: defaultdict(set))
     editors: Holders = field(default_factory=lambda: defaultdict(set))
+    functions: Holders = field(default_factory=lambda: defaultdict(set))
     branches: Holders = field(default_factory=lambda: defaultdict(set))
     remarks: Holders = field(default_factory=lambda: defaultdict(set))
     errors: Holders = field(default_factory=lambda: defaultdict(set))
@@ -99,6 +101,10 @@ def labels_of_call(labels: Labels, call: Any, result: Any) -> Iterator[tuple[Hol
         yield from ((labels.errors, line) for line in COMPILER_LINE.findall(output)[:1])
     if call["name"] in EDITORS and not failed:
         yield labels.editors, call["input"]["file_path"]
+        old, new = (
+            set(FUNCTION.findall(call["input"].get(side, ""))) for side in ("old_string", "new_string")
+        )
+        yield from ((labels.functions, name) for name in new - old)
     if failed and (remark := output.partition("the user said:\n")[2].strip()):
         yield labels.remarks, remark
     if call["name"] == "AskUserQuestion" and not failed:
@@ -151,6 +157,9 @@ async def accuracy(recall: Recall, labels: Labels) -> None:
         labels.errors,
         lambda line: re.sub(r":\d+:\d+:", ":987:6:", line),
         "text",
+    )
+    await first(
+        "function, by asking why it was added", labels.functions, "why did we add {}?".format, "request"
     )
     await listed(
         "file to its editors",
