@@ -71,6 +71,16 @@ def test_an_error_that_was_met_before_gets_the_answer_that_closed_it(archive):
     assert context("prompt", prompt="OperationalError: the pelican ledger has no such column") is None
 
 
+@pytest.mark.parametrize("remark", ["", "\nHow did we fix it last time?"])
+def test_another_complaint_with_the_same_words_is_not_recalled(home, remark):
+    printed = "pay/ledger.go:41:9: undefined: tusk\npay/key.go:8:2: undefined: horn"
+    Work(home, "s", project=GATEWAY).ask("Build it").run(
+        "make", f"Exit code 1\n{printed}", failed=True
+    ).answer("So.")
+    Archive().sync()
+    assert context("prompt", prompt=f"pay/ledger.go:77:2: undefined: horn{remark}") is None
+
+
 @pytest.mark.parametrize(
     ("printed", "pasted"),
     [

@@ -47,7 +47,8 @@ class Excerpt(NamedTuple):
 async def recollection(call: Call, cue: Cue, told: list[Span]) -> tuple[str, list[Span]] | None:
     """Return the framed text and the spans that it quotes, unless nothing is sure or its best was told."""
     excerpts = (await _resolved(call, cue.error) or await _about_error(call, cue.error)) if cue.error else []
-    if not excerpts and cue.question:
+    # A question under a pasted error is about that error, which the history lacks.
+    if not excerpts and cue.question and not (cue.error and "\n" in cue.question):
         excerpts = await _answers(call, cue.question)
     new = [each for each in excerpts if not any(map(each.span.overlaps, told))]
     if not new or new[0] != excerpts[0] or len(_rendered(new)) > frame.MOST_CHARS:
@@ -118,8 +119,9 @@ async def _about_error(call: Call, error: str) -> list[Excerpt]:
     if not (found := await _sure_hit(call, error)) or found[1].match == "partial":
         return []
     search, hit = found
-    met = hit.passages[0]
-    if not (closing := await _closing_answer(call, hit, met.message)):
+    # Another complaint about the same file has most of the words too.
+    met = next((each for each in hit.passages if _wording(error) in _wording(each.message.text)), None)
+    if not met or not (closing := await _closing_answer(call, hit, met.message)):
         return []
     if closing == met.message:
         excerpts, answer = [], closing.text[met.start :]
