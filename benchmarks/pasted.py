@@ -3,19 +3,14 @@
 python benchmarks/pasted.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
 
-import argparse
-import asyncio
 import random
 import re
 import sqlite3
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 
-import labelled
-from retrieval import build
+from retrieval import on_each_haystack
 from session_recall import Config, Recall
 
 TRIES = 100
@@ -76,15 +71,5 @@ async def count_finds(config: Config) -> None:
             print(f"{config.home.name}, {name}, of {TRIES}: {dict(counts)}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    labelled.add_arguments(parser)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        for haystack in labelled.chosen(options):
-            config = asyncio.run(build(haystack, options.work or Path(scratch), options.semantic))
-            asyncio.run(count_finds(config))
-
-
 if __name__ == "__main__":
-    main()
+    on_each_haystack(count_finds, __doc__)

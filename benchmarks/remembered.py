@@ -3,18 +3,13 @@
 python benchmarks/remembered.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
 
-import argparse
-import asyncio
 import random
 import re
 import sqlite3
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
-import labelled
 from labelled import plain
-from retrieval import build
+from retrieval import on_each_haystack
 from session_recall import Config, Recall
 
 TRIES = 300
@@ -58,15 +53,5 @@ async def count_misses(config: Config) -> None:
                 print(f"{config.home.name}, {dropped} words dropped: {misses} of {TRIES} anchor elsewhere")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    labelled.add_arguments(parser)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        for haystack in labelled.chosen(options):
-            config = asyncio.run(build(haystack, options.work or Path(scratch), options.semantic))
-            asyncio.run(count_misses(config))
-
-
 if __name__ == "__main__":
-    main()
+    on_each_haystack(count_misses, __doc__)

@@ -12,7 +12,7 @@ import sqlite3
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -141,6 +141,17 @@ async def build(haystack: Haystack, work: Path, semantic: bool) -> Config:
         if semantic and not await recall.embed():
             raise SystemExit((await recall.status()).semantic)
     return config
+
+
+def on_each_haystack(measure: Callable[[Config], Coroutine[Any, Any, None]], description: str) -> None:
+    """Index the haystacks that the command line chooses, and measure each."""
+    parser = argparse.ArgumentParser(description=description)
+    labelled.add_arguments(parser)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for haystack in labelled.chosen(options):
+            config = asyncio.run(build(haystack, options.work or Path(scratch), options.semantic))
+            asyncio.run(measure(config))
 
 
 async def ask_release(command: str, haystack: Haystack, home: Path) -> dict[str, list[Answer]]:

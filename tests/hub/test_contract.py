@@ -221,3 +221,13 @@ async def test_a_query_may_name_the_project_or_branch(store, labels):
     await send(store, "ann", chat("s1", *SAID, **labels))
     retrieval = (await ask(store, "ann", query="big-deals pelican lock")).retrieval
     assert (retrieval.strength, retrieval.missing_terms) == ("strong", None)
+
+
+async def test_code_leads_to_its_edit_for_those_who_may_read_it(store):
+    session = chat("s1", *SAID)
+    edit, at = "file_path: cart.py\ncontent: def release_lock():\n    pass", session.messages[-1].at
+    session.messages.append(Message("tool", edit, at, "call", "Write", ("cart.py",)))
+    session.messages.append(Message("tool", "ok", at, "result", "Write"))
+    await send(store, "ann", session)
+    assert (await ask(store, "ann", query="why did we add release_lock?")).results[0].event.kind == "edit"
+    assert not (await ask(store, "bob", query="why did we add release_lock?")).results

@@ -126,6 +126,7 @@ async def test_lines_that_the_history_has_with_their_numbers_are_found_as_they_a
             "test_pay.py:14: AssertionError\nFAILED test_pay.py::test_refund",
             "FAILED test_pay.py::test_refund",
         ),
+        ("pay.go:15: 09:32 INFO started up\n--- FAIL: TestPay (0.01s)", "--- FAIL: TestPay (0.01s)"),
         ("panic: runtime error: nil pointer dereference\nmain.cropAvatar()", None),
         ('if err != nil {\n  t.Logf("ended with error: %v", err)\n}', None),
         ('"src/a.ts:3:4: total is undefined" NOT avatar', None),

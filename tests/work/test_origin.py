@@ -34,7 +34,14 @@ def history():
 
 @pytest.mark.parametrize(
     "query",
-    [LINE, NEW, f"why did we add `{LINE}`?", "who wrote the function retryBudget?", f"```go\n{NEW}\n```"],
+    [
+        LINE,
+        NEW,
+        NEW.replace("\n", "\r\n"),
+        f"why did we add `{LINE}`?",
+        "who wrote the function retryBudget?",
+        f"```go\n{NEW}\n```",
+    ],
 )
 async def test_the_edit_that_wrote_it_comes_first_with_its_reasons(tmp_path, query):
     async with opened(tmp_path, *history()) as ask:

@@ -22,10 +22,10 @@ _OF_A_COMMAND = r"[a-z][\w-]+: (?=.{0,300}(?:not found|No such file|ermission de
 # From where a program starts to say what went wrong, whatever stands before that in its line.
 _complaint = regex(rf"(?<![\w.-])(?:{_LOCATED}|{_TEST_FAILED}|{_LABELLED}|{_OF_A_COMMAND}).*")
 _cause = regex(r"Caused by: |The above exception was the direct cause|During handling of the above exception")
-# What very different failures print alike: a wrapper's last word, and an assertion or fault without particulars.
+# What very different failures print alike: a wrapper's last word, a remark, and a fault without particulars.
 _stock = regex(
     r"^(?i:error): .*exit(?:ed with)? (?:code|status) \d+\.?$|ld returned|subprocess-exited"
-    r"|failed to (?:push some|solve)|: (?:warning|note): |\d: \w*Error$"
+    r"|failed to (?:push some|solve)|: (?:warning|note): | (?:INFO|DEBUG) |\d: \w*Error$"
     r"|^AssertionError: assert|expect\(received\)|^panic: runtime error|^error\[E\d+\]: [a-z ]+$"
 )
 _source_code = regex(r"%[wvsqd]\b|\$\{|[;,{]$")

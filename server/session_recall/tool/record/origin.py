@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_recall.model.events import EventFilters, StoredEvent
+from session_recall.search.query import cleaned
 from session_recall.stores.base import Lookup, Scope
 from session_recall.text.patterns import regex
 from session_recall.text.phrases import has_symbols
@@ -59,6 +60,7 @@ class Code(Struct, frozen=True):
 
 def asked_about(query: str) -> Code | None:
     """Return the code of a question that only asks why, when or by whom it was added or removed."""
+    query = cleaned(query)
     found = query.lower().startswith(_QUESTION_WORDS) and (_marked.search(query) or _identifier.search(query))
     if not (found and words(found[1])):
         return None
@@ -69,6 +71,7 @@ def asked_about(query: str) -> Code | None:
 
 def code_of(query: str) -> Code | None:
     """Return the code that a query asks about, or else the query if it has symbols, as code does."""
+    query = cleaned(query)
     text = (marked[1] if (marked := _marked.match(query)) and marked[0] == query else query).strip()
     return asked_about(query) or (Code(text) if has_symbols(text) else None)
 
