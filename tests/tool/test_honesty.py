@@ -206,13 +206,14 @@ def stray_history():
     ]
 
 
-async def test_stray_matches_are_quoted_briefly_unless_a_size_is_asked_for(tmp_path):
-    query = "kubernetes cluster ingress certificate rotation"
+async def test_stray_matches_of_several_wordings_are_quoted_briefly_unless_a_size_is_asked_for(tmp_path):
+    query, also = "kubernetes cluster ingress certificate rotation", ["renew tls secret"]
     async with opened(tmp_path, *stray_history()) as ask:
-        assert (await ask(query))["retrieval"]["strength"] == "none"
-        assert (await ask.top(query))["passages"]
-        assert len(await ask.text(query)) < 3_500
-        assert len(await ask.text(query, max_chars=6_000)) > 5_000
+        assert (await ask(query, also=also))["retrieval"]["strength"] == "none"
+        assert (await ask.top(query, also=also))["passages"]
+        assert len(await ask.text(query, also=also)) < 3_500
+        assert len(await ask.text(query, also=also, max_chars=6_000)) > 5_000
+        assert len(await ask.text(query)) > 5_000
 
 
 async def test_stray_matches_beside_a_date_lead_to_that_period_and_not_to_giving_up(tmp_path):

@@ -66,7 +66,8 @@ async def fast(call: Call) -> SearchReply:
     if reply.results and not budget.fits(reply, chars - _SHORTEST_PASSAGES):
         reply = budget.pared(reply, _POINTER_CHARS)
     reply = budget.fitted(reply, chars, asked.offset)
-    if found.retrieval.strength == "none" and not asked.max_chars:
+    # With one wording, `none` may only mean that the answer is put in other words.
+    if found.retrieval.strength == "none" and asked.also and not asked.max_chars:
         chars = min(chars, len(reply.to_json()) + _ROOM_FOR_STRAY_WORDS)
     reply = _with_passages(reply, found, chars, leading)
     _note_repeats(reply, found.hits, chars)
