@@ -17,6 +17,7 @@ import labelled
 from labelled import Question, plain
 from retrieval import build
 from session_recall import Caller, Recall
+from session_recall.text.paths import project_name
 
 ADDED: dict[str, Callable[[Question], dict[str, Any]]] = {
     "nothing": lambda _: {},
@@ -62,7 +63,7 @@ async def with_place_named(recall: Recall, questions: list[Question], place: str
     for each in questions:
         opened = await recall.call({"session_id": next(iter(each.evidence))})
         if name := opened.to_dict()["windows"][0]["session_meta"].get(place):
-            name = name.partition("/.worktrees")[0].rpartition("/")[2] if place == "project" else name
+            name = project_name(name) if place == "project" else name
             queries = (each.text, f"{each.text} {name}")
             answered.append([is_answered(each, (await recall.search(text)).to_dict()) for text in queries])
     return " -> ".join(f"{sum(column) / len(column):.3f}" for column in zip(*answered, strict=True))

@@ -25,7 +25,7 @@ def paste_in(query: str) -> str:
     if marked := _one_fence.fullmatch(query) or _one_code_span.fullmatch(query):
         before, inner, after = marked.groups()
         is_most = _telling(inner) >= 2 * _telling(f"{before} {after}")
-        return inner.strip() if is_most and is_distinctive(inner) else query
+        return _if_distinctive(inner, query) if is_most else query
     first, *others = query.split("\n")
     if others and _is_bare_question(first):
         return _if_distinctive("\n".join(others), query)

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -115,11 +115,11 @@ class Plan(Struct):
             )
         ]
         text, decisive = self.paste, partial(Lookup, weight=len(self.terms), is_decisive=True)
-        if self.is_quotable and not self.is_few_words and (phrase := longest_run(text)):
-            lookups.append(decisive((phrase,), locate=partial(_moved, text)))
-        if self.whole and (phrase := longest_run(text)):
-            # The history may have the margins too, as in a diff or a file that was read.
-            lookups.append(decisive((phrase,), locate=partial(_moved, self.whole)))
+        sought = [text] if self.is_quotable and not self.is_few_words else []
+        # The history may have the margins too, as in a diff or a file that was read.
+        sought += [self.whole] if self.whole else []
+        if sought and (phrase := longest_run(text)):
+            lookups += [decisive((phrase,), locate=_finder_of_moved(each)) for each in sought]
         if self._is_worth_a_phrase:
             locate = (lambda message: Haystack(message).typed(text)) if has_symbols(text) else None
             known = [each.counts for each in lookups if each.counts and each.is_required]
@@ -225,17 +225,17 @@ async def _parsed(index: Index, text: str, scope: Scope) -> Query:
     return query
 
 
-def _moved(typed: str, message: str) -> list[Span]:
-    """Return where the message has the typed text, whatever its line numbers."""
+def _finder_of_moved(typed: str) -> Callable[[str], list[Span]]:
+    """Return a function that finds the typed text in a message, whatever its line numbers."""
     unplaced = without_locations(typed)
-    if message.isascii() and not all(map(message.lower().__contains__, _plain_words(unplaced))):
-        return []  # Far sooner told than the message is read.
-    return Haystack(without_locations(message) if unplaced != typed else message).typed(unplaced)
+    plain_words = {word for word in unplaced.lower().split() if word.isascii() and word.isalnum()}
 
+    def find(message: str) -> list[Span]:
+        if message.isascii() and not all(map(message.lower().__contains__, plain_words)):
+            return []  # Far sooner told than the message is read.
+        return Haystack(without_locations(message) if unplaced != typed else message).typed(unplaced)
 
-@lru_cache(maxsize=4)
-def _plain_words(text: str) -> frozenset[str]:
-    return frozenset(word for word in text.lower().split() if word.isascii() and word.isalnum())
+    return find
 
 
 def _in_capitals(pair: str) -> Lookup:

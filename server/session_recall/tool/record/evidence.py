@@ -52,13 +52,17 @@ async def conversations(call: Call, count: int, most_passages: int) -> tuple[Fou
     asked, event = call.request, None
     has_every_role = set(asked.role_filter or EVERY_ROLE) == set(EVERY_ROLE)
     is_named = has_every_role and not asked.file and bool(_named(call))
-    edit = await origin(call) if has_every_role and not is_named and asked.sort != "newest" else None
+    code = code_of(asked.query) if has_every_role and not is_named and asked.sort != "newest" else None
+    edit = await origin(call, code) if code else None
     if not (is_named or edit):
         found = await retrieve.conversations(call, count, asked.offset, most_passages)
     else:
         end = asked.offset + count
         found = await retrieve.conversations(call, count, 0, most_passages, end=end)
-        event = await (_put_origin_first(call, found, edit) if edit else _put_maker_first(call, found))
+        if code and edit:
+            event = await _put_origin_first(call, found, edit, code.line)
+        else:
+            event = await _put_maker_first(call, found)
         found.has_more |= len(found.hits) > end
         if found.hits and len(found.hits) <= asked.offset:
             found.retrieval.hint = hint("past_end")
@@ -109,7 +113,7 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
             found.retrieval.hint = hint("commit_only_seen")
         return None
     found.sessions |= await call.archive.sessions([events[0].session])
-    maker = await _hit(call, found, events[0])
+    maker = await _hit(call, found, events[0], events[0].key or "")
     further = _further_terms(found.search.plan)
     if maker is None or _is_ruled_out(found.search.plan, maker, further):
         return None
@@ -120,12 +124,12 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
     return (await shown(call, events[:1], _TEXT_CHARS))[0]
 
 
-async def _put_origin_first(call: Call, found: Found, event: StoredEvent) -> Event | None:
+async def _put_origin_first(call: Call, found: Found, event: StoredEvent, line: str) -> Event | None:
     """Return the edit, if its conversation now leads. That is `strong`, since the edit has the very code."""
     found.sessions |= await call.archive.sessions([event.session])
     if event.position >= found.search.hidden.get(event.session, END):
         return None
-    if (maker := await _hit(call, found, event)) is None:
+    if (maker := await _hit(call, found, event, line)) is None:
         return None
     found.hits = _with_maker(found, maker, np.zeros_like(maker.held))
     _judge_maker(found, [event])
@@ -229,8 +233,11 @@ async def _with_subject_seen(call: Call, found: Found) -> list[StoredEvent]:
     return []
 
 
-async def _hit(call: Call, found: Found, event: StoredEvent) -> Hit | None:
-    """Return a hit that quotes the event, its request and what was said of it. The turn before is its anchor."""
+async def _hit(call: Call, found: Found, event: StoredEvent, sought: str) -> Hit | None:
+    """Return a hit that quotes the event, its request and what was said of it. The turn before is its anchor.
+
+    Each quotation starts at the line that has `sought`, if one has.
+    """
     archive = call.archive
     episodes = await archive.episodes([event.session])
     episode = next(
@@ -247,10 +254,8 @@ async def _hit(call: Call, found: Found, event: StoredEvent) -> Hit | None:
         return None
     anchor = min(turns, key=lambda turn: turn.position)
     passages = []
-    code = code_of(call.request.query) if event.kind == "edit" else None
-    sought = code.line if code else event.key
     for rank, message in enumerate(messages[each] for each in dict.fromkeys(ids)):
-        start = message.text.rfind("\n", 0, max(0, message.text.find(sought or ""))) + 1
+        start = message.text.rfind("\n", 0, max(0, message.text.find(sought))) + 1
         end = len(message.text)
         if end - start > _QUOTED_CHARS:
             end = max(message.text.rfind("\n", start, start + _QUOTED_CHARS), 0) or start + _QUOTED_CHARS

@@ -76,10 +76,9 @@ def code_of(query: str) -> Code | None:
     return asked_about(query) or (Code(text) if has_symbols(text) else None)
 
 
-async def origin(call: Call) -> StoredEvent | None:
-    """Return the edit that first wrote the code of the query or, if that is asked, last removed it."""
-    code = code_of(call.request.query)
-    if not (code and (phrase := tuple(words(code.line))[:_WORDS_LOOKED_UP])):
+async def origin(call: Call, code: Code) -> StoredEvent | None:
+    """Return the edit that first wrote the code or, if that is asked, last removed it."""
+    if not (phrase := tuple(words(code.line))[:_WORDS_LOOKED_UP]):
         return None
     scope = Scope(replace(call.filters, file=None), frozenset(["tool"]))
     holders = await call.index.messages(Lookup((phrase,), is_required=True), scope)
