@@ -29,6 +29,7 @@ def history():
         (f"[the guide]({PAGE})", "linked"),
         (f"file://{FILE}", "edited"),
         ("src/net/client.go#L10-L20", "edited"),
+        ("src/net/client.go:10-20", "edited"),
     ],
 )
 async def test_an_address_is_found_as_a_browser_or_an_editor_has_it(tmp_path, question, typed, expected):

@@ -24,7 +24,7 @@ async def test_a_date_in_figures_is_a_term(tmp_path):
 async def test_a_weak_hit_that_names_the_date_is_told_its_real_weakness(tmp_path):
     async with opened(tmp_path, talk("plan", CUTOVER)) as ask:
         retrieval = (await ask("cutovr 2026-03-14"))["retrieval"]
-    assert retrieval["hint"].startswith("Found only after correcting the spelling.")
+    assert retrieval["hint"].startswith("Found only as corrected.")
 
 
 async def test_a_hit_from_another_day_does_not_answer_a_question_about_a_day(tmp_path):

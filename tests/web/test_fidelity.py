@@ -109,6 +109,15 @@ async def test_a_corrected_word_can_be_searched_as_typed(tmp_path):
         assert 'class="item"' in page and "which is a guess" in page
 
 
+@pytest.mark.parametrize("typed", ["shop.retryBudget", "retryBudget(ctx, opts)", "src/store/migr"])
+async def test_corrected_code_can_be_searched_as_typed(tmp_path, typed):
+    chat = session("a", "Call retryBudget in src/store/migrations.", "Done.")
+    async with visiting(tmp_path, [chat]) as http:
+        page = (await http.get("/", params={"q": typed})).text
+        assert f"No conversation has “{typed}”" in words(page)
+        assert "Nothing matches" in (await http.get(link(page, ">Search as typed"))).text
+
+
 async def test_a_row_with_an_idle_title_says_what_it_is_about(tmp_path):
     async with visiting(
         tmp_path, [session("a", "ls", "a.py", "Now move the invoices to the new ledger.")]

@@ -14,6 +14,7 @@ from session_recall.search import weights
 from session_recall.search.compounds import respaced
 from session_recall.search.forms import IndexedTerm, as_indexed
 from session_recall.search.logs import gist
+from session_recall.search.narrowing import narrowings
 from session_recall.search.paste import is_distinctive, paste_in
 from session_recall.search.query import (
     MOST_QUERY_CHARS,
@@ -64,10 +65,17 @@ class Plan(Struct):
     """The terms of the query's condition that nothing in scope holds."""
     whole: str | None = None
     """All that was pasted, if the query is only its gist. It is then the second wording."""
+    narrowed: dict[str, str] = {}
+    """Each chunk that was typed and that the history lacks, with the part of it that the query has in its place."""
 
     @property
     def query(self) -> Query:
         return self.wordings[0]
+
+    @property
+    def has_guess(self) -> bool:
+        """Whether something is searched in place of what was typed."""
+        return bool(self.narrowed) or any(each.corrected for each in self.terms)
 
     @property
     def is_in_paste(self) -> Flags:
@@ -146,9 +154,10 @@ class Plan(Struct):
 async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> Plan:
     """Only the query's own quotes and operators are binding; the other wordings just rank."""
     if core := gist(query := cleaned(query)):
-        wordings = _with_others(core, [query, *also])
+        wordings, narrowed = _with_others(core, [query, *also]), dict[str, str]()
     else:
-        wordings = _with_others(await _parsed(index, query, scope), also)
+        parsed, narrowed = await _narrowed(index, query, scope)
+        wordings = _with_others(parsed, also)
     absent: list[Term] = []
     if condition := wordings[0].condition:
         conversations, absent = await satisfying(index, condition, scope)
@@ -189,6 +198,7 @@ async def plan(index: Index, query: str, also: Sequence[str], scope: Scope) -> P
         paste_in(wordings[0].text),
         absent,
         query if core else None,
+        narrowed,
     )
 
 
@@ -202,6 +212,15 @@ def _with_others(query: Query, also: Sequence[str]) -> list[Query]:
             if len(text) > MOST_QUERY_CHARS:
                 raise
     return list(wordings.values())
+
+
+async def _narrowed(index: Index, text: str, scope: Scope) -> tuple[Query, dict[str, str]]:
+    query = await _parsed(index, text, scope)
+    if not (narrowed := await narrowings(index, query, Scope(scope.filters.limits()))):
+        return query, {}
+    for chunk, part in narrowed.items():
+        text = text.replace(chunk, part)
+    return await _parsed(index, text, scope), narrowed
 
 
 async def _parsed(index: Index, text: str, scope: Scope) -> Query:

@@ -89,7 +89,7 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         return Verdict("weak", missing)
     if query.is_strict:
         return Verdict("weak" if _is_wide_net(search.plan) and _chance(hit) < _STRONG else "strong", [])
-    is_guess = query.is_short and any(each.corrected for each in search.plan.terms)
+    is_guess = bool(search.plan.narrowed) or (query.is_short and search.plan.has_guess)
     is_capped = is_guess or (query.is_short and hit.is_scattered)
     is_capped |= bool((_indispensable(search) & ~hit.held).any())
     if (period := query.period) and not is_in_period(hit, period):

@@ -22,10 +22,11 @@ _ANY_GAP, _PLAIN_GAP = r"[\W_]*", rf"(?:{_PUNCTUATION}|\*)*"
 _punctuation = regex(_PUNCTUATION)
 _run = regex(r"([^\W_]+)")
 _word = regex(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
-# The numbers in `main.go:12:5`, `app.ts(12,5)` and `line 12`, and addresses. They differ from run to run.
+# The numbers in `main.go:12:5`, `a.py:3-9`, `app.ts(12,5)` and `line 12`, and addresses. They differ from run to run.
 # Eight hex digits are no address but an error code, such as 0x80070005.
 _LOCATION = (
-    r"(\.[a-z]\w{0,5})(?::\d+(?::\d+)?|\(\d+(?:, ?\d+)?\))(?!\w)|\b(line|column|col) \d+\b|\b0x[0-9a-f]{9,}\b"
+    r"(\.[a-z]\w{0,5})(?::\d+(?:[:-]\d+)?|\(\d+(?:, ?\d+)?\))(?!\w)"
+    r"|\b(line|column|col) \d+\b|\b0x[0-9a-f]{9,}\b"
 )
 _RUNNING_TIME = r"(?:(?:(?<=\bin )|(?<=[(\[]))\d+\.\d+|\b\d+\.\d{3,}) ?m?s\b"
 _location = regex(_LOCATION, re.IGNORECASE)

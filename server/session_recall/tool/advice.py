@@ -68,7 +68,7 @@ def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) ->
         return hint("weak", terms=", ".join(verdict.missing[:_TERMS_NAMED]))
     if (period := search.plan.query.period) and not is_in_period(best, period):
         return ""
-    return hint("weak_corrected" if any(each.corrected for each in search.plan.terms) else "weak_scattered")
+    return hint("weak_corrected" if search.plan.has_guess else "weak_scattered")
 
 
 async def _in_tool_text(search: Search, missing: list[str], best: Hit | None) -> list[str]:

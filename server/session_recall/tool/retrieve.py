@@ -106,7 +106,7 @@ async def live_turns(call: Call, live_session: str | None) -> tuple[dict[int, in
 
 async def _found(call: Call, search: Search, hits: list[Hit], has_more: bool, best: Hit | None) -> Found:
     verdict, searched = judge(search, best), await call.index.session_count(search.plan.scope.filters)
-    corrected = {
+    corrected = search.plan.narrowed | {
         each.term.label: each.corrected
         for number, each in enumerate(search.plan.terms)
         if each.corrected and best and any(hit.held[number] for hit in (best, *hits))

@@ -149,9 +149,8 @@ def corrected_query(query: str, corrected: Mapping[str, str]) -> str:
 
 def uncorrected(query: str, corrected: Collection[str]) -> str:
     """Return the query with these words in quotes, in which none is corrected."""
-    return re.sub(
-        r"\w+", lambda word: f'"{word[0]}"' if fold(word[0]) in map(fold, corrected) else word[0], query
-    )
+    typed = "|".join(re.escape(each.removesuffix("*")) for each in corrected)
+    return re.sub(rf"(?i)(?<!\w)(?:{typed})(?!\w)", r'"\g<0>"', query)
 
 
 def first_words(text: str) -> str:

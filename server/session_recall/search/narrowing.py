@@ -1,0 +1,62 @@
+"""Narrows a path, a link or a piece of code that the history lacks to the part of it that the history has."""
+
+from collections.abc import Iterator
+
+from session_recall.search.paste import only_asks
+from session_recall.search.query import Query
+from session_recall.search.terms import bare
+from session_recall.stores.base import Index, Lookup, Scope
+from session_recall.text import addresses
+from session_recall.text.patterns import regex
+from session_recall.text.phrases import without_locations
+from session_recall.text.tokens import words
+
+# Among more chunks, the others find the conversation.
+_MOST_CHUNKS = 2
+_LONGEST_QUERY = 500
+_MOST_FOLDERS = 7
+
+# A call counts as one chunk with its arguments.
+_chunk = regex(r"[^\s(]+\w\([^()]*\)\S*|\S+")
+_numbered_item = regex(r".+?/\d+(?=/)")
+_file = regex(r".*[/\\].*\.\w+")
+_slash = regex(r"[/\\]+")
+# A value, a call's arguments, or one case of a test.
+_particulars = regex(r"(?<=\w)[=(/].*")
+_name = regex(r"--\w[\w-]*|\w*(?:[a-z][A-Z]|[^\W_]_[^\W_])\w*")
+
+
+async def narrowings(index: Index, query: Query, scope: Scope) -> dict[str, str]:
+    """Return each chunk of a short query that nothing in scope has, with the most of it that something has."""
+    if query.condition or "\n" in query.text or len(query.text) > _LONGEST_QUERY:
+        return {}
+    chunks = [chunk for chunk in _chunk.findall(query.text) if not all(map(only_asks, words(chunk)))]
+    found = {}
+    for chunk in chunks if len(chunks) <= _MOST_CHUNKS else ():
+        whole = addresses.core(bare(without_locations(chunk).partition(" ")[0]))
+        parts = [part for part in _ever_less(whole, is_link="://" in chunk) if words(part) != words(whole)]
+        if parts and not await _is_known(index, whole, scope):
+            for part in parts:
+                if await _is_known(index, part, scope):
+                    found[chunk.rstrip("?!.,;:").strip("`")] = part
+                    break
+    return found
+
+
+async def _is_known(index: Index, text: str, scope: Scope) -> bool:
+    return bool(await index.conversations(Lookup((tuple(words(text)),)), scope))
+
+
+def _ever_less(whole: str, *, is_link: bool) -> Iterator[str]:
+    """Yield the parts that still name the same thing, the longest first."""
+    if is_link:
+        whole = whole.partition("#")[0].partition("?")[0]
+        yield whole
+        yield from _numbered_item.findall(whole)[:1]
+    if _file.fullmatch(whole):
+        # Another checkout has other folders above it. The file's name alone would fit its namesakes too.
+        *folders, name = _slash.split(whole)
+        for count in range(min(len(folders), _MOST_FOLDERS), 0, -1):
+            yield "/".join([*folders[-count:], name])
+    elif not is_link and _name.fullmatch(name := _particulars.sub("", whole).rpartition(".")[2]):
+        yield name
