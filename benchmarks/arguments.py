@@ -1,7 +1,7 @@
 """*Answered*, for the query with `also`, when the call has more arguments than those.
 
-Also how often a reply is `strong` without the answer, when the session that has it is left out, and what naming
-that session's project or branch does to a query.
+Also what a second call finds, how often a reply is `strong` without the answer when the session that has it is
+left out, and what naming that session's project or branch does to a query.
 
 python benchmarks/arguments.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
@@ -9,6 +9,7 @@ python benchmarks/arguments.py DATA --coding-2 HOME --sets coding-2 [--work FOLD
 import argparse
 import asyncio
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,28 @@ async def with_place_named(recall: Recall, questions: list[Question], place: str
     return " -> ".join(f"{sum(column) / len(column):.3f}" for column in zip(*answered, strict=True))
 
 
+def second_calls(reply: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return, by name, the arguments that a caller may add after this reply."""
+    top = reply["results"][0]
+    anchor = top["passages"][0]["id"] if "passages" in top else top["match_message_id"]
+    return {
+        "max_chars: 12000": {"max_chars": 12_000},
+        "guided on its first passage": {"around_message_id": anchor},
+        "the next page": {"offset": reply["count"]},
+    }
+
+
+async def recovered(recall: Recall, questions: list[Question]) -> str:
+    """Return how many first replies lack the answer, and in how many of those each second call has it."""
+    counts = Counter(unanswered=0)
+    for each in questions:
+        if (reply := await reply_to(recall, each, {}))["results"] and not is_answered(each, reply):
+            counts["unanswered"] += 1
+            for name, added in second_calls(reply).items():
+                counts[name] += is_answered(each, await reply_to(recall, each, added))
+    return str(dict(counts))
+
+
 async def measure(options: argparse.Namespace, work: Path) -> None:
     for haystack in labelled.chosen(options):
         async with Recall(await build(haystack, work, semantic=options.semantic)) as recall:
@@ -79,6 +102,8 @@ async def measure(options: argparse.Namespace, work: Path) -> None:
                         is_answered(each, await reply_to(recall, each, added(each))) for each in asked
                     ]
                     print(f"{name:28}{label:28}{sum(answered) / len(asked):.3f}")
+                if asked:
+                    print(f"{name:28}{'a second call':28}{await recovered(recall, asked)}")
                 for place in ("project", "branch") if asked else ():
                     print(
                         f"{name:28}{f'no also, {place} named':28}{await with_place_named(recall, asked, place)}"

@@ -202,3 +202,14 @@ async def test_an_anchor_with_a_query_brings_the_passages_that_its_window_lacks(
         asked = await ask.window(around_message_id=1, query="kiln thermostat")
     assert "K-417" not in str(plain)
     assert asked["passages"][0]["text"] == later
+
+
+async def test_one_anchor_brings_more_passages_than_each_of_several(tmp_path):
+    notes = [
+        f"The kiln thermostat had fault {n}. " + "It was looked at and then put back. " * 8 for n in range(20)
+    ]
+    async with opened(tmp_path, talk("a", "Check the kiln.", *filler(30), *notes, *filler(12))) as ask:
+        alone = await ask.window(around_message_id=1, query="kiln thermostat")
+        several = await ask("kiln thermostat", anchors=[{"around_message_id": n} for n in (1, 5, 9)])
+    chars = [sum(len(each["text"]) for each in one["passages"]) for one in (alone, several["windows"][0])]
+    assert 4_000 < chars[0] < 6_000 and chars[1] < 2_000

@@ -21,7 +21,8 @@ from session_recall.tool.thread import Thread
 from session_recall.tool.windows import Excerpt, fitted
 
 _BOOKEND_TURNS = 3
-_MOST_PASSAGES, _PASSAGES_CHARS = 12, 2_000
+# Whoever reads on has had the best passages in a fast reply, so these have to reach further.
+_MOST_PASSAGES, _PASSAGES_CHARS, _LEAST_SHARE_CHARS = 28, 6_000, 2_000
 _START_CHARS = 200
 _MOST_MESSAGES_A_PAGE = 400
 # Fewer characters than a message with its id and time ever takes.
@@ -65,9 +66,10 @@ async def guided(call: Call) -> GuidedReply:
     metas = {each.session_id: each.session_meta for each in reversed(reply.windows) if each.session_meta}
     shown = [(metas[name], record) for name, record in zip(carded, records, strict=True) if name in metas]
     cards.fill([meta for meta, _ in shown], [record for _, record in shown], chars - len(reply.to_json()))
+    share = max(_LEAST_SHARE_CHARS, _PASSAGES_CHARS // max(1, len(excerpts)))
     for excerpt, window in zip(excerpts, reply.windows, strict=False):
         if isinstance(excerpt, Excerpt) and excerpt.hit and highlighter:
-            room = min(_PASSAGES_CHARS, chars - len(reply.to_json()))
+            room = min(share, chars - len(reply.to_json()))
             window.passages = quotations([_beyond(reply, excerpt.hit)], highlighter, room)[0] or None
     return reply
 
