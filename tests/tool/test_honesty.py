@@ -40,6 +40,16 @@ async def test_the_scattered_words_of_a_hyphenated_name_are_a_partial_match(tmp_
         assert (await ask.top("is there a task-notification"))["match"] == "all"
 
 
+async def test_a_word_that_a_passage_shows_is_not_called_missing(tmp_path):
+    later = "The prompt of the hook also comes up in a rebase."
+    turns = "The hook shows a confirmation prompt.", *filler(40), later
+    async with opened(tmp_path, talk("a", *turns)) as ask:
+        reply = await ask("rebase confirmation prompt hook")
+    (result,) = reply["results"]
+    assert result["match"] == "partial" and "rebase" in str(result["passages"])
+    assert "missing_terms" not in result and "missing_terms" not in reply["retrieval"]
+
+
 async def test_chinese_words_run_together_are_all_found(tmp_path):
     async with opened(tmp_path, talk("a", "连接池耗尽了。", "已修复泄漏，问题解决。")) as ask:
         for query in ("连接池泄漏", "连接池泄漏是怎么解决的"):

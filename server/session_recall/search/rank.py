@@ -35,6 +35,8 @@ class Hit(Struct):
     """Worked out on demand, since only the best of many hits is judged."""
     passages: list[Passage] = []
     """Best first."""
+    in_passages: Flags | bool = False
+    """Which terms those have."""
     is_being_asked: bool = False
     is_scattered: bool = False
     """It has every term, but its best passage and those before it do not."""
@@ -277,7 +279,8 @@ async def _add_passages(scores: Scores, results: list[_Result], hits: list[Hit],
         for place, (value, number, column) in enumerate(scored)
         if column in leading or (place < most and value >= scored[0][0] - _WORTH_SHOWING)
     ]
-    for (value, number, _), passage in zip(
+    for (value, number, column), passage in zip(
         chosen, await scores.passages(each[2] for each in chosen), strict=True
     ):
         hits[number].passages.append(replace(passage, score=value))
+        hits[number].in_passages = hits[number].in_passages | scores.evidence.holds[:, column]
