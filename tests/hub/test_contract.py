@@ -231,3 +231,9 @@ async def test_code_leads_to_its_edit_for_those_who_may_read_it(store):
     await send(store, "ann", session)
     assert (await ask(store, "ann", query="why did we add release_lock?")).results[0].event.kind == "edit"
     assert not (await ask(store, "bob", query="why did we add release_lock?")).results
+
+
+async def test_a_prefix_after_a_word_is_found_among_hundreds_that_start_alike(store):
+    await send(store, "ann", chat("codes", " ".join(f"zq{n:04}" for n in range(600)), "Noted."))
+    await send(store, "bob", chat("ticket", "Close ORD-zq9000.", "Closed."))
+    assert [each.session_id for each in (await ask(store, "bob", query="ORD-zq*")).results] == ["ticket"]

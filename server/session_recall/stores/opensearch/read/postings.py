@@ -18,7 +18,8 @@ from session_recall.stores.passages.postings import Asked, PostingReader
 
 # A cluster returns at most 65,535 buckets, unless it is set up otherwise.
 _POSTINGS_A_PAGE = 40_000
-_MOST_EXPANSIONS = 500
+# A prefix after another word is expanded from all the words of a shard. The limit only bounds the node's memory.
+_MOST_EXPANSIONS = 100_000
 
 
 class ClusterReader(PostingReader):
