@@ -45,6 +45,18 @@ async def page(browser, address):
         yield page
 
 
+async def test_a_pasted_log_keeps_its_lines_and_finds_what_resolved_it(page):
+    log = "10:15:01 collecting 3 items\r\n10:15:02 FAILED test_total: AssertionError in subtotal\r\n10:15:02 bye\r\n"
+    await page.goto("/")
+    await page.evaluate("(text) => navigator.clipboard.writeText(text)", log)
+    await page.locator("#q").press("ControlOrMeta+v")
+    await expect(page.locator("#q")).to_have_value(log.strip().replace("\r\n", "↵"))
+    await expect(page.locator(".finding")).to_contain_text("Resolved The total is floored")
+    await page.reload()
+    await page.locator(".finding").click()
+    await expect(page.locator("#reader mark:visible", has_text="AssertionError")).to_have_count(1)
+
+
 async def test_the_keyboard_picks_a_day_and_opens_an_event(page):
     await page.goto("/")
     await page.get_by_label("Project", exact=True).first.select_option("/srv/shop")

@@ -131,6 +131,16 @@ async def test_a_result_shows_who_made_a_commit_and_how_an_error_was_resolved(ht
     assert "Resolved The total is floored where it should be rounded. Edited total.py. Then it passed." in met
 
 
+@pytest.mark.parametrize(
+    ("typed", "is_found"),
+    [("FAILED test_total: AssertionError in subtotal", True), ("AssertionError subtotal", False)],
+)
+async def test_an_error_but_not_plain_words_is_sought_in_tool_calls_unasked(http, typed, is_found):
+    listed = words((await http.get("/parts/list", params={"q": typed})).text)
+    assert ("Resolved The total is floored" in listed) is is_found
+    assert ("Search them too" in listed) is not is_found
+
+
 async def test_results_are_paired_by_their_calls_ids_and_marked_as_their_program_did(tmp_path):
     rows = [
         Message("tool", "slow", kind="call", tool="Bash", call_id="1"),

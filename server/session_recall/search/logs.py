@@ -52,6 +52,10 @@ def gist(text: str) -> Query | None:
     return parse(bare, is_pasted=True) if margins >= max(2, lines - 1) and is_distinctive(bare) else None
 
 
+def has_complaint(text: str) -> bool:
+    return _first_complaint(text) is not None
+
+
 def _first_complaint(log: str) -> re.Match[str] | None:
     """Return the first that tells this failure from others. In a chain of exceptions, only the last link counts."""
     last_link = max((each.end() for each in _cause.finditer(log)), default=0)

@@ -12,6 +12,8 @@ from session_recall.errors import RequestError
 from session_recall.model.passage import Passage
 from session_recall.model.replies import Recent, Result, Retrieval
 from session_recall.model.stored import StoredSession
+from session_recall.model.transcript import EVERY_ROLE
+from session_recall.search.logs import has_complaint
 from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.passages import PASSAGE_CHARS
@@ -21,6 +23,7 @@ from session_recall.tool import describe, fast
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate
 from session_recall.tool.record import evidence
+from session_recall.tool.record.origin import asked_about
 from session_recall.tool.request import Anchor
 from session_recall.tool.results import result_of
 from session_recall.tool.thread import Thread
@@ -176,8 +179,14 @@ def _occurrence(text: str, start: int, highlighter: Highlighter) -> int | None:
 
 
 async def as_typed(call: Call) -> Call:
-    """The first letters of a word, too few for the search to complete, stand for any word that they start."""
+    """Return the call as a person means it.
+
+    Pasted lines, an error and a question about an edit are sought in tool calls too. The first letters of a word,
+    too few for the search to complete, stand for any word that they start.
+    """
     query = call.request.query
+    if "\n" in query or has_complaint(query) or asked_about(query):
+        return replace(call, request=call.request.model_copy(update={"role_filter": EVERY_ROLE}))
     if not (2 <= len(query) <= 3 and query.isascii() and query.isalpha() and query.islower()):
         return call
     if any(word.counts.prose for word in (await call.index.inflections([query]))[query]):

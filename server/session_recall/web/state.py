@@ -9,6 +9,8 @@ from urllib.parse import urlencode
 from session_recall.errors import RequestError
 
 _LONGEST_TEXT = 2_000
+# The search box has one line, and shows the ends of pasted ones so.
+_LINE_END = "↵"
 _FILTERS = ("profile", "source", "project", "branch", "file", "after", "before")
 # Released addresses may hold a citation such as `[#12]`, a negative offset, or `null` for nothing.
 _is_number = re.compile(r"[\[# ]*(?:-?[0-9]{1,18}|null|none|undefined)?[\] ]*", re.IGNORECASE).fullmatch
@@ -105,10 +107,20 @@ class State:
 
     def reading_arguments(self) -> dict[str, str]:
         view = "turns" if self.is_turns else ""
-        return self._arguments(query=self.find, session_id=self.session, around_message_id=self.m, view=view)
+        return self._arguments(
+            query=_lines(self.find), session_id=self.session, around_message_id=self.m, view=view
+        )
 
     def _selection(self) -> dict[str, str]:
-        return {"query": self.q, "sort": self.sort, **{name: getattr(self, name) for name in _FILTERS}}
+        return {
+            "query": _lines(self.q),
+            "sort": self.sort,
+            **{name: getattr(self, name) for name in _FILTERS},
+        }
 
     def _arguments(self, **arguments: str) -> dict[str, str]:
         return {**arguments, "role_filter": "all" if self.tools else "user,assistant"}
+
+
+def _lines(typed: str) -> str:
+    return typed.replace(_LINE_END, "\n")

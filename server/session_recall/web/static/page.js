@@ -7,6 +7,7 @@ import {
 } from "./views.js";
 
 const TYPING_PAUSE_MILLISECONDS = 120;
+const LINE_END = "↵";
 const isListHidden = () => getComputedStyle($("#sidebar")).visibility === "hidden";
 const REST_MILLISECONDS = 1500;
 let typing;
@@ -164,6 +165,17 @@ document.addEventListener("input", ({ target }) => {
   else if (target.id === "project-name") chooseProject(target);
   else if (target.type === "text") typing = setTimeout(search, 2 * TYPING_PAUSE_MILLISECONDS, target.name);
   else if (target.validity.valid) search();
+});
+
+// A field of one line would join pasted lines with spaces, and a log is read line by line.
+$("#q").addEventListener("paste", (event) => {
+  const lines = event.clipboardData.getData("text").trim().split(/\r?\n/);
+  if (lines.length < 2) return;
+  event.preventDefault();
+  const field = event.target;
+  field.setRangeText(lines.join(LINE_END), field.selectionStart, field.selectionEnd, "end");
+  field.value = field.value.slice(0, field.maxLength);
+  search("type");
 });
 
 document.addEventListener("submit", async (event) => {
