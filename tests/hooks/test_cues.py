@@ -30,7 +30,8 @@ def test_a_question_is_worth_a_search(prompt):
         "error: no",
         'wrap it: return fmt.Errorf("checkout failed: %w", err)',
         "Q: should status have its own file?",
-        '(fail) the walrus has tusks\nerror: script "test" exited with code 1',
+        '1 of 9 did not pass\nerror: script "test" exited with code 1',
+        "    tusk_test.go:65: the walrus has two tusks",
         "Error: Process completed with exit code 2.",
     ],
 )
@@ -51,6 +52,13 @@ def test_a_task_or_a_remark_on_the_present_is_not(prompt):
             "pay.ts(3,1): error TS2304: no name 'key'\nerror: the build broke",
             "pay.ts(3,1): error TS2304: no name 'key'",
         ),
+        (
+            '(fail) the walrus has tusks\nerror: script "test" exited with code 1',
+            "(fail) the walrus has tusks",
+        ),
+        ("  tusk_test.go:65: it has two\n--- FAIL: TestTusks (0.02s)\nFAIL", "--- FAIL: TestTusks (0.02s)"),
+        ("FAILED test_tusks.py::test_two - assert 1 == 2", "FAILED test_tusks.py::test_two - assert 1 == 2"),
+        ("all.go:1: : # zoo/walrus\nzoo/tusk.go:4:9: undefined: ivory", "tusk.go:4:9: undefined: ivory"),
         ("zsh: command not found: walrusctl", "zsh: command not found: walrusctl"),
     ],
 )

@@ -8,6 +8,7 @@ from session_recall.search.paste import is_distinctive
 from session_recall.search.query import Query, parse
 from session_recall.search.terms import Term, is_hash
 from session_recall.text import paths
+from session_recall.text.complaints import complaints
 from session_recall.text.patterns import regex
 
 # A log's time, with a CI job and step before it; an editor's line number; the mark of a diff or a quotation.
@@ -15,20 +16,6 @@ _margin = regex(
     r"^(?:(?:[^\t\n]+\t){0,2}\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,]*Z?\]?(?: |$)| *\d+(?: ?[|│→]|\t)|[+>])",
     re.MULTILINE,
 )
-_LOCATED = r"[\w.-]+\.[a-z]\w{0,5}(?::\d+:\d+(?::| -)?|:\d+:|\(\d+, ?\d+\):) "
-_TEST_FAILED = r"--- FAIL: |FAILED |\(fail\) "
-_LABELLED = r"(?:[\w.]*(?:Error|Exception)|ERROR|error(?:\[\w+\]| \w+\d)?|fatal|panic): "
-_OF_A_COMMAND = r"[a-z][\w-]+: (?=.{0,300}(?:not found|No such file|ermission denied))"
-# From where a program starts to say what went wrong, whatever stands before that in its line.
-_complaint = regex(rf"(?<![\w.-])(?:{_LOCATED}|{_TEST_FAILED}|{_LABELLED}|{_OF_A_COMMAND}).*")
-_cause = regex(r"Caused by: |The above exception was the direct cause|During handling of the above exception")
-# What very different failures print alike: a wrapper's last word, a remark, and a fault without particulars.
-_stock = regex(
-    r"^(?i:error): .*exit(?:ed with)? (?:code|status) \d+\.?$|ld returned|subprocess-exited"
-    r"|failed to (?:push some|solve)|: (?:warning|note): | (?:INFO|DEBUG) |\d: \w*Error$"
-    r"|^AssertionError: assert|expect\(received\)|^panic: runtime error|^error\[E\d+\]: [a-z ]+$"
-)
-_source_code = regex(r"%[wvsqd]\b|\$\{|[;,{]$")
 _tag_or_folder = regex(r"(?:\[\S+\] )?(?:\S*[/\\])?")
 _code = regex(r"(?i)(?:(?:code|status|errno|signal|port|http)\W{1,3}|error )(\d+)\b")
 
@@ -57,14 +44,7 @@ def has_complaint(text: str) -> bool:
 
 
 def _first_complaint(log: str) -> re.Match[str] | None:
-    """Return the first that tells this failure from others. In a chain of exceptions, only the last link counts."""
-    last_link = max((each.end() for each in _cause.finditer(log)), default=0)
-    for found in _complaint.finditer(log, last_link):
-        line = found[0]
-        is_code = _source_code.search(line) or line.count(")") > line.count("(")
-        if is_distinctive(line) and not is_code and not _stock.search(line):
-            return found
-    return None
+    return next((each for each in complaints(log) if is_distinctive(each[0])), None)
 
 
 def is_incidental_number(term: Term, text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from session_recall.text.complaints import complaints
 from session_recall.text.patterns import regex
 
 # A longer prompt is a task, whatever it asks along the way.
@@ -36,7 +37,8 @@ _reports_error = regex(
     r"|\b(?:command not found|permission denied|no such file or directory|connection refused)\b",
     re.IGNORECASE,
 )
-_compiler_line = regex(r"(?<!\S)\S{1,200}\.[a-z]\w{0,5}(?:(?::\d+){2}|\(\d+,\d+\)): \S.*")
+# With a line but no column, and no word of failure, it may be whatever a test logs.
+_remark = regex(r"[\w.-]+:\d+: (?!.*(?i:error|fail))")
 # Every failure of a script ends with the same status, and a format such as `%w` is the code that would report one.
 _tells_no_error = regex(
     r"\bexit(?:ed with)?(?: non-zero)? (?:exit )?(?:code|status):? \d+\W*$|\btask failed$|\] Error \d+$|%[wvsq]\b",
@@ -85,9 +87,10 @@ def _question(prompt: str) -> str | None:
 
 
 def _error(prompt: str) -> str | None:
-    """Return a compiler's first complaint, or else the last line that reports an error, without the user's words."""
-    if found := _compiler_line.search(prompt):
-        return found[0][:_LONGEST_ERROR].strip()
+    """Return a log's first complaint, or else the last line that reports an error, without the user's words."""
+    for each in complaints(prompt):
+        if len(each[0]) >= _SHORTEST_ERROR and not _remark.match(each[0]):
+            return each[0][:_LONGEST_ERROR].strip()
     for line in reversed(prompt.splitlines()):
         if (found := _reports_error.search(line)) and not _tells_no_error.search(line):
             start = line.rfind(" ", 0, found.start() + 1) + 1 if found[0].endswith(": ") else 0
