@@ -2,7 +2,7 @@
 
 import pytest
 
-from histories import day, filler, opened, output, talk
+from histories import call, day, filler, opened, output, talk
 from session_recall.stores.passages import postings
 
 PADDING = "Some other matters were settled along the way. " * 16
@@ -58,8 +58,27 @@ async def test_an_identifier_outweighs_a_word_that_is_as_rare(tmp_path):
 async def test_a_name_is_found_whichever_way_it_is_joined(tmp_path):
     sessions = talk("snake", "Set retry_delay to 5."), talk("camel", "Set retryDelay to 6.")
     async with opened(tmp_path, *sessions) as ask:
-        for query in ("retryDelay", "retry_delay", "retry delay"):
+        for query in ("set retryDelay", "retry_delay", "retry delay"):
             assert [result["match"] for result in (await ask(query))["results"]] == ["all", "all"]
+        assert await ask.ids("retryDelay") == ["camel", "snake"]
+
+
+async def test_a_name_by_itself_is_its_words_only_if_the_history_lacks_it(tmp_path):
+    prose = talk("prose", "Shall I make a new commit?", "Yes, a new commit is fine.", at=day(1))
+    code = talk("code", "Look around.", call("grep -r Commit"), output("newCommit := start()"), "Seen.")
+    async with opened(tmp_path, prose) as ask:
+        assert (await ask.top("newCommit"))["match"] == "all"
+        await ask.add(code)
+        assert await ask.ids("newCommit") == ["code", "prose"]
+
+
+async def test_a_command_that_has_all_of_a_wording_leads_talk_that_has_little(tmp_path):
+    command = "gh api repos/acme/shop/pulls/7/comments --paginate"
+    chatter = [f"Point {n}: One of the comments is about naming." for n in range(6)]
+    turns = "Go on.", *chatter, "Now fetch them.", call(command), output("[]"), "There are none."
+    async with opened(tmp_path, talk("a", *turns)) as ask:
+        top = await ask.top("command to list review comments", also=["gh api pulls comments"])
+    assert top["passages"][0]["text"] == command
 
 
 async def test_two_forms_of_a_word_count_once(tmp_path):

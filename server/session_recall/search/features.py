@@ -132,7 +132,7 @@ class Evidence:
             "exchange": (shares @ np.maximum.reduceat(holds, prompts, axis=1))[exchange],
             "episode_best": self.episode_max(self._by_wording @ holds * density).mean(axis=0)[owner],
             "episode_size": np.log1p(np.bincount(owner, self.is_prose))[owner],
-            "machine_text": _MECHANICAL[passages.genre] + is_background,
+            "machine_text": _MECHANICAL[passages.genre] + is_background - self._sought_commands(),
             "failure": passages.genre == Genre.FAILURE,
             "depth": np.minimum(_DEEPEST, np.log((1 + passages.piece) * np.sqrt(pieces))),
             "opening": self.is_prose & (self.turn <= 1),
@@ -146,6 +146,11 @@ class Evidence:
         if self.cosines is not None and (has_vector := ~np.isnan(self.cosines)).any():
             features |= self._meaning(self.cosines, has_vector)
         return features
+
+    def _sought_commands(self) -> Floats:
+        """Return near 1 for a command that by itself has nearly all of a wording, and near 0 for other passages."""
+        share = (self._by_wording**2 @ self.holds).max(axis=0)
+        return np.asarray((self.passages.genre == Genre.COMMAND) * share**4)
 
     def _implied(self, prompts: Integers, is_work: Flags) -> Floats:
         """Return, for each term and exchange, how far the term goes without saying there.

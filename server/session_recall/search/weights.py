@@ -18,7 +18,7 @@ RANKING = {
     "episode_best": 1.56,
     "episode_size": -0.63,
     "named_date": 5.25,
-    # It is something that was said, in sentences, and seldom deep in a long message.
+    # It is something that was said, or a command with a whole wording; in sentences; seldom deep in a long message.
     "machine_text": -2.54,
     "sentences": 4.87,
     "depth": -1.03,
