@@ -80,4 +80,4 @@ arguments:
     description: A reply's next_offset, for the next page of results, of a session or of one long message.
   max_chars:
     type: integer
-    description: "Reply budget: default 6000 for fast, 8000 for lists, else 24000; at most 130000."
+    description: "Reply budget: default 6000 for fast, 8000 or more for lists, else 24000; at most 130000."

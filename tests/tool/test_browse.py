@@ -46,3 +46,14 @@ async def test_a_conversation_that_moved_is_listed_under_both_platforms(tmp_path
     parts = talk("a", "Start.", source="cli"), continuing("a", "b", "Go on.", source="telegram", at=day(1))
     async with opened(tmp_path, *parts) as ask:
         assert [await ask.ids(source=source) for source in (None, "cli", "telegram")] == [["b"], ["a"], ["b"]]
+
+
+async def test_a_longer_list_still_says_how_each_conversation_ended(tmp_path):
+    request = (
+        "Move the invoices of shop number {} to the new ledger, and check every total against the bank. " * 3
+    )
+    sessions = [talk(f"s{n}", request.format(n, n, n), f"Shop {n} is moved.", at=day(n)) for n in range(50)]
+    async with opened(tmp_path, *sessions) as ask:
+        for arguments in ({"limit": 20}, {"limit": 50}, {"mode": "summary", "after": "2025-01-01"}):
+            results = (await ask(**arguments))["results"]
+            assert len(results) >= 20 and all("outcome" in each for each in results)

@@ -28,8 +28,10 @@ async def browse(call: Call) -> BrowseReply:
         indexing=call.indexing,
         results=results,
     )
-    chars = call.budget(budget.READING_CHARS if is_period else budget.LIST_CHARS)
-    reply = budget.fitted(reply, chars, asked.offset)
+    # The default budget grows with the list, and keeps a third for the cards, or they would get nothing.
+    grown = min(budget.READING_CHARS, budget.LIST_CHARS * limit // _DEFAULT_LIMIT)
+    chars, for_results = (call.budget(max(budget.LIST_CHARS, each)) for each in (grown, grown * 2 // 3))
+    reply = budget.fitted(reply, for_results, asked.offset)
     sessions = [session for session, _ in found[: reply.count]]
     cards.fill(reply.results, await cards.records(call, sessions), chars - len(reply.to_json()))
     return reply
