@@ -40,14 +40,35 @@ async def test_the_scattered_words_of_a_hyphenated_name_are_a_partial_match(tmp_
         assert (await ask.top("is there a task-notification"))["match"] == "all"
 
 
-async def test_a_word_that_a_passage_shows_is_not_called_missing(tmp_path):
-    later = "The prompt of the hook also comes up in a rebase."
-    turns = "The hook shows a confirmation prompt.", *filler(40), later
+@pytest.mark.parametrize("within", [{}, {"session_id": "a", "mode": "fast"}])
+async def test_a_word_that_lies_far_from_the_others_is_not_called_missing(tmp_path, within):
+    turns = "The hook shows a confirmation prompt.", *filler(40), "Now for the rebase.", *filler(9)
     async with opened(tmp_path, talk("a", *turns)) as ask:
-        reply = await ask("rebase confirmation prompt hook")
-    (result,) = reply["results"]
-    assert result["match"] == "partial" and "rebase" in str(result["passages"])
-    assert "missing_terms" not in result and "missing_terms" not in reply["retrieval"]
+        reply = await ask("rebase confirmation prompt hook walrus", **within)
+        scattered = await ask("rebase confirmation prompt hook", **within)
+    assert reply["retrieval"]["missing_terms"] == ["walrus"]
+    assert scattered["results"][0]["match"] == "partial" and "missing_terms" not in scattered["retrieval"]
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"query": "PR 7"},
+        {"query": "PR 7", "mode": "timeline"},
+        {"file": "zoo.py", "mode": "timeline"},
+        {"query": '"tusks"'},
+    ],
+)
+async def test_a_hint_does_not_deny_what_only_a_filter_hides(tmp_path, asked):
+    opening = (
+        call("command: gh pr create --title Zoo", "Bash"),
+        output("https://git.example/a/b/pull/7", "Bash"),
+    )
+    editing = call("file_path: /w/zoo.py", "Edit", ["/w/zoo.py"]), output("Edited.", "Edit")
+    maker = talk("maker", "Add the tusks.", *editing, *opening, "It is open.")
+    async with opened(tmp_path, maker, talk("later", "Review PR 7.", "It is fine.", at=day(9))) as ask:
+        reply = await ask(after="2025-03-10", **asked)
+    assert "filters" in reply.get("retrieval", reply)["hint"]
 
 
 async def test_chinese_words_run_together_are_all_found(tmp_path):

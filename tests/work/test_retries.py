@@ -54,6 +54,30 @@ def test_a_call_that_was_sent_along_is_no_retry(home):
     assert search("unrecognized option").results[0].event.retry is None
 
 
+@pytest.mark.parametrize("is_flagged", [True, False])
+def test_a_passage_says_that_its_command_or_edit_was_refused(home, is_flagged):
+    refusal = "The user doesn't want to proceed with this tool use."
+    work = Work(home, "veto").ask("Tidy up.").call("a", "Bash", command="git push origin walrus")
+    work.call("b", "Bash", command="git log walrus").result("b", "Add tusks").result(
+        "a", refusal, failed=is_flagged
+    )
+    work.call("c", "Write", file_path="/w/zoo.py", content="walrus = 1").result(
+        "c", refusal, failed=is_flagged
+    )
+    work.answer("I left it.")
+    passages = search("walrus", role_filter="tool").results[0].passages
+    failed = {word: each.failed for word in ("push", "log", "zoo") for each in passages if word in each.text}
+    assert failed == {"push": True, "log": None, "zoo": True}
+
+
+def test_a_pass_with_the_changes_stashed_resolves_nothing(home):
+    work = Work(home, "lint").ask("Lint it.").run("make lint", "Exit code 1\nunused walrus", failed=True)
+    work.run("git stash && make lint && git stash pop", "ok").edit("zoo.py").run("make lint", "ok").answer(
+        "Done."
+    )
+    assert "Edited zoo.py" in search("unused walrus").results[0].event.resolution
+
+
 def test_a_passage_says_that_its_command_failed(work):
     work.run(RIGHT, "tar: done").answer("Saved.")
     passages = search("tar", role_filter="tool").results[0].passages

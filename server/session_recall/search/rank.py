@@ -35,8 +35,8 @@ class Hit(Struct):
     """Worked out on demand, since only the best of many hits is judged."""
     passages: list[Passage] = []
     """Best first."""
-    in_passages: Flags | bool = False
-    """Which terms those have."""
+    anywhere: Flags | bool = False
+    """Which terms it has, however far from the others."""
     is_being_asked: bool = False
     is_scattered: bool = False
     """It has every term, but its best passage and those before it do not."""
@@ -248,7 +248,7 @@ def _hit(scores: Scores, result: _Result, anchor: Passage, anchor_column: int, l
             held |= evidence.holds[:, anchor_column]
     its_signs = partial(signs, scores, columns, lead)
     count = len(set(evidence.passages.message[matching].tolist()))
-    hit = Hit(result.episode, anchor, match, held, count, its_signs)
+    hit = Hit(result.episode, anchor, match, held, count, its_signs, anywhere=result.held)
     hit.is_being_asked, hit.is_scattered = result.is_being_asked, is_scattered
     hit.is_striking = bool(scores.is_striking[anchor_column])
     return hit
@@ -279,8 +279,7 @@ async def _add_passages(scores: Scores, results: list[_Result], hits: list[Hit],
         for place, (value, number, column) in enumerate(scored)
         if column in leading or (place < most and value >= scored[0][0] - _WORTH_SHOWING)
     ]
-    for (value, number, column), passage in zip(
+    for (value, number, _), passage in zip(
         chosen, await scores.passages(each[2] for each in chosen), strict=True
     ):
         hits[number].passages.append(replace(passage, score=value))
-        hits[number].in_passages = hits[number].in_passages | scores.evidence.holds[:, column]

@@ -33,7 +33,7 @@ def missing_terms(search: Search, hit: Hit | None) -> list[str]:
     if hit is None and plan.query.condition:
         # An unmet condition leaves nothing to search, so that every term would seem to be missing.
         return [term.label for term in plan.absent]
-    held = hit.held | hit.in_passages if hit else search.evidence.holds.any(axis=1)
+    held = hit.held | hit.anywhere if hit else search.evidence.holds.any(axis=1)
     labels: list[str] = []
     previous = None
     for each, lacks in zip(plan.terms, plan.is_required & ~held, strict=True):

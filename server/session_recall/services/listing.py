@@ -130,8 +130,9 @@ async def _add_results(call: Call, listed: Listing) -> None:
         # A few words are as often typed to find a conversation, so more of the list stays in view.
         room = _ANSWER_CHARS // 2 if plan.query.is_short else _ANSWER_CHARS
         listed.glimpses[0] = _answer(found.hits[0], found.highlighter, room)
-        is_unfiltered = call.filters == call.limits
-        listed.is_only_mentioned = not is_made and is_unfiltered and evidence.names_a_pull_request(call)
+        listed.is_only_mentioned = (
+            not is_made and not call.is_filtered and evidence.names_a_pull_request(call)
+        )
     if found.has_more and offset + RESULTS_A_PAGE <= fast.DEEPEST_OFFSET:
         listed.next_offset = offset + RESULTS_A_PAGE
 

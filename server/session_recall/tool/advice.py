@@ -51,11 +51,11 @@ async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, be
 def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) -> str:
     asked = call.request
     if best is None:
+        is_filtered = call.is_filtered or not {"user", "assistant"} <= {*asked.roles_read}
         if search.plan.query.condition:
-            return hint("none_strict")
+            return hint("none_strict_filtered" if is_filtered else "none_strict")
         if asked.all_anchors:
             return hint("none_in_session")
-        is_filtered = call.filters != call.limits or not {"user", "assistant"} <= {*asked.roles_read}
         return hint("none_filtered" if is_filtered else "none")
     if best.is_being_asked:
         return hint("being_asked")

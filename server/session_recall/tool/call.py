@@ -49,6 +49,11 @@ class Call(Struct, frozen=True):
     def limits(self) -> Filters:
         return Filters(self.config.only, self.config.exclude)
 
+    @property
+    def is_filtered(self) -> bool:
+        """Whether the request's own filters leave something out."""
+        return self.filters != self.limits
+
     def budget(self, default: int) -> int:
         """The setting `max_chars` is where the client cuts replies, so it also caps what a call asks for."""
         asked = self.request.max_chars or default

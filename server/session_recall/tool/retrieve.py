@@ -55,6 +55,9 @@ async def messages(call: Call, session: StoredSession, count: int, offset: int =
     """Return the matching messages of the session's conversation."""
     search = await prepare(call, _within(call, session))
     hits, best, total = await search.messages(offset, count)
+    if best:
+        # The caller asks about the conversation, so it lacks only what none of its messages has.
+        best = replace(best, anywhere=search.evidence.episode_holds().any(axis=1))
     return await _found(call, search, hits, offset + len(hits) < total, best)
 
 

@@ -1,7 +1,6 @@
 """Brings the work record to a fast search: who made a commit or wrote some code, and how an error was resolved."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from session_recall.model.events import END, EventFilters, StoredEvent
 from session_recall.model.passage import Passage
@@ -72,19 +71,10 @@ async def conversations(call: Call, count: int, most_passages: int) -> tuple[Fou
     return found, event or await _error_met(call, found)
 
 
-async def mark_failures(call: Call, hits: list[Hit]) -> None:
-    """Set `failed` on the quoted commands that failed, and on their output. A transcript may flag neither."""
-    if not (
-        rows := {each.message.id for hit in hits for each in hit.passages if each.message.role == "tool"}
-    ):
-        return
-    errors = await call.archive.events(EventFilters(("error",), call.limits, messages=rows), len(rows))
-    failed = {row for error in errors for row in (error.message, error.call)}
-    for hit in hits:
-        hit.passages = [
-            replace(each, message=replace(each.message, failed=True)) if each.message.id in failed else each
-            for each in hit.passages
-        ]
+def only_seen(call: Call) -> str:
+    """Return the hint for a commit or pull request that the results only mention."""
+    is_narrowed = call.is_filtered or call.request.all_anchors
+    return hint("commit_only_seen_filtered" if is_narrowed else "commit_only_seen")
 
 
 def names_a_pull_request(call: Call) -> bool:
@@ -110,7 +100,7 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
     named = await made(call)
     if not (events := named or await _with_subject_seen(call, found)):
         if found.retrieval.strength == "strong" and names_a_pull_request(call):
-            found.retrieval.hint = hint("commit_only_seen")
+            found.retrieval.hint = only_seen(call)
         return None
     found.sessions |= await call.archive.sessions([events[0].session])
     maker = await _hit(call, found, events[0], events[0].key or "")
@@ -229,7 +219,7 @@ async def _with_subject_seen(call: Call, found: Found) -> list[StoredEvent]:
                 if events := await call.archive.events(wanted, 1):
                     return events
                 if found.retrieval.strength == "strong":
-                    found.retrieval.hint = hint("commit_only_seen")
+                    found.retrieval.hint = only_seen(call)
     return []
 
 

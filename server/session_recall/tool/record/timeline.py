@@ -46,7 +46,7 @@ async def timeline(call: Call) -> TimelineReply:
         events=await shown(call, stored, _TEXT_CHARS, highlighter),
     )
     if stored and "prompt" in wanted.kinds and evidence.names_a_pull_request(call):
-        reply.hint = hint("commit_only_seen")
+        reply.hint = evidence.only_seen(call)
     if asked.after is None and asked.before is None and (period := named_period(asked.query or "")):
         unapplied = hint("date_not_applied", **period.filter_dates())
         reply.hint = " ".join(filter(None, (reply.hint, unapplied)))
@@ -147,7 +147,10 @@ async def _advice(call: Call, total: int) -> str:
         return hint("still_indexing")
     if not await call.index.session_count(replace(call.filters, file=None)):
         return await nothing_passes(call)
-    return hint("no_edit" if call.request.file and not call.request.query else "no_event")
+    if not call.request.file or call.request.query:
+        return hint("no_event")
+    is_narrowed = replace(call.filters, file=None) != call.limits or call.request.all_anchors
+    return hint("no_edit_filtered" if is_narrowed else "no_edit")
 
 
 def _fitted(reply: TimelineReply, offset: int, chars: int) -> TimelineReply:
