@@ -14,7 +14,9 @@ def history():
             "named", "Tidy up.", *filler(20), "I changed retryBudget, LOG_LEVEL, --dry-run and TestBackoff."
         ),
         talk("edited", "What is wrong in /Users/dev/shop/src/net/client.go?", "A typo.", at=day(1)),
-        talk("reviewed", f"Review {PULL} please.", "It is fine.", at=day(2)),
+        talk(
+            "reviewed", f"Review {PULL} please.", "It is as in https://video.example/watch?v=one.", at=day(2)
+        ),
         talk("chatter", chatter, f"{chatter} Retry the files within budget.", at=day(3)),
     ]
 
@@ -24,8 +26,6 @@ def history():
     ("typed", "part", "expected"),
     [
         ("service.retryBudget", "retryBudget", "named"),
-        ("retryBudget(ctx, opts)", "retryBudget", "named"),
-        ("(*Service).retryBudget", "retryBudget", "named"),
         ("LOG_LEVEL=debug", "LOG_LEVEL", "named"),
         ("process.env.LOG_LEVEL", "LOG_LEVEL", "named"),
         ("--dry-run=client", "--dry-run", "named"),
@@ -51,6 +51,10 @@ async def test_the_known_part_is_searched_and_reported(tmp_path, question, typed
         "src/net/client.go:12",
         '"service.retryBudget"',
         "retryBudget.unheardOf",
+        "retryBudget(ctx)",
+        "retryBudget(ctx)为什么超时",
+        "retryBudget/unheardOf",
+        "https://video.example/watch?v=other",
         "lib/billing/client.go",
         "https://github.com/acme/shop/pull/89/files",
         "service.retryBudget shop logs",

@@ -58,12 +58,12 @@ async def test_an_identifier_outweighs_a_word_that_is_as_rare(tmp_path):
 async def test_a_name_is_found_whichever_way_it_is_joined(tmp_path):
     sessions = talk("snake", "Set retry_delay to 5."), talk("camel", "Set retryDelay to 6.")
     async with opened(tmp_path, *sessions) as ask:
-        for query in ("set retryDelay", "retry_delay", "retry delay"):
+        for query in ("retryDelay", "retry_delay", "retry delay"):
             assert [result["match"] for result in (await ask(query))["results"]] == ["all", "all"]
         assert await ask.ids("retryDelay") == ["camel", "snake"]
 
 
-async def test_a_name_by_itself_is_its_words_only_if_the_history_lacks_it(tmp_path):
+async def test_a_name_by_itself_leads_its_words_in_prose(tmp_path):
     prose = talk("prose", "Shall I make a new commit?", "Yes, a new commit is fine.", at=day(1))
     code = talk("code", "Look around.", call("grep -r Commit"), output("newCommit := start()"), "Seen.")
     async with opened(tmp_path, prose) as ask:

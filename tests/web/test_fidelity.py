@@ -84,7 +84,7 @@ async def test_find_visits_each_occurrence_once_and_marks_it(tmp_path, text, tot
             ).text
 
 
-@pytest.mark.parametrize("form", ["(#{0})", "#{0},", "`#{0}`", "[#{0}, #{1}]", "[#{0}][#{1}]"])
+@pytest.mark.parametrize("form", ["(#{0})", "#{0},", "`#{0}`", "[#{0}, #{1}]", "[#{0}][#{1}]", "#{0}↵#{1}"])
 async def test_citations_as_people_paste_them_name_their_messages(tmp_path, form):
     async with visiting(tmp_path, [session("a", "First.", "Second.")]) as http:
         ids = re.findall(r'id="m(\d+)"', (await http.get("/?session=a")).text)
@@ -109,7 +109,7 @@ async def test_a_corrected_word_can_be_searched_as_typed(tmp_path):
         assert 'class="item"' in page and "which is a guess" in page
 
 
-@pytest.mark.parametrize("typed", ["shop.retryBudget", "retryBudget(ctx, opts)", "src/store/migr"])
+@pytest.mark.parametrize("typed", ["shop.retryBudget", "retryBudget=3", "src/store/migr"])
 async def test_corrected_code_can_be_searched_as_typed(tmp_path, typed):
     chat = session("a", "Call retryBudget in src/store/migrations.", "Done.")
     async with visiting(tmp_path, [chat]) as http:

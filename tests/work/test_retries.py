@@ -3,6 +3,7 @@
 import pytest
 
 from archive_kit import Archive
+from histories import call, opened, output, talk
 from work_kit import Work
 
 WRONG, RIGHT = "tar -cf backup.tar --zst shop", "tar -cf backup.tar --zstd shop"
@@ -68,6 +69,14 @@ def test_a_passage_says_that_its_command_or_edit_was_refused(home, is_flagged):
     passages = search("walrus", role_filter="tool").results[0].passages
     failed = {word: each.failed for word in ("push", "log", "zoo") for each in passages if word in each.text}
     assert failed == {"push": True, "log": None, "zoo": True}
+
+
+async def test_calls_without_ids_are_marked_by_the_order_of_their_results(tmp_path):
+    calls = call("rm -rf walrus"), call("make walrus")
+    turns = "Tidy up.", *calls, output("The user rejected this."), output("Built."), "Done in part."
+    async with opened(tmp_path, talk("a", *turns)) as ask:
+        passages = (await ask.top("walrus", role_filter="tool"))["passages"]
+    assert [each["text"] for each in passages if each.get("failed")] == ["rm -rf walrus"]
 
 
 def test_a_pass_with_the_changes_stashed_resolves_nothing(home):

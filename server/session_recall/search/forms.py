@@ -50,9 +50,7 @@ async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: 
             counts = total([word.counts for word in await index.completions(term.words[0], _MOST_FORMS)])
             # Words with digits are not listed, so any table may have one.
             indexed.lookup = replace(indexed.lookup, counts=Counts(*(count + 1 for count in counts)))
-        # Asked for by itself, `newCommit` is not the words "new commit", unless the archive lacks the name.
-        is_meant_so = family and [each for each in terms if each.need == "required"] == [term]
-        if term.spelling and not is_meant_so and all(word in listed for word in term.spelling):
+        if term.spelling and all(word in listed for word in term.spelling):
             lookup, more = indexed.lookup, _at_most(term.spelling, listed)
             counts_now = lookup.counts and more and total([lookup.counts, more])
             indexed.lookup = replace(

@@ -9,20 +9,22 @@ from session_recall.stores.base import Index, Lookup, Scope
 from session_recall.text import addresses
 from session_recall.text.patterns import regex
 from session_recall.text.phrases import without_locations
-from session_recall.text.tokens import words
+from session_recall.text.tokens import UNSPACED, words
 
 # Among more chunks, the others find the conversation.
 _MOST_CHUNKS = 2
 _LONGEST_QUERY = 500
 _MOST_FOLDERS = 7
 
-# A call counts as one chunk with its arguments.
-_chunk = regex(r"[^\s(]+\w\([^()]*\)\S*|\S+")
+# A call's arguments are no part of its name, nor is a script without spaces that runs on from it.
+_chunk = regex(rf"[^\s({UNSPACED}]+|[{UNSPACED}]+")
+# The query of `host/watch?v=…` is all that tells its pages apart.
+_page = regex(r"[^/?#]+(?:/[^/?#]+){2,}|[^?#]+(?=#)")
 _numbered_item = regex(r".+?/\d+(?=/)")
 _file = regex(r".*[/\\].*\.\w+")
 _slash = regex(r"[/\\]+")
-# A value, a call's arguments, or one case of a test.
-_particulars = regex(r"(?<=\w)[=(/].*")
+# A value, or one case of a test. Another slash may mean "or".
+_particulars = regex(r"(?<=\w)=.*|^(Test\w+)/.*")
 _name = regex(r"--\w[\w-]*|\w*(?:[a-z][A-Z]|[^\W_]_[^\W_])\w*")
 
 
@@ -50,13 +52,13 @@ async def _is_known(index: Index, text: str, scope: Scope) -> bool:
 def _ever_less(whole: str, *, is_link: bool) -> Iterator[str]:
     """Yield the parts that still name the same thing, the longest first."""
     if is_link:
-        whole = whole.partition("#")[0].partition("?")[0]
-        yield whole
-        yield from _numbered_item.findall(whole)[:1]
+        yield from (found[0] for part in (_page, _numbered_item) if (found := part.match(whole)))
     if _file.fullmatch(whole):
         # Another checkout has other folders above it. The file's name alone would fit its namesakes too.
         *folders, name = _slash.split(whole)
         for count in range(min(len(folders), _MOST_FOLDERS), 0, -1):
             yield "/".join([*folders[-count:], name])
-    elif not is_link and _name.fullmatch(name := _particulars.sub("", whole).rpartition(".")[2]):
+    elif "/" not in (code := _particulars.sub(r"\1", whole)) and _name.fullmatch(
+        name := code.rpartition(".")[2]
+    ):
         yield name

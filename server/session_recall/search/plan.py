@@ -99,7 +99,8 @@ class Plan(Struct):
     @property
     def is_quotable(self) -> bool:
         """Whether text that has the query word for word is what it means."""
-        return not self.query.is_strict and is_distinctive(self.paste)
+        # The words "new commit" match `newCommit` too, but are seldom what is meant.
+        return not self.query.is_strict and (is_distinctive(self.paste) or self.is_one_name)
 
     @property
     def is_sentence(self) -> bool:

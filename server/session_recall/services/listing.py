@@ -38,7 +38,7 @@ _MOST_NAMED = 10
 _MOST_MARKS = 1_000
 # A title shorter than this, such as `ls`, seldom names a subject.
 _TELLING_CHARS, _OPENING_TURNS = 30, 6
-_AROUND_NAMES = "[](){}<>`'\"“”‘’,.; "
+_AROUND_NAMES = "[](){}<>`'\"“”‘’,.; \n"
 _citation = regex(r"#(\d{1,18})(?!\d)")
 _session_id = regex(r"(?=.*\d)\S{6,200}")
 

@@ -2,15 +2,16 @@
 
 from msgspec.structs import replace
 
-from session_recall.model.events import END, EventFilters
+from session_recall.model.events import EventFilters
 from session_recall.model.stored import StoredMessage
+from session_recall.model.transcript import EVERY_ROLE
 from session_recall.search.rank import Hit
 from session_recall.stores.base import Stretch
 from session_recall.tool.call import Call
-from session_recall.work import commands, tools
+from session_recall.work import commands, pairs, tools
 
-# Calls that are made together come before their results.
-_ROWS_TO_A_RESULT = 8
+# Calls that are made together come before all their results.
+_CALLS_TOGETHER = 8
 
 
 async def mark_failures(call: Call, hits: list[Hit]) -> None:
@@ -36,10 +37,18 @@ async def _without_effect(call: Call, hit: Hit) -> set[int]:
     sessions = await call.archive.conversation(hit.episode.conversation, call.limits)
     keys, found = {each.id: each.key for each in sessions}, set()
     for deed in deeds.values():
-        after = Stretch(keys[deed.session_id], deed.position, END, ("tool",))
-        rows = await call.archive.read(after, _ROWS_TO_A_RESULT if deed.call_id else 1)
-        result = next((row for row in rows if row.kind == "result" and row.call_id == deed.call_id), None)
-        if result and (result.failed or commands.was_not_run(result.text)):
+        # Without an id, a result is paired by the order of the calls that were made together.
+        before = 0 if deed.call_id else _CALLS_TOGETHER
+        around = Stretch(
+            keys[deed.session_id], deed.position - before - 1, deed.position + _CALLS_TOGETHER + 1, EVERY_ROLE
+        )
+        rows = await call.archive.read(around, before + _CALLS_TOGETHER + 1)
+        results = (
+            parts[0]
+            for place, parts in pairs.results(rows, _CALLS_TOGETHER).items()
+            if rows[place].id == deed.id
+        )
+        if any(each.failed or commands.was_not_run(each.text) for each in results):
             found.add(deed.id)
     return found
 

@@ -172,10 +172,8 @@ $("#q").addEventListener("paste", (event) => {
   const lines = event.clipboardData.getData("text").trim().split(/\r?\n/);
   if (lines.length < 2) return;
   event.preventDefault();
-  const field = event.target;
-  field.setRangeText(lines.join(LINE_END), field.selectionStart, field.selectionEnd, "end");
-  field.value = field.value.slice(0, field.maxLength);
-  search("type");
+  // Unlike setting the value, this can be undone.
+  document.execCommand("insertText", false, lines.join(LINE_END));
 });
 
 document.addEventListener("submit", async (event) => {
