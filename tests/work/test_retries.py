@@ -3,7 +3,6 @@
 import pytest
 
 from archive_kit import Archive
-from histories import call, opened, output, talk
 from work_kit import Work
 
 WRONG, RIGHT = "tar -cf backup.tar --zst shop", "tar -cf backup.tar --zstd shop"
@@ -53,30 +52,6 @@ def test_a_call_that_was_sent_along_is_no_retry(home):
     )
     work.result("a", COMPLAINT, failed=True).result("b", "tar: done").answer("Saved.")
     assert search("unrecognized option").results[0].event.retry is None
-
-
-@pytest.mark.parametrize("is_flagged", [True, False])
-def test_a_passage_says_that_its_command_or_edit_was_refused(home, is_flagged):
-    refusal = "The user doesn't want to proceed with this tool use."
-    work = Work(home, "veto").ask("Tidy up.").call("a", "Bash", command="git push origin walrus")
-    work.call("b", "Bash", command="git log walrus").result("b", "Add tusks").result(
-        "a", refusal, failed=is_flagged
-    )
-    work.call("c", "Write", file_path="/w/zoo.py", content="walrus = 1").result(
-        "c", refusal, failed=is_flagged
-    )
-    work.answer("I left it.")
-    passages = search("walrus", role_filter="tool").results[0].passages
-    failed = {word: each.failed for word in ("push", "log", "zoo") for each in passages if word in each.text}
-    assert failed == {"push": True, "log": None, "zoo": True}
-
-
-async def test_calls_without_ids_are_marked_by_the_order_of_their_results(tmp_path):
-    calls = call("rm -rf walrus"), call("make walrus")
-    turns = "Tidy up.", *calls, output("The user rejected this."), output("Built."), "Done in part."
-    async with opened(tmp_path, talk("a", *turns)) as ask:
-        passages = (await ask.top("walrus", role_filter="tool"))["passages"]
-    assert [each["text"] for each in passages if each.get("failed")] == ["rm -rf walrus"]
 
 
 def test_a_pass_with_the_changes_stashed_resolves_nothing(home):

@@ -23,6 +23,7 @@ from session_recall.tool import describe, fast
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate
 from session_recall.tool.record import evidence
+from session_recall.tool.record.failures import mark_failures
 from session_recall.tool.record.origin import asked_about
 from session_recall.tool.request import Anchor
 from session_recall.tool.results import result_of
@@ -50,6 +51,7 @@ class Glimpse(Struct, frozen=True):
     text: str
     occurrence: int | None
     """Which of the message's marks to open it at, from 1. None leaves that to the reader's pane."""
+    has_failed: bool
 
 
 class Listing(Struct):
@@ -118,6 +120,7 @@ async def _add_results(call: Call, listed: Listing) -> None:
     if found.retrieval.corrected and all(each.corrected for each in compress(plan.terms, plan.is_required)):
         listed.is_only_a_guess = True
         return
+    await mark_failures(call, found.hits)
     listed.results = [result_of(found, hit) for hit in found.hits]
     listed.glimpses = [_glimpses(hit, found.highlighter) for hit in found.hits]
     if event:
@@ -170,7 +173,7 @@ def _glimpse(best: Passage, highlighter: Highlighter, chars: int) -> Glimpse:
     elif text[end:].strip():
         shown += " …"
     occurrence = _occurrence(text[:end], start, highlighter) if len(text) > PASSAGE_CHARS else None
-    return Glimpse(best.message.id, f"…{shown}" if start else shown, occurrence)
+    return Glimpse(best.message.id, f"…{shown}" if start else shown, occurrence, best.message.failed)
 
 
 def _occurrence(text: str, start: int, highlighter: Highlighter) -> int | None:

@@ -52,7 +52,8 @@ def size(text: str) -> int:
 
 def speaker(message: StoredMessage) -> str:
     if message.role == "tool":
-        return f"{' '.join((message.tool or 'tool').split())[:40]} {message.kind}"
+        remark = " (failed)" if message.failed and message.kind == "call" else ""
+        return f"{' '.join((message.tool or 'tool').split())[:40]} {message.kind}{remark}"
     return {"summary": "compaction summary", "attachment": "attachment"}.get(message.kind, message.role)
 
 

@@ -14,7 +14,7 @@ from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate, thread_of
 from session_recall.tool.quoting import quotations
 from session_recall.tool.record import cards
-from session_recall.tool.record.failures import mark_failures
+from session_recall.tool.record.failures import failure_of, mark_failures
 from session_recall.tool.record.views import view
 from session_recall.tool.request import Anchor
 from session_recall.tool.telling import bookend_turns, window_turns
@@ -154,6 +154,9 @@ async def _around(call: Call, thread: Thread, anchor: StoredMessage) -> Excerpt:
     closing = await bookend_turns(thread, end, min(end, point), _BOOKEND_TURNS)
     excerpt = Excerpt(thread.session_of(anchor), anchor, before, after, opening, closing[::-1], episode)
     excerpt.tools = await thread.tools_called(excerpt.shown(asked.window))
+    result = await failure_of(call, excerpt.session.key, anchor)
+    if result and result not in excerpt.shown(asked.window):
+        excerpt.warn(hint("anchor_failed", message=result.id))
     if asked.offset < len(anchor.text):
         excerpt.start = asked.offset or None
     else:

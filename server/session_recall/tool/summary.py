@@ -20,6 +20,7 @@ from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, fast, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate, thread_of
+from session_recall.tool.record.failures import with_failures_marked
 from session_recall.tool.request import Anchor
 from session_recall.tool.results import add_context, described, echo, envelope, result_of
 from session_recall.tool.thread import Thread
@@ -139,7 +140,8 @@ async def _one_named(call: Call, located: Located) -> tuple[Result, Job, Retriev
 
 
 def _job(call: Call, located: Located, messages: list[StoredMessage], inside: retrieve.Found | None) -> Job:
-    sent, named = {message.id for message in messages}, located.message
+    messages = with_failures_marked(messages)
+    sent, named = {message.id: message for message in messages}, located.message
     passages = best_first(inside.hits) if inside else []
     if named and not any(each.message.id == named.id for each in passages):
         passages.insert(0, Passage(named, 0, len(named.text)))
@@ -147,7 +149,9 @@ def _job(call: Call, located: Located, messages: list[StoredMessage], inside: re
         title=located.session.label,
         query=call.request.query,
         messages=messages,
-        passages=[each for each in passages if each.message.id in sent],
+        passages=[
+            replace(each, message=sent[each.message.id]) for each in passages if each.message.id in sent
+        ],
         weak=inside is not None and inside.retrieval.strength != "strong",
         owner=located.session.conversation,
         max_chars=0,

@@ -10,6 +10,7 @@ from session_recall.text.patterns import regex
 _GIT = r"\bgit(?: +-[cC] +\S+| +--[\w=-]+)* +"
 _with_options = regex(_GIT)
 _commits = regex(_GIT + r"commit(?![\w-])(?![^\n|&;]*--(?:dry-run|help))")
+_amends = regex(_GIT + r"commit\b[^\n|&;]* --amend\b")
 _may_commit = regex(
     _GIT + r"(?:commit|ci|cherry-pick|revert|rebase|merge|am)(?![\w-])|\bgt (?:create|modify)"
 )
@@ -58,6 +59,10 @@ def commits(line: str, output: str, *, has_failed: bool) -> list[Commit]:
     subject = _first_group(_message.search(line, asked.end()))
     named = _full_hash.findall(output) if "rev-parse" in line else []
     return [Commit(named[-1] if named else None, subject)] if subject else []
+
+
+def amends(line: str) -> bool:
+    return _amends.search(line) is not None
 
 
 def last_commit_at(output: str) -> int:

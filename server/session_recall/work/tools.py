@@ -93,6 +93,10 @@ def asks_user(tool: str | None) -> bool:
     return _asks_user.fullmatch(tool or "") is not None
 
 
+def proposes_plan(tool: str | None) -> bool:
+    return tool == "ExitPlanMode"
+
+
 def only_views(call: str) -> bool:
     """Return whether an editor that can also show a file was asked for just that."""
     return _only_views.search(call) is not None

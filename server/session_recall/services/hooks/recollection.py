@@ -21,6 +21,7 @@ from session_recall.tool import describe
 from session_recall.tool.call import Call
 from session_recall.tool.quoting import quotations
 from session_recall.tool.record import causes
+from session_recall.tool.record.failures import mark_failures
 
 # With fewer words of its own, a question fits too many conversations for any to be the one that is meant.
 _FEWEST_TERMS = 3
@@ -62,7 +63,8 @@ def _rendered(excerpts: list[Excerpt]) -> str:
         if message.session_id != session:
             session = message.session_id
             lines.append(hint("hook_session", session=session, day=describe.iso(message.at)[:10]))
-        lines.append(hint("hook_message", message=message.id, role=message.role, text=text))
+        role = f"{message.role} (failed)" if message.failed else message.role
+        lines.append(hint("hook_message", message=message.id, role=role, text=text))
         if resolution:
             lines.append(hint("hook_resolution", text=resolution))
     return frame.framed(lines)
@@ -75,6 +77,7 @@ async def _answers(call: Call, question: str) -> list[Excerpt]:
     if not (found := found or await _sure_hit(call, question, fewest)):
         return []
     search, hit = found
+    await mark_failures(call, [hit])
     messages = {passage.message.id: passage.message for passage in hit.passages}
     # `quotations` counts characters of JSON, so its budget shrinks until our own layout fits.
     budget, highlighter = frame.MOST_CHARS, search.highlighter()

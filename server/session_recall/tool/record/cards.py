@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from session_recall.text import paths
 from session_recall.text.shortening import shorten
 from session_recall.tool.call import Call
 from session_recall.tool.record import causes
-from session_recall.work import programs
+from session_recall.work import git, programs
 
 _LISTED: tuple[EventKind, ...] = ("edit", "commit", "pull_request", "plan")
 _ENDING: tuple[EventKind, ...] = ("prompt", "answer", "error")
@@ -121,6 +122,7 @@ async def records(call: Call, sessions: Sequence[StoredSession]) -> list[Record]
         else:
             record.failing = event
     for record in by_conversation.values():
+        record.events["commit"] = await _not_amended(call, record.events["commit"])
         if record.failing and not await _still_fails(call, record.failing, record):
             record.failing = None
     return [by_conversation[session.conversation] for session in sessions]
@@ -185,6 +187,17 @@ def _commit(event: StoredEvent, subject_chars: int) -> str:
 
 def _moment(event: StoredEvent) -> tuple[float, int]:
     return event.at, event.position
+
+
+async def _not_amended(call: Call, commits: list[StoredEvent]) -> list[StoredEvent]:
+    """Leave out each commit that the next one replaced. Two merges may have one subject too."""
+    alike = {
+        old: new.call or new.message
+        for old, new in pairwise(commits)
+        if (old.text, old.branch) == (new.text, new.branch)
+    }
+    calls = await call.archive.messages(alike.values()) if alike else {}
+    return [each for each in commits if each not in alike or not git.amends(calls[alike[each]].text)]
 
 
 async def _still_fails(call: Call, error: StoredEvent, record: Record) -> bool:

@@ -1,0 +1,83 @@
+"""What was refused, or no longer stands, is not shown as done."""
+
+import pytest
+
+from archive_kit import Archive
+from histories import call, opened, output, talk
+from hook_kit import GATEWAY, context
+from web_kit import visiting, words
+from work_kit import Work
+
+REFUSAL = "The user doesn't want to proceed with this tool use."
+PUSH = "git push --force origin walrus-tusk-ledger"
+
+
+def search(*query, **arguments):
+    archive = Archive()
+    archive.sync()
+    return archive.search(*query, **arguments)
+
+
+@pytest.mark.parametrize("is_flagged", [True, False])
+def test_a_passage_says_that_its_command_or_edit_was_refused(home, is_flagged):
+    work = Work(home, "veto").ask("Tidy up.").call("a", "Bash", command="git push origin walrus")
+    work.call("b", "Bash", command="git log walrus").result("b", "Add tusks").result(
+        "a", REFUSAL, failed=is_flagged
+    )
+    work.call("c", "Write", file_path="/w/zoo.py", content="walrus = 1").result(
+        "c", REFUSAL, failed=is_flagged
+    )
+    work.answer("I left it.")
+    passages = search("walrus", role_filter="tool").results[0].passages
+    failed = {word: each.failed for word in ("push", "log", "zoo") for each in passages if word in each.text}
+    assert failed == {"push": True, "log": None, "zoo": True}
+
+
+async def test_calls_without_ids_are_marked_by_the_order_of_their_results(tmp_path):
+    calls = call("rm -rf walrus"), call("make walrus")
+    turns = "Tidy up.", *calls, output("The user rejected this."), output("Built."), "Done in part."
+    async with opened(tmp_path, talk("a", *turns)) as ask:
+        passages = (await ask.top("walrus", role_filter="tool"))["passages"]
+    assert [each["text"] for each in passages if each.get("failed")] == ["rm -rf walrus"]
+
+
+@pytest.fixture
+def refused(home):
+    Work(home, "veto", project=GATEWAY).ask("Ship it.").run(PUSH, REFUSAL, failed=True).answer("I left it.")
+
+
+def test_a_window_on_a_refused_call_names_its_result(refused):
+    passage = search(PUSH).results[0].passages[0]
+    (window,) = search(around_message_id=passage.id, window=0).windows
+    assert f"refused: its result is message {passage.id + 1}" in window.warning
+
+
+def test_an_extract_marks_a_refused_call(refused):
+    assert f"Bash call (failed): command: {PUSH}" in search(PUSH, mode="summary").results[0].summary
+
+
+def test_the_prompt_hook_marks_a_refused_call(refused):
+    Archive().sync()
+    said = context("prompt", prompt="Did we force push to origin walrus-tusk-ledger?")
+    assert f"tool (failed): command: {PUSH}" in said
+
+
+async def test_the_page_marks_a_refused_call(tmp_path):
+    async with visiting(tmp_path, [talk("a", "Ship it.", call(PUSH), output(REFUSAL), "I left it.")]) as http:
+        listed = (await http.get("/parts/list", params={"q": "walrus", "tools": 1})).text
+    assert "failed git push" in words(listed)
+
+
+@pytest.mark.parametrize(
+    ("remark", "failed"), [(" To tell you how to proceed, the user said:\nNo.", True), ("", None)]
+)
+def test_a_plan_is_marked_only_if_it_was_sent_back_with_a_remark(home, remark, failed):
+    Work(home, "plan").ask("Plan it.").use("ExitPlanMode", REFUSAL + remark, True, plan="Weigh the walrus.")
+    passages = search("walrus").results[0].passages
+    assert [each.failed for each in passages if "walrus" in each.text] == [failed]
+
+
+def test_a_card_leaves_out_a_commit_that_was_amended(home):
+    work = Work(home, "amend").ask("Commit.").commit("aaa1111", "Sync").commit("bbb2222", "Sync")
+    work.run("git commit --amend --no-edit", "[main ccc3333] Sync\n 1 file changed").answer("Done.")
+    assert search().results[0].commits == ["ccc3333 Sync", "aaa1111 Sync"]
