@@ -2,8 +2,8 @@
 # clients break on $ref, anyOf and null defaults. Limits are in words, since the server clamps to them.
 steer:
   fast: >-
-    A query with no `mode` runs fast. Answer from the passages; if they are on the topic but lack the answer,
-    repeat with max_chars=12000. Read on in guided mode when one breaks off. Use summary when the user wants a recap.
+    A query with no `mode` runs fast. Answer from the passages. If they fall short, repeat with max_chars=12000,
+    or role_filter="tool" for output and files; if one breaks off, read on in guided mode. Use summary for a recap.
   summary: >-
     A query with no `mode` runs summary, which the user chose as their default: leave `mode` out and answer
     from the recaps. Name another mode only when they ask for exact wording or a bare list of matches.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from histories import call, day, filler, opened, output, talk
+from histories import call, compaction, day, filler, opened, output, talk
 from session_recall.stores.passages import postings
 
 PADDING = "Some other matters were settled along the way. " * 16
@@ -79,6 +79,17 @@ async def test_a_command_that_has_all_of_a_wording_leads_talk_that_has_little(tm
     async with opened(tmp_path, talk("a", *turns)) as ask:
         top = await ask.top("command to list review comments", also=["gh api pulls comments"])
     assert top["passages"][0]["text"] == command
+
+
+@pytest.mark.parametrize("row", [compaction, output])
+async def test_a_fact_deep_in_long_machine_text_leads_if_no_turn_has_its_words(tmp_path, row):
+    padding = "\n".join(filler(150, "item"))
+    long = row(f"{padding}\nThe walrus guard has an unknown path: code K-417.\n{padding}")
+    chatter = [
+        f"Point {n}: the walrus path is long. " + "It was looked at and put back. " * 12 for n in range(12)
+    ]
+    async with opened(tmp_path, talk("a", "Go on.", *chatter, long, "Noted.")) as ask:
+        assert "K-417" in (await ask.top("walrus guard unknown path"))["passages"][0]["text"]
 
 
 async def test_two_forms_of_a_word_count_once(tmp_path):

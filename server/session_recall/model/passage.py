@@ -33,6 +33,8 @@ class Passage(Struct, frozen=True, eq=False):
     """Comparable among the passages of one search."""
     is_elsewhere: bool = False
     """It lies in another session of the conversation than the result that quotes it."""
+    only_beside: int | None = None
+    """The id of a message without which it says nothing."""
 
     @property
     def text(self) -> str:

@@ -18,6 +18,8 @@ _PASSAGES_LOOKED_BACK = 4
 _TOGETHER_TURNS = 3
 # That of the tenth passage of thirty. The middle of a pasted log is no less likely than that.
 _DEEPEST = 4
+# Such as a version, which has few of the words that ask for it.
+_BRIEF_OUTPUT_CHARS = 100
 _WEEK = 7 * DAY
 _NOWHERE = 1 << 40
 # By genre, how many steps it is from something that was said.
@@ -123,7 +125,8 @@ class Evidence:
         density = 2.2 / (1.6 + 0.75 * (passages.end - passages.start) / PASSAGE_CHARS)
         is_work = self.episode_max(passages.leads_to_tool)[owner]
         turns, is_background = np.array([(each.turns, each.is_background) for each in self.episodes])[owner].T
-        pieces = np.maximum(1, passages.message_chars / PASSAGE_CHARS)
+        # By wording: near 1 for a passage that by itself has nearly all of it, and near 0 for the others.
+        complete = np.square(np.square(self._by_wording**2 @ self.holds))
         is_remark = passages.leads_to_tool & (passages.voice == VOICES["assistant"])
         implied = self._implied(prompts, is_work[prompts] > 0)[:, exchange]
         features = {
@@ -132,9 +135,9 @@ class Evidence:
             "exchange": (shares @ np.maximum.reduceat(holds, prompts, axis=1))[exchange],
             "episode_best": self.episode_max(self._by_wording @ holds * density).mean(axis=0)[owner],
             "episode_size": np.log1p(np.bincount(owner, self.is_prose))[owner],
-            "machine_text": _MECHANICAL[passages.genre] + is_background - self._sought_commands(),
+            "machine_text": _MECHANICAL[passages.genre] + is_background - self._sought_commands(complete),
             "failure": passages.genre == Genre.FAILURE,
-            "depth": np.minimum(_DEEPEST, np.log((1 + passages.piece) * np.sqrt(pieces))),
+            "depth": self._depth(complete),
             "opening": self.is_prose & (self.turn <= 1),
             "late_in_work": is_work * self.turn / np.maximum(1, turns),
             "lead_in": is_remark * np.log(np.maximum(1, 2 * LEAD_IN_CHARS / passages.message_chars)),
@@ -147,10 +150,26 @@ class Evidence:
             features |= self._meaning(self.cosines, has_vector)
         return features
 
-    def _sought_commands(self) -> Floats:
-        """Return near 1 for a command that by itself has nearly all of a wording, and near 0 for other passages."""
-        share = (self._by_wording**2 @ self.holds).max(axis=0)
-        return np.asarray((self.passages.genre == Genre.COMMAND) * share**4)
+    def _sought_commands(self, complete: Floats) -> Floats:
+        """Return how far each passage is a command with a whole wording, or what little such a command printed."""
+        passages = self.passages
+        sought = (passages.genre == Genre.COMMAND) * complete.max(axis=0)
+        is_brief = (passages.genre == Genre.OUTPUT) & (passages.message_chars <= _BRIEF_OUTPUT_CHARS)
+        follows = (np.diff(passages.position, prepend=0) == 1) & ~self._is_first
+        return np.asarray(sought + (is_brief & follows) * np.roll(sought, 1))
+
+    def _depth(self, complete: Floats) -> Floats:
+        """Return how deep each passage lies in a long message.
+
+        That is not held against a summary's passage with a whole wording, nor a tool's with one that no turn has.
+        """
+        passages = self.passages
+        pieces = np.maximum(1, passages.message_chars / PASSAGE_CHARS)
+        in_turns = (complete * (passages.genre == Genre.TURN)).max(axis=1, keepdims=True)
+        excused = (complete - in_turns * (passages.genre != Genre.SECONDHAND)).max(axis=0, initial=0)
+        return np.asarray(
+            np.minimum(_DEEPEST, np.log((1 + passages.piece) * np.sqrt(pieces))) * (1 - excused)
+        )
 
     def _implied(self, prompts: Integers, is_work: Flags) -> Floats:
         """Return, for each term and exchange, how far the term goes without saying there.

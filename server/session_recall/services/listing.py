@@ -23,7 +23,7 @@ from session_recall.tool import describe, fast
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate
 from session_recall.tool.record import evidence
-from session_recall.tool.record.failures import mark_failures
+from session_recall.tool.record.deeds import follow_up_deeds
 from session_recall.tool.record.origin import asked_about
 from session_recall.tool.request import Anchor
 from session_recall.tool.results import result_of
@@ -120,7 +120,7 @@ async def _add_results(call: Call, listed: Listing) -> None:
     if found.retrieval.corrected and all(each.corrected for each in compress(plan.terms, plan.is_required)):
         listed.is_only_a_guess = True
         return
-    await mark_failures(call, found.hits)
+    await follow_up_deeds(call, found.hits)
     listed.results = [result_of(found, hit) for hit in found.hits]
     listed.glimpses = [_glimpses(hit, found.highlighter) for hit in found.hits]
     if event:

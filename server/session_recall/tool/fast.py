@@ -10,7 +10,7 @@ from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
 from session_recall.tool.quoting import quotations, room_needed
 from session_recall.tool.record import evidence
-from session_recall.tool.record.failures import mark_failures
+from session_recall.tool.record.deeds import follow_up_deeds
 from session_recall.tool.record.written import add_written
 from session_recall.tool.request import Request
 from session_recall.tool.results import NEIGHBOUR_CHARS, context, envelope, neighbours, result_of
@@ -45,7 +45,7 @@ async def fast(call: Call) -> SearchReply:
     chars = call.budget(min(budget.LIST_CHARS, budget.FAST_CHARS + _CHARS_A_RESULT * max(0, further)))
     found, event = await evidence.conversations(call, _page_size(call), chars // _SHORTEST_PASSAGES)
     await add_written(call, found)
-    await mark_failures(call, found.hits)
+    await follow_up_deeds(call, found.hits)
     reply = envelope(call, found, [result_of(found, hit, _POINTER_CHARS) for hit in found.hits])
     if event and chars >= _FEWEST_CHARS_FOR_AN_EVENT:
         reply.results[0].event = event
@@ -132,7 +132,7 @@ async def _within_session(call: Call, session: StoredSession) -> SearchReply:
     reply = budget.fitted(reply, chars, asked.offset)
     if reply.results and not asked.offset:
         _share_out(await found.search.best_passages(chars // _SHORTEST_PASSAGES), found.hits[: reply.count])
-    await mark_failures(call, found.hits)
+    await follow_up_deeds(call, found.hits)
     return _with_passages(reply, found, chars, DEFAULT_LIMIT)
 
 

@@ -35,6 +35,8 @@ def quotations(
         copied = _copied([run for its_own in runs for run in its_own])
         idle = {passage for mine in shown for passage, part in mine.items() if part in copied}
         idle.update(passage for mine in shown for passage in _stray_replies(list(mine), highlighter))
+        quoted = {None, *(passage.message.id for mine in shown for passage in mine)}
+        idle.update(passage for mine in shown for passage in mine if passage.only_beside not in quoted)
         if not idle:
             return [list(map(_quotation, its_own)) for its_own in runs]
         hits = [replace(hit, passages=[each for each in hit.passages if each not in idle]) for hit in hits]

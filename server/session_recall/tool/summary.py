@@ -20,7 +20,7 @@ from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, fast, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate, thread_of
-from session_recall.tool.record.failures import with_failures_marked
+from session_recall.tool.record.deeds import with_failures_marked
 from session_recall.tool.request import Anchor
 from session_recall.tool.results import add_context, described, echo, envelope, result_of
 from session_recall.tool.thread import Thread

@@ -21,7 +21,7 @@ from session_recall.tool import describe
 from session_recall.tool.call import Call
 from session_recall.tool.quoting import quotations
 from session_recall.tool.record import causes
-from session_recall.tool.record.failures import mark_failures
+from session_recall.tool.record.deeds import follow_up_deeds
 
 # With fewer words of its own, a question fits too many conversations for any to be the one that is meant.
 _FEWEST_TERMS = 3
@@ -77,7 +77,7 @@ async def _answers(call: Call, question: str) -> list[Excerpt]:
     if not (found := found or await _sure_hit(call, question, fewest)):
         return []
     search, hit = found
-    await mark_failures(call, [hit])
+    await follow_up_deeds(call, [hit])
     messages = {passage.message.id: passage.message for passage in hit.passages}
     # `quotations` counts characters of JSON, so its budget shrinks until our own layout fits.
     budget, highlighter = frame.MOST_CHARS, search.highlighter()

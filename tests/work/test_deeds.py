@@ -41,6 +41,23 @@ async def test_calls_without_ids_are_marked_by_the_order_of_their_results(tmp_pa
     assert [each["text"] for each in passages if each.get("failed")] == ["rm -rf walrus"]
 
 
+@pytest.mark.parametrize(("printed", "is_quoted"), [("417", True), ("417 " * 60, False)])
+def test_a_command_comes_with_its_output_if_that_is_brief(home, printed, is_quoted):
+    Work(home, "count").ask("How many?").run("ls walrus/tusks | wc -l", printed).answer("Enough.")
+    texts = [each.text for each in search("count of walrus tusks").results[0].passages]
+    assert "wc -l" in texts[0] and (printed in texts) is is_quoted
+
+
+async def test_an_output_is_never_quoted_without_its_command(tmp_path):
+    runs = [
+        row for n in range(30) for row in (call(f"count walrus tusks {n} " + "--all " * 40), output(f"n={n}"))
+    ]
+    async with opened(tmp_path, talk("a", "Count.", *runs, "Done.")) as ask:
+        passages = (await ask.top("walrus tusks"))["passages"]
+    outputs = [each["id"] for each in passages if each["text"].startswith("n=")]
+    assert outputs and {each - 1 for each in outputs} <= {each["id"] for each in passages}
+
+
 @pytest.fixture
 def refused(home):
     Work(home, "veto", project=GATEWAY).ask("Ship it.").run(PUSH, REFUSAL, failed=True).answer("I left it.")

@@ -1,0 +1,103 @@
+"""Says what came of the tool calls that a reply quotes, so that none passes for done that failed or was refused."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from session_recall.model.events import EventFilters
+from session_recall.model.passage import Passage
+from session_recall.model.stored import StoredMessage
+from session_recall.model.transcript import EVERY_ROLE
+from session_recall.search.rank import Hit
+from session_recall.stores.base import Stretch
+from session_recall.tool.call import Call
+from session_recall.work import commands, pairs, tools
+
+# Calls that are made together come before all their results.
+_CALLS_TOGETHER = 12
+# Such as a count, which a search does not find, as it has none of the words that ask for it.
+_BRIEF_OUTPUT_CHARS = 200
+
+_Results = Mapping[StoredMessage, StoredMessage]
+"""The result of each deed."""
+
+
+async def follow_up_deeds(call: Call, hits: list[Hit]) -> None:
+    """Give each command among the passages its output, if that is brief, and set `failed` on what failed."""
+    quoted = [each.message for hit in hits for each in (hit.anchor, *hit.passages)]
+    if not (rows := {each.id for each in quoted if each.role == "tool"}):
+        return
+    errors = await call.archive.events(EventFilters(("error",), call.limits, messages=rows), len(rows))
+    failed = {row for error in errors for row in (error.message, error.call)}
+    for hit in hits:
+        results = await _results_in(call, hit)
+        # A call that was refused is no event, nor is an edit that failed.
+        failed |= _failed(results)
+        passages = (hit.anchor, *_with_brief_outputs(hit.passages, results))
+        hit.anchor, *hit.passages = (_marked(each, failed) for each in passages)
+
+
+def with_failures_marked(messages: Sequence[StoredMessage]) -> list[StoredMessage]:
+    """Return a stretch of a conversation, with `failed` on each deed that failed or was refused."""
+    failed = _failed(_paired(messages))
+    return [replace(each, failed=True) if each.id in failed else each for each in messages]
+
+
+async def failure_of(call: Call, session: int, message: StoredMessage) -> StoredMessage | None:
+    """Return the message's result, if it is a deed that failed or was refused."""
+    result = await _result(call, session, message) if _is_deed(message) else None
+    return result if result and _came_to_nothing(message, result) else None
+
+
+async def _results_in(call: Call, hit: Hit) -> _Results:
+    if not (deeds := {each.message for each in (hit.anchor, *hit.passages) if _is_deed(each.message)}):
+        return {}
+    sessions = await call.archive.conversation(hit.episode.conversation, call.limits)
+    keys = {each.id: each.key for each in sessions}
+    return {each: result for each in deeds if (result := await _result(call, keys[each.session_id], each))}
+
+
+async def _result(call: Call, session: int, deed: StoredMessage) -> StoredMessage | None:
+    # Without an id, a result is paired by the order of the calls.
+    first = deed.position - (0 if deed.call_id else _CALLS_TOGETHER)
+    end = deed.position + _CALLS_TOGETHER + 1
+    rows = await call.archive.read(Stretch(session, first - 1, end, EVERY_ROLE), end - first)
+    return next((result for each, result in _paired(rows).items() if each.id == deed.id), None)
+
+
+def _paired(rows: Sequence[StoredMessage]) -> _Results:
+    answered = pairs.results(rows, _CALLS_TOGETHER).items()
+    return {rows[place]: parts[0] for place, parts in answered if _is_deed(rows[place])}
+
+
+def _failed(results: _Results) -> set[int]:
+    return {deed.id for deed, result in results.items() if _came_to_nothing(deed, result)}
+
+
+def _with_brief_outputs(passages: Sequence[Passage], results: _Results) -> Iterator[Passage]:
+    had = {each.message.id for each in passages}
+    for each in passages:
+        yield each
+        result = results.get(each.message) if tools.action_of(each.message.tool) == "command" else None
+        if result and result.id not in had and 0 < len(result.text) <= _BRIEF_OUTPUT_CHARS:
+            had.add(result.id)
+            yield Passage(result, 0, len(result.text), each.score, only_beside=each.message.id)
+
+
+def _is_deed(message: StoredMessage) -> bool:
+    """Return whether it runs a command, edits a file or puts a plan to the user."""
+    acts = tools.action_of(message.tool) in ("command", "edit") or tools.proposes_plan(message.tool)
+    return message.kind == "call" and acts
+
+
+def _came_to_nothing(deed: StoredMessage, result: StoredMessage) -> bool:
+    if tools.proposes_plan(deed.tool):
+        # Claude Code records "accept and clear context" as a refusal too, but with no remark.
+        return commands.was_not_run(result.text) and "the user said:" in result.text
+    return result.failed or commands.was_not_run(result.text)
+
+
+def _marked(passage: Passage, failed: Container[int | None]) -> Passage:
+    if passage.message.id not in failed:
+        return passage
+    return replace(passage, message=replace(passage.message, failed=True))
