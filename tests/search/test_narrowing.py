@@ -30,6 +30,7 @@ def history():
         ("process.env.LOG_LEVEL", "LOG_LEVEL", "named"),
         ("--dry-run=client", "--dry-run", "named"),
         ("TestBackoff/at_home", "TestBackoff", "named"),
+        ("/Users/张三/app/(auth)/net/client.go", "net/client.go", "edited"),
         ("/home/other/service/src/net/client.go", "src/net/client.go", "edited"),
         (r"C:\work\shop\src\net\client.go:12", "shop/src/net/client.go", "edited"),
         ("https://github.com/acme/fork/blob/main/src/net/client.go", "src/net/client.go", "edited"),

@@ -69,7 +69,15 @@ async def test_a_name_by_itself_leads_its_words_in_prose(tmp_path):
     async with opened(tmp_path, prose) as ask:
         assert (await ask.top("newCommit"))["match"] == "all"
         await ask.add(code)
-        assert await ask.ids("newCommit") == ["code", "prose"]
+        assert await ask.ids("newCommit") == await ask.ids("what is newCommit?") == ["code", "prose"]
+
+
+async def test_a_common_name_is_sorted_by_time_however_little_the_newest_says_of_it(tmp_path):
+    chatty = [
+        talk(f"s{n}", *[f"GitHub, part {k}, is on GitHub." for k in range(12)], at=day(n)) for n in range(4)
+    ]
+    async with opened(tmp_path, *chatty, talk("new", *filler(9), "It is on GitHub.", at=day(9))) as ask:
+        assert (await ask.top("GitHub", sort="newest"))["session_id"] == "new"
 
 
 async def test_a_command_that_has_all_of_a_wording_leads_talk_that_has_little(tmp_path):

@@ -58,9 +58,17 @@ async def test_an_output_is_never_quoted_without_its_command(tmp_path):
     assert outputs and {each - 1 for each in outputs} <= {each["id"] for each in passages}
 
 
-@pytest.fixture
-def refused(home):
-    Work(home, "veto", project=GATEWAY).ask("Ship it.").run(PUSH, REFUSAL, failed=True).answer("I left it.")
+def test_two_commands_that_print_the_same_each_come_with_it(home):
+    work = Work(home, "count").ask("How many?").run("ls walrus/tusks | wc -l", "0")
+    work.run("ls walrus/old/tusks | wc -l", "0").answer("None.")
+    assert [each.text for each in search("walrus tusks").results[0].passages].count("0") == 2
+
+
+@pytest.fixture(
+    params=[(REFUSAL, True), ("Exit code 1\nIt went wrong.", False)], ids=["refused", "unflagged"]
+)
+def refused(home, request):
+    Work(home, "veto", project=GATEWAY).ask("Ship it.").run(PUSH, *request.param).answer("I left it.")
 
 
 def test_a_window_on_a_refused_call_names_its_result(refused):

@@ -17,7 +17,9 @@ _LONGEST_QUERY = 500
 _MOST_FOLDERS = 7
 
 # A call's arguments are no part of its name, nor is a script without spaces that runs on from it.
-_chunk = regex(rf"[^\s({UNSPACED}]+|[{UNSPACED}]+")
+# A folder's name may have either, as in `app/(auth)/page.tsx`.
+_CODE = rf"[^\s({UNSPACED}]"
+_chunk = regex(rf"{_CODE}*[/\\]\S*[/\\]{_CODE}+|{_CODE}+|[{UNSPACED}]+")
 # The query of `host/watch?v=…` is all that tells its pages apart.
 _page = regex(r"[^/?#]+(?:/[^/?#]+){2,}|[^?#]+(?=#)")
 _numbered_item = regex(r".+?/\d+(?=/)")

@@ -97,10 +97,17 @@ class Plan(Struct):
         return self.is_few_words and len(required) == 1 and required[0].is_name and "/" not in self.query.text
 
     @property
+    def joined_name(self) -> Lookup | None:
+        """For a query of one name such as `newCommit`, that very word. Its term matches "new commit" too."""
+        if not self.is_one_name or self.is_quotable or self.query.is_strict:
+            return None
+        name = next(each for each in self.terms if each.term.need == "required")
+        return Lookup((name.term.words,), counts=name.lookup.counts, weight=len(self.terms), is_decisive=True)
+
+    @property
     def is_quotable(self) -> bool:
         """Whether text that has the query word for word is what it means."""
-        # The words "new commit" match `newCommit` too, but are seldom what is meant.
-        return not self.query.is_strict and (is_distinctive(self.paste) or self.is_one_name)
+        return not self.query.is_strict and is_distinctive(self.paste)
 
     @property
     def is_sentence(self) -> bool:
@@ -134,7 +141,7 @@ class Plan(Struct):
             known = [each.counts for each in lookups if each.counts and each.is_required]
             counts = Counts(*map(min, zip(*known, strict=True))) if known else None
             lookups.append(decisive((tuple(words(text)),), locate=locate, counts=counts))
-        return lookups
+        return [*lookups, name] if (name := self.joined_name) else lookups
 
     def highlighter(self, shares: Sequence[float], occurs: Sequence[object]) -> Highlighter:
         """The pieces of a compound are marked only if the compound itself does not occur."""

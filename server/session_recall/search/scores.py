@@ -74,7 +74,9 @@ class Scores:
         best_worded = self.evidence.episode_max(self.features["wording"])
         self.features["wording"] += best_worded[self.evidence.passages.episode]
         self.total = self._weighed()
-        if self.evidence.plan.is_quotable:
+        if self.evidence.plan.joined_name:
+            self.quotes[self.evidence.has_whole_text] = _Quote.QUERY
+        elif self.evidence.plan.is_quotable:
             enough = min(reader.query_pairs // 2, _PAIRS_OF_A_QUOTE)
             held = self.evidence.holds[self.evidence.plan.is_required][:, columns].sum(axis=0)
             likeliest: dict[int, Passage] = {}

@@ -155,8 +155,8 @@ async def _around(call: Call, thread: Thread, anchor: StoredMessage) -> Excerpt:
     excerpt = Excerpt(thread.session_of(anchor), anchor, before, after, opening, closing[::-1], episode)
     excerpt.tools = await thread.tools_called(excerpt.shown(asked.window))
     result = await failure_of(call, excerpt.session.key, anchor)
-    if result and result not in excerpt.shown(asked.window):
-        excerpt.warn(hint("anchor_failed", message=result.id))
+    if result and all(each.id != result for each in excerpt.shown(asked.window)):
+        excerpt.warn(hint("anchor_failed", message=result))
     if asked.offset < len(anchor.text):
         excerpt.start = asked.offset or None
     else:

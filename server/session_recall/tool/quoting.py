@@ -70,7 +70,7 @@ def _shown(
     ]
     may_cut = True
     for mine, passage in sorted(waiting, key=lambda each: -_worth(each[1])):
-        if _is_whole(passage, mine) or (passage not in mine and passage.text.strip() in texts):
+        if _is_whole(passage, mine) or (passage not in mine and _is_repeat(passage, texts, shown)):
             continue
         free = room + (_cost(mine[passage]) if passage in mine else 0) - (0 if mine else _LIST_CHARS)
         # Beside another, it needs no labels of its own.
@@ -90,6 +90,13 @@ def _shown(
         {passage: mine[passage] for passage in hit.passages if passage in mine}
         for mine, hit in zip(shown, hits, strict=True)
     ]
+
+
+def _is_repeat(passage: Passage, texts: set[str], shown: list[dict[Passage, Passage]]) -> bool:
+    if passage.only_beside:
+        # Two commands may print the same, such as `0`.
+        return any(each.message.id == passage.message.id for mine in shown for each in mine)
+    return passage.text.strip() in texts
 
 
 def _is_whole(passage: Passage, shown: dict[Passage, Passage]) -> bool:

@@ -75,7 +75,7 @@ async def _matching(call: Call) -> tuple[SearchReply, list[Job]]:
         messages, episode = await _recapped(thread, hit.anchor.message, has_other_results=results_of_it > 1)
         result.summary_note = episode and hint("episode_recap", episode=episode)
         inside = await retrieve.conversation(call, session, _PASSAGES_KEPT)
-        job = _job(call, Located(session, hit.anchor.message), messages, inside)
+        job = await _job(call, Located(session, hit.anchor.message), messages, inside)
         jobs.append(replace(job, weak=judge(found.search, hit).strength != "strong"))
     return envelope(call, found, results), jobs
 
@@ -136,11 +136,13 @@ async def _one_named(call: Call, located: Located) -> tuple[Result, Job, Retriev
         result = described(thread.session_of(first), first, shorten(first.text, _OPENING_CHARS))
         result.match = "partial" if found else "all"
     retrieval = found.retrieval if found else Retrieval(strength="strong", indexing=call.indexing)
-    return result, _job(call, located, messages, found), retrieval
+    return result, await _job(call, located, messages, found), retrieval
 
 
-def _job(call: Call, located: Located, messages: list[StoredMessage], inside: retrieve.Found | None) -> Job:
-    messages = with_failures_marked(messages)
+async def _job(
+    call: Call, located: Located, messages: list[StoredMessage], inside: retrieve.Found | None
+) -> Job:
+    messages = await with_failures_marked(call, messages)
     sent, named = {message.id: message for message in messages}, located.message
     passages = best_first(inside.hits) if inside else []
     if named and not any(each.message.id == named.id for each in passages):

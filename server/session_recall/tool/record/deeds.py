@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from session_recall.model.events import EventFilters
+from session_recall.model.events import EventFilters, StoredEvent
 from session_recall.model.passage import Passage
 from session_recall.model.stored import StoredMessage
 from session_recall.model.transcript import EVERY_ROLE
@@ -25,9 +25,7 @@ _Results = Mapping[StoredMessage, StoredMessage]
 async def follow_up_deeds(call: Call, hits: list[Hit]) -> None:
     """Give each command among the passages its output, if that is brief, and set `failed` on what failed."""
     quoted = [each.message for hit in hits for each in (hit.anchor, *hit.passages)]
-    if not (rows := {each.id for each in quoted if each.role == "tool"}):
-        return
-    errors = await call.archive.events(EventFilters(("error",), call.limits, messages=rows), len(rows))
+    errors = await _errors(call, {each.id for each in quoted if each.role == "tool"})
     failed = {row for error in errors for row in (error.message, error.call)}
     for hit in hits:
         results = await _results_in(call, hit)
@@ -37,16 +35,27 @@ async def follow_up_deeds(call: Call, hits: list[Hit]) -> None:
         hit.anchor, *hit.passages = (_marked(each, failed) for each in passages)
 
 
-def with_failures_marked(messages: Sequence[StoredMessage]) -> list[StoredMessage]:
+async def with_failures_marked(call: Call, messages: Sequence[StoredMessage]) -> list[StoredMessage]:
     """Return a stretch of a conversation, with `failed` on each deed that failed or was refused."""
-    failed = _failed(_paired(messages))
+    results = _paired(messages)
+    failed = _failed(results) | {error.call for error in await _errors(call, {each.id for each in results})}
     return [replace(each, failed=True) if each.id in failed else each for each in messages]
 
 
-async def failure_of(call: Call, session: int, message: StoredMessage) -> StoredMessage | None:
-    """Return the message's result, if it is a deed that failed or was refused."""
-    result = await _result(call, session, message) if _is_deed(message) else None
-    return result if result and _came_to_nothing(message, result) else None
+async def failure_of(call: Call, session: int, message: StoredMessage) -> int | None:
+    """Return the id of the message's result, if it is a deed that failed or was refused."""
+    if not _is_deed(message):
+        return None
+    if errors := await _errors(call, {message.id}):
+        return errors[0].message
+    result = await _result(call, session, message)
+    return result.id if result and _came_to_nothing(message, result) else None
+
+
+async def _errors(call: Call, rows: set[int]) -> list[StoredEvent]:
+    """Return the errors that these rows are the call or the output of. A transcript may flag neither."""
+    wanted = EventFilters(("error",), call.limits, messages=rows)
+    return await call.archive.events(wanted, len(rows)) if rows else []
 
 
 async def _results_in(call: Call, hit: Hit) -> _Results:
