@@ -35,7 +35,9 @@ async def test_an_agents_report_beats_the_prompt_and_its_remarks_on_the_way(tmp_
 async def test_the_prompt_is_quoted_beside_the_report(tmp_path):
     async with opened(tmp_path, agent_at_work("a")) as ask:
         passages = (await ask.top("What did I tell you about the exporter crash?"))["passages"]
-    assert [each["text"] for each in passages[:2]] == [REPORT, "Look into the exporter crash"]
+    report, reaction, prompt = passages[:3]
+    assert (report["text"], prompt["text"]) == (REPORT, "Look into the exporter crash")
+    assert reaction["position"] == report["position"] + 1
 
 
 async def test_a_prompt_or_a_tool_row_anchors_when_only_it_is_searched(tmp_path):

@@ -9,6 +9,7 @@ from session_recall.tool import budget, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
 from session_recall.tool.quoting import quotations, room_needed
+from session_recall.tool.reactions import add_reactions
 from session_recall.tool.record import evidence
 from session_recall.tool.record.deeds import follow_up_deeds
 from session_recall.tool.record.written import add_written
@@ -45,6 +46,7 @@ async def fast(call: Call) -> SearchReply:
     chars = call.budget(min(budget.LIST_CHARS, budget.FAST_CHARS + _CHARS_A_RESULT * max(0, further)))
     found, event = await evidence.conversations(call, _page_size(call), chars // _SHORTEST_PASSAGES)
     await add_written(call, found)
+    await add_reactions(call, found)
     await follow_up_deeds(call, found.hits)
     reply = envelope(call, found, [result_of(found, hit, _POINTER_CHARS) for hit in found.hits])
     if event and chars >= _FEWEST_CHARS_FOR_AN_EVENT:

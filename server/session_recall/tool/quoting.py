@@ -24,7 +24,7 @@ _ROWS_TO_A_REPLY = 3
 def quotations(
     hits: Sequence[Hit], highlighter: Highlighter, room: int, leading: int = 1
 ) -> list[list[Quotation]]:
-    """Return each hit's quotations, best first, in at most `room` characters of JSON.
+    """Return each hit's quotations, best first but for reactions, in at most `room` characters of JSON.
 
     The first `leading` hits each show something. The others get only what their passages earn by their scores.
     """
@@ -38,7 +38,7 @@ def quotations(
         quoted = {None, *(passage.message.id for mine in shown for passage in mine)}
         idle.update(passage for mine in shown for passage in mine if passage.only_beside not in quoted)
         if not idle:
-            return [list(map(_quotation, its_own)) for its_own in runs]
+            return [list(map(_quotation, _with_reactions_in_place(its_own))) for its_own in runs]
         hits = [replace(hit, passages=[each for each in hit.passages if each not in idle]) for hit in hits]
 
 
@@ -185,6 +185,21 @@ def _runs(passages: list[Passage]) -> list[list[Passage]]:
         else:
             runs.append([each])
     return sorted(runs, key=lambda run: min(map(passages.index, run)))
+
+
+def _with_reactions_in_place(runs: list[list[Passage]]) -> list[list[Passage]]:
+    """Move a user's turn up to the assistant's that it answers. After another, "option 2" would mislead."""
+    messages = [run[0].message for run in runs]
+    said = {
+        (each.session_id, each.position): n for n, each in enumerate(messages) if each.role == "assistant"
+    }
+
+    def place(number: int) -> tuple[int, int]:
+        message = messages[number]
+        asked = said.get((message.session_id, message.position - 1), number)
+        return (asked, number) if asked < number and message.role == "user" else (number, 0)
+
+    return [runs[number] for number in sorted(range(len(runs)), key=place)]
 
 
 def _text(run: list[Passage]) -> str:
