@@ -2,7 +2,9 @@
 
 import time
 
-from histories import filler, opened, said, talk
+import pytest
+
+from histories import call, day, filler, opened, output, said, talk
 from session_recall import Caller
 
 CLAIM = "The kiln thermostat is fixed now, and the kiln holds its heat."
@@ -22,11 +24,21 @@ async def test_a_claim_comes_with_the_start_of_the_objection(tmp_path):
     assert {each["role"] for each in alone} == {"assistant"}
 
 
-async def test_a_pick_stands_after_the_options(tmp_path):
+@pytest.mark.parametrize("has_work_between", [False, True])
+async def test_a_pick_stands_after_the_options(tmp_path, has_work_between):
+    between = [call("ls"), output("notes")] * has_work_between
     options = "For the kiln thermostat there are options: 1 replace it, 2 recalibrate it."
-    async with opened(tmp_path, talk("a", *rivals(), "Advise me.", options, "2", *filler(2))) as ask:
+    async with opened(
+        tmp_path, talk("a", *rivals(), "Advise me.", options, *between, "2", *filler(2))
+    ) as ask:
         passages = (await ask.top("kiln thermostat options"))["passages"]
     assert [each["text"] for each in passages[:2]] == [options, "2"]
+
+
+@pytest.mark.parametrize(("text", "at"), [("/compact", None), ("No, revert the invoice change.", day(9))])
+async def test_a_bare_command_or_a_turn_of_another_episode_is_no_reaction(tmp_path, text, at):
+    async with opened(tmp_path, talk("a", "Mend it.", CLAIM, said("user", text, at))) as ask:
+        assert text not in str((await ask.top("kiln thermostat fixed"))["passages"])
 
 
 async def test_the_question_that_is_being_asked_is_no_reaction(tmp_path):

@@ -35,6 +35,8 @@ class Passage(Struct, frozen=True, eq=False):
     """It lies in another session of the conversation than the result that quotes it."""
     only_beside: int | None = None
     """The id of a message without which it says nothing."""
+    reacts_to: int | None = None
+    """The id of the assistant's turn before it. Tool calls may stand between them."""
 
     @property
     def text(self) -> str:

@@ -190,13 +190,15 @@ def _runs(passages: list[Passage]) -> list[list[Passage]]:
 def _with_reactions_in_place(runs: list[list[Passage]]) -> list[list[Passage]]:
     """Move a user's turn up to the assistant's that it answers. After another, "option 2" would mislead."""
     messages = [run[0].message for run in runs]
-    said = {
-        (each.session_id, each.position): n for n, each in enumerate(messages) if each.role == "assistant"
-    }
+    # Of a turn that is quoted in several parts, the first counts.
+    turns = [(n, each) for n, each in enumerate(messages) if each.role == "assistant"][::-1]
+    said = {(each.session_id, each.position): n for n, each in turns}
+    by_id: dict[int | None, int] = {each.id: n for n, each in turns}
 
     def place(number: int) -> tuple[int, int]:
         message = messages[number]
         asked = said.get((message.session_id, message.position - 1), number)
+        asked = by_id.get(runs[number][0].reacts_to, asked)
         return (asked, number) if asked < number and message.role == "user" else (number, 0)
 
     return [runs[number] for number in sorted(range(len(runs)), key=place)]

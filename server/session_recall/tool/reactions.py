@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from session_recall.model.events import END
 from session_recall.model.passage import Passage
-from session_recall.model.stored import StoredMessage
+from session_recall.model.stored import EPISODE_GAP, StoredMessage
 from session_recall.search.rank import Hit
 from session_recall.tool.call import Call
 from session_recall.tool.retrieve import Found
+from session_recall.work.turns import is_request
 
 _BEST_MESSAGES = 3
 # Enough to tell a yes from a no, where a log follows.
@@ -24,7 +25,9 @@ async def add_reactions(call: Call, found: Found) -> None:
     said = {each.message.id: each for each in _best_messages(hit) if each.message.role == "assistant"}
     live = min(turns.get(hit.episode.session, END) for turns in (search.hidden, search.being_asked))
     for message, turn in await call.archive.neighbours(list(said)):
-        if turn.role == "user" and said[message].message.position < turn.position < live:
+        claim = said[message].message
+        is_reaction = turn.role == "user" and is_request(turn.text) and turn.at - claim.at < EPISODE_GAP
+        if is_reaction and claim.position < turn.position < live:
             _add(hit.passages, said[message], turn)
 
 
@@ -39,12 +42,16 @@ def _best_messages(hit: Hit) -> list[Passage]:
 
 def _add(passages: list[Passage], said: Passage, reaction: StoredMessage) -> None:
     """Add the start of the reaction or, if that is among the passages, see that it gets room."""
-    score = said.score + _HEAD_START
+    score, claim = said.score + _HEAD_START, said.message.id
     for place, each in enumerate(passages):
         if (each.message.id, each.start) == (reaction.id, 0):
-            passages[place] = replace(each, score=score) if each.score < said.score else each
+            passages[place] = replace(
+                each, score=score if each.score < said.score else each.score, reacts_to=claim
+            )
             return
-    passages.append(Passage(reaction, 0, _opening_end(reaction.text), score, only_beside=said.message.id))
+    passages.append(
+        Passage(reaction, 0, _opening_end(reaction.text), score, only_beside=claim, reacts_to=claim)
+    )
 
 
 def _opening_end(text: str) -> int:
