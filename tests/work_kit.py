@@ -1,6 +1,6 @@
 """A Claude Code transcript in which work is done."""
 
-from archive_kit import Chat
+from archive_kit import Archive, Chat
 from source_fixtures import append, claude_line
 
 
@@ -47,3 +47,9 @@ class Work(Chat):
 
     def commit(self, name, subject):
         return self.run(f'git commit -am "{subject}"', f"[{self.branch} {name}] {subject}\n 1 file changed")
+
+
+def search(*query, **arguments):
+    archive = Archive()
+    archive.sync()
+    return archive.search(*query, **arguments)

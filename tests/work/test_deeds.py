@@ -6,16 +6,10 @@ from archive_kit import Archive
 from histories import call, opened, output, talk
 from hook_kit import GATEWAY, context
 from web_kit import visiting, words
-from work_kit import Work
+from work_kit import Work, search
 
 REFUSAL = "The user doesn't want to proceed with this tool use."
 PUSH = "git push --force origin walrus-tusk-ledger"
-
-
-def search(*query, **arguments):
-    archive = Archive()
-    archive.sync()
-    return archive.search(*query, **arguments)
 
 
 @pytest.mark.parametrize("is_flagged", [True, False])

@@ -2,8 +2,7 @@
 
 import pytest
 
-from archive_kit import Archive
-from work_kit import Work
+from work_kit import Work, search
 
 WRONG, RIGHT = "tar -cf backup.tar --zst shop", "tar -cf backup.tar --zstd shop"
 COMPLAINT = "Exit code 2\ntar: unrecognized option"
@@ -12,12 +11,6 @@ COMPLAINT = "Exit code 2\ntar: unrecognized option"
 @pytest.fixture
 def work(home):
     return Work(home, "backup", project="/w/shop").ask("Back the shop up.").run(WRONG, COMPLAINT, failed=True)
-
-
-def search(*query, **arguments):
-    archive = Archive()
-    archive.sync()
-    return archive.search(*query, **arguments)
 
 
 def test_an_error_comes_with_the_changed_command_that_worked(work):

@@ -19,7 +19,7 @@ _TOGETHER_TURNS = 3
 # That of the tenth passage of thirty. The middle of a pasted log is no less likely than that.
 _DEEPEST = 4
 # Such as a version, which has few of the words that ask for it.
-_BRIEF_OUTPUT_CHARS = 100
+_SOUGHT_OUTPUT_CHARS = 100
 _WEEK = 7 * DAY
 _NOWHERE = 1 << 40
 # By genre, how many steps it is from something that was said.
@@ -154,7 +154,7 @@ class Evidence:
         """Return how far each passage is a command with a whole wording, or what little such a command printed."""
         passages = self.passages
         sought = (passages.genre == Genre.COMMAND) * complete.max(axis=0)
-        is_brief = (passages.genre == Genre.OUTPUT) & (passages.message_chars <= _BRIEF_OUTPUT_CHARS)
+        is_brief = (passages.genre == Genre.OUTPUT) & (passages.message_chars <= _SOUGHT_OUTPUT_CHARS)
         follows = (np.diff(passages.position, prepend=0) == 1) & ~self._is_first
         return np.asarray(sought + (is_brief & follows) * np.roll(sought, 1))
 

@@ -1,6 +1,7 @@
 """Narrows a path, a link or a piece of code that the history lacks to the part of it that the history has."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from session_recall.search.paste import only_asks
 from session_recall.search.query import Query
@@ -34,17 +35,26 @@ async def narrowings(index: Index, query: Query, scope: Scope) -> dict[str, str]
     """Return each chunk of a short query that nothing in scope has, with the most of it that something has."""
     if query.condition or "\n" in query.text or len(query.text) > _LONGEST_QUERY:
         return {}
-    chunks = [chunk for chunk in _chunk.findall(query.text) if not all(map(only_asks, words(chunk)))]
-    found = {}
-    for chunk in chunks if len(chunks) <= _MOST_CHUNKS else ():
-        whole = addresses.core(bare(without_locations(chunk).partition(" ")[0]))
-        parts = [part for part in _ever_less(whole, is_link="://" in chunk) if words(part) != words(whole)]
-        if parts and not await _is_known(index, whole, scope):
-            for part in parts:
-                if await _is_known(index, part, scope):
-                    found[chunk.rstrip("?!.,;:").strip("`")] = part
-                    break
-    return found
+    telling = (chunk for chunk in _chunk.findall(query.text) if not all(map(only_asks, words(chunk))))
+    if len(chunks := list(islice(telling, _MOST_CHUNKS + 1))) > _MOST_CHUNKS:
+        return {}
+    return {
+        chunk.rstrip("?!.,;:").strip("`"): part
+        for chunk in chunks
+        if (part := await _known_part(index, chunk, scope))
+    }
+
+
+async def _known_part(index: Index, chunk: str, scope: Scope) -> str | None:
+    """Return the longest part that something has, unless something has the whole."""
+    whole = addresses.core(bare(without_locations(chunk).partition(" ")[0]))
+    parts = [part for part in _ever_less(whole, is_link="://" in chunk) if words(part) != words(whole)]
+    if not parts or await _is_known(index, whole, scope):
+        return None
+    for part in parts:
+        if await _is_known(index, part, scope):
+            return part
+    return None
 
 
 async def _is_known(index: Index, text: str, scope: Scope) -> bool:

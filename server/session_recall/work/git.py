@@ -11,6 +11,7 @@ _GIT = r"\bgit(?: +-[cC] +\S+| +--[\w=-]+)* +"
 _with_options = regex(_GIT)
 _commits = regex(_GIT + r"commit(?![\w-])(?![^\n|&;]*--(?:dry-run|help))")
 _amends = regex(_GIT + r"commit\b[^\n|&;]* --amend\b")
+_stashes = regex(r"\bgit stash\b(?! +(?:pop|apply|drop|list|show))")
 _may_commit = regex(
     _GIT + r"(?:commit|ci|cherry-pick|revert|rebase|merge|am)(?![\w-])|\bgt (?:create|modify)"
 )
@@ -63,6 +64,10 @@ def commits(line: str, output: str, *, has_failed: bool) -> list[Commit]:
 
 def amends(line: str) -> bool:
     return _amends.search(line) is not None
+
+
+def stashes(line: str) -> bool:
+    return _stashes.search(line) is not None
 
 
 def last_commit_at(output: str) -> int:

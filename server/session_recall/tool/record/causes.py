@@ -8,11 +8,10 @@ from session_recall.model.events import END, UNSEEN, EventKind, Place, StoredEve
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.model.transcript import PROSE
 from session_recall.stores.base import Archive, Stretch
-from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 from session_recall.text.tokens import words
 from session_recall.tool.call import Call
-from session_recall.work import programs, turns
+from session_recall.work import git, programs, turns
 
 PROMPTS_BACK = 4
 # How many later commands are looked through for the one that passed.
@@ -22,8 +21,6 @@ _DIAGNOSIS_CHARS = 80
 _FILES_NAMED = 5
 # Of the two lines' words. `npm run lint` has just half of those that it and `npm run test` have.
 _SHARED_WITH_A_RETRY = 0.5
-# What passes while the changes are set aside says nothing of them.
-_stashing = regex(r"\bgit stash\b(?! +(?:pop|apply|drop|list|show))")
 
 
 async def requests(
@@ -64,7 +61,8 @@ async def _passing(archive: Archive, error: StoredEvent) -> StoredEvent | None:
     """Return the command by which all that failed had run again and was seen to pass."""
     waiting = set(programs.steps(error.text) or [error.text])
     for command in await _commands_after(archive, error):
-        is_of_other_code = _stashing.search(command.text) and not _stashing.search(error.text)
+        # What passes while the changes are set aside says nothing of them.
+        is_of_other_code = git.stashes(command.text) and not git.stashes(error.text)
         if command.key != UNSEEN and not is_of_other_code:
             waiting.difference_update(programs.steps(command.text) or [command.text])
         if not waiting:

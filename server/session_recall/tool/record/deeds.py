@@ -1,5 +1,6 @@
 """Says what came of the tool calls that a reply quotes, so that none passes for done that failed or was refused."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -25,12 +26,14 @@ _Results = Mapping[StoredMessage, StoredMessage]
 async def follow_up_deeds(call: Call, hits: list[Hit]) -> None:
     """Give each command among the passages its output, if that is brief, and set `failed` on what failed."""
     quoted = [each.message for hit in hits for each in (hit.anchor, *hit.passages)]
-    errors = await _errors(call, {each.id for each in quoted if each.role == "tool"})
-    failed = {row for error in errors for row in (error.message, error.call)}
+    if not (rows := {each.id for each in quoted if each.role == "tool"}):
+        return
+    results = await _results_in(call, hits)
+    # A call that was refused is no event, nor is an edit that failed.
+    failed = {row for error in await _errors(call, rows) for row in (error.message, error.call)} | _failed(
+        results
+    )
     for hit in hits:
-        results = await _results_in(call, hit)
-        # A call that was refused is no event, nor is an edit that failed.
-        failed |= _failed(results)
         passages = (hit.anchor, *_with_brief_outputs(hit.passages, results))
         hit.anchor, *hit.passages = (_marked(each, failed) for each in passages)
 
@@ -58,12 +61,19 @@ async def _errors(call: Call, rows: set[int]) -> list[StoredEvent]:
     return await call.archive.events(wanted, len(rows)) if rows else []
 
 
-async def _results_in(call: Call, hit: Hit) -> _Results:
-    if not (deeds := {each.message for each in (hit.anchor, *hit.passages) if _is_deed(each.message)}):
-        return {}
-    sessions = await call.archive.conversation(hit.episode.conversation, call.limits)
-    keys = {each.id: each.key for each in sessions}
-    return {each: result for each in deeds if (result := await _result(call, keys[each.session_id], each))}
+async def _results_in(call: Call, hits: list[Hit]) -> _Results:
+    deeds: dict[int, set[StoredMessage]] = defaultdict(set)
+    for hit in hits:
+        for each in (hit.anchor, *hit.passages):
+            if _is_deed(each.message):
+                deeds[hit.episode.conversation].add(each.message)
+    results: dict[StoredMessage, StoredMessage] = {}
+    for conversation, its_own in deeds.items():
+        keys = {each.id: each.key for each in await call.archive.conversation(conversation, call.limits)}
+        results |= {
+            each: found for each in its_own if (found := await _result(call, keys[each.session_id], each))
+        }
+    return results
 
 
 async def _result(call: Call, session: int, deed: StoredMessage) -> StoredMessage | None:

@@ -73,8 +73,8 @@ async def conversations(call: Call, count: int, most_passages: int) -> tuple[Fou
 
 def only_seen(call: Call) -> str:
     """Return the hint for a commit or pull request that the results only mention."""
-    is_narrowed = call.is_filtered or call.request.all_anchors
-    return hint("commit_only_seen_filtered" if is_narrowed else "commit_only_seen")
+    is_filtered = call.is_filtered or call.request.all_anchors
+    return hint("commit_only_seen_filtered" if is_filtered else "commit_only_seen")
 
 
 def names_a_pull_request(call: Call) -> bool:

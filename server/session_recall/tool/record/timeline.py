@@ -149,8 +149,8 @@ async def _advice(call: Call, total: int) -> str:
         return await nothing_passes(call)
     if not call.request.file or call.request.query:
         return hint("no_event")
-    is_narrowed = replace(call.filters, file=None) != call.limits or call.request.all_anchors
-    return hint("no_edit_filtered" if is_narrowed else "no_edit")
+    is_filtered = replace(call.filters, file=None) != call.limits or call.request.all_anchors
+    return hint("no_edit_filtered" if is_filtered else "no_edit")
 
 
 def _fitted(reply: TimelineReply, offset: int, chars: int) -> TimelineReply:
