@@ -37,6 +37,8 @@ PASSAGES_IN_A_REPLY = 8
 RIDGE = 0.02
 # What a set's questions count for together, however many it has.
 SET_WEIGHTS = {"coding-2": 1_400, "coding": 270, "longmemeval": 350, "pooled": 350, "locomo": 270}
+# How often only a document has the answer is not known. This takes it for one question on coding-2 in twenty-five.
+SET_WEIGHTS["documents"] = 60
 
 Array = NDArray[np.float64]
 
@@ -96,10 +98,11 @@ async def gather(options: argparse.Namespace, work: Path) -> list[Case]:
         source = haystack.name if haystack.name in SET_WEIGHTS else haystack.name.rpartition("-")[0]
         runtime = Runtime(await build(haystack, work, options.semantic))
         for name, questions in haystack.questions.items():
+            its_source = "documents" if "documents" in name else source
             for each in () if "held out" in name else questions:
                 if each.evidence or each.is_foreign:
                     request = Request(query=each.text, also=each.also)
-                    cases.append(await runtime.read(partial(case_of, source, name, each), request))
+                    cases.append(await runtime.read(partial(case_of, its_source, name, each), request))
         await runtime.aclose()
     found = [case for case in cases if case]
     for source, weight in SET_WEIGHTS.items():

@@ -14,6 +14,8 @@ from server_kit import as_if_a_server_ran
 from session_recall import Config, Recall
 from session_recall.errors import UnwritableError
 from session_recall.ingest.sync import Sync
+from session_recall.model.passage import Genre
+from session_recall.stores.passages.records import RECORD
 from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.repair import rebuild
 from session_recall.stores.sqlite.schema import MIGRATIONS
@@ -121,6 +123,26 @@ def test_words_that_format_3_failed_to_erase_go_in_the_upgrade(archive):
         assert archive.found("sourdough") == ["bread"]
         assert archive.traces(word) == []
     archive.check()
+
+
+def test_a_plan_that_format_4_took_for_a_command_becomes_a_document(home):
+    Work(home, "plan").ask("Plan it.").use("ExitPlanMode", "Approved.", plan="Weigh the walrus.")
+    archive = Archive()
+    archive.sync()
+    ((outline,),) = archive.rows("SELECT passages FROM outlines")
+    assert [record[-1] for record in RECORD.iter_unpack(outline)] == [
+        Genre.TURN,
+        Genre.DOCUMENT,
+        Genre.OUTPUT,
+    ]
+    as_before = bytearray(outline)
+    as_before[2 * RECORD.size - 1] = Genre.COMMAND
+    archive.rows("UPDATE outlines SET passages = ?", bytes(as_before))
+    archive.rows("UPDATE meta SET value = 4 WHERE name = 'index_version'")
+    archive.rows("DELETE FROM migrations WHERE version > 4")
+    archive.rows("PRAGMA user_version = 4")
+    assert archive.found("walrus") == ["plan"]
+    assert archive.rows("SELECT passages FROM outlines") == [(outline,)]
 
 
 async def test_a_server_upgrades_the_archive_by_itself(archive):

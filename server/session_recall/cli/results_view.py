@@ -235,7 +235,8 @@ def _result(number: int, result: Result) -> None:
 
 
 def show_passage(passage: Quotation, indent: int) -> None:
-    remark = f"{' (failed)' if passage.failed else ''}{' (in part)' if passage.content_chars else ''}"
+    remarks = (passage.kind, passage.path, passage.failed and "failed", passage.content_chars and "in part")
+    remark = "".join(f" ({each})" for each in remarks if each)
     say((f"#{passage.id} {passage.role}{remark}:", ROLE_STYLES[passage.role]), indent=indent)
     say(passage.text, indent=indent + 2)
 

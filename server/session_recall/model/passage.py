@@ -35,6 +35,8 @@ class Passage(Struct, frozen=True, eq=False):
     """It lies in another session of the conversation than the result that quotes it."""
     only_beside: int | None = None
     """The id of a message without which it says nothing."""
+    path: str | None = None
+    """The file that its message edits."""
     reacts_to: int | None = None
     """The id of the assistant's turn before it. Tool calls may stand between them."""
 
@@ -50,6 +52,7 @@ class Genre(IntEnum):
     OUTPUT = 3
     FILE = 4  # a file as a tool read or wrote it: most of a coding history, and seldom what is asked about
     FAILURE = 5  # the output of a command that failed
+    DOCUMENT = 6  # a plan, a subagent's report, or prose that was written into a file
 
 
 def tool_genre(kind: Kind, tool: str | None, text: str) -> Genre:
@@ -74,4 +77,6 @@ def _reports_failure(output: str) -> bool:
 
 @lru_cache(maxsize=1_000)
 def _is_file_tool(tool: str | None) -> bool:
-    return _handles_files.search((tool or "").lower()) is not None
+    name = (tool or "").lower()
+    # A to-do list is read and written too, but is no file.
+    return "todo" not in name and _handles_files.search(name) is not None

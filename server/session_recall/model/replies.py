@@ -41,8 +41,10 @@ class Quotation(Part):
     """Only where the conversation ran in another session than its result's."""
     role: Role
     kind: str | None = None
-    """Given where the text is not its role's own words: a compaction's summary, or an attachment."""
+    """Given for a compaction's summary, an attachment, a plan, or a subagent's report."""
     position: int | None = None
+    path: str | None = None
+    """The file that an edit changed, where this part of it does not say."""
     failed: bool | None = None
     """It is a command that failed, or the output of one."""
     content_chars: int | None = None

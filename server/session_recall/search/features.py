@@ -23,7 +23,7 @@ _SOUGHT_OUTPUT_CHARS = 100
 _WEEK = 7 * DAY
 _NOWHERE = 1 << 40
 # By genre, how many steps it is from something that was said.
-_STEPS_FROM_SPEECH = {Genre.TURN: 0, Genre.COMMAND: 2, Genre.FILE: 2}
+_STEPS_FROM_SPEECH = {Genre.TURN: 0, Genre.DOCUMENT: 0, Genre.COMMAND: 2, Genre.FILE: 2}
 _MECHANICAL = np.array([_STEPS_FROM_SPEECH.get(genre, 1) for genre in Genre])
 
 
@@ -129,6 +129,7 @@ class Evidence:
         complete = np.square(np.square(self._by_wording**2 @ self.holds))
         is_remark = passages.leads_to_tool & (passages.voice == VOICES["assistant"])
         implied = self._implied(prompts, is_work[prompts] > 0)[:, exchange]
+        is_document = passages.genre == Genre.DOCUMENT
         features = {
             "context": shares @ self.context,
             "topic": shares @ np.maximum(self.context, implied),
@@ -137,9 +138,10 @@ class Evidence:
             "episode_size": np.log1p(np.bincount(owner, self.is_prose))[owner],
             "machine_text": _MECHANICAL[passages.genre] + is_background - self._sought_commands(complete),
             "failure": passages.genre == Genre.FAILURE,
-            "depth": self._depth(complete),
+            "document": is_document,
+            "depth": self._depth(complete) * ~is_document,
             "opening": self.is_prose & (self.turn <= 1),
-            "late_in_work": is_work * self.turn / np.maximum(1, turns),
+            "late_in_work": is_work * ~is_document * self.turn / np.maximum(1, turns),
             "lead_in": is_remark * np.log(np.maximum(1, 2 * LEAD_IN_CHARS / passages.message_chars)),
             "user_in_chat": self.is_prompt & (is_work == 0),
         }

@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from session_recall.model.passage import BARE_REPLY_CHARS, Passage
+from session_recall.model.passage import BARE_REPLY_CHARS, Genre, Passage
 from session_recall.model.stored import EPISODE_GAP, Episode
 from session_recall.search.scores import Scores
 from session_recall.search.signs import Signs, signs
 from session_recall.stores.arrays import Flags, Integers
-from session_recall.stores.base import Sort
+from session_recall.stores.base import Passages, Sort
 
 Match = Literal["title", "all", "partial", "meaning"]
 
@@ -118,7 +118,8 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[_Result]:
     is_together = evidence.episode_max(evidence.together()) > 0
     quotes = evidence.episode_max(np.where(scores.is_being_asked, 0.0, scores.quotes))
     best = scores.total.max()
-    odds = np.log(np.bincount(owner, np.exp(scores.total - best), len(is_match)) + 1e-300) + best
+    counted = np.exp(scores.total - best) * _counts_for_its_episode(evidence.passages, order)
+    odds = np.log(np.bincount(owner, counted, len(is_match)) + 1e-300) + best
     said, in_conversation = evidence.episode_says(), dict[int, Flags]()
     for number, episode in enumerate(evidence.episodes):
         in_conversation[episode.conversation] = said[:, number] | in_conversation.get(
@@ -148,6 +149,14 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[_Result]:
         each.is_sure = each.is_full and evidence.plan.is_few_words
         each.gives_way = has_own and each.episode.is_background
     return results
+
+
+def _counts_for_its_episode(passages: Passages, order: Integers) -> Flags:
+    """A document says its subject's words all through, so only its best passage counts."""
+    counts: Flags = passages.genre != Genre.DOCUMENT
+    if len(documents := order[~counts[order]]):
+        counts[documents[np.unique(passages.message[documents], return_index=True)[1]]] = True
+    return counts
 
 
 def _one_a_conversation(episodes: list[_Result], order: Integers) -> list[_Result]:

@@ -28,6 +28,8 @@ RANKING = {
     "lead_in": -3.01,
     # Of all that commands print, people ask about what went wrong.
     "failure": 3.03,
+    # A plan, a report or a written document is prose too, and any part of it is as likely as another.
+    "document": -2.03,
     # In a chat the user states the facts.
     "user_in_chat": 1.24,
     # With the [semantic] extra.

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from session_recall.model.passage import BARE_REPLY_CHARS, Passage
 from session_recall.model.replies import Quotation
+from session_recall.model.stored import StoredMessage
 from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
+from session_recall.work.documents import label_of
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
 _GLIMPSE_CHARS, _SHORTEST_PART = 260, 40
@@ -167,7 +169,8 @@ def _part(passage: Passage, highlighter: Highlighter, room: int) -> Passage | No
 def _cost(passage: Passage, *, is_cut: bool = False) -> int:
     message = passage.message
     labels = f"{message.id}{message.position}"
-    labels += f'"kind":"{message.kind}",' if message.is_secondhand else ""
+    labels += f'"kind":"{kind}",' if (kind := _kind(message)) else ""
+    labels += f'"path":{encode_basestring(passage.path)},' if passage.path else ""
     labels += f'"session_id":{encode_basestring(message.session_id)},' if passage.is_elsewhere else ""
     labels += '"failed":true,' if message.failed else ""
     labels += (
@@ -208,14 +211,19 @@ def _text(run: list[Passage]) -> str:
     return run[0].message.text[run[0].start : run[-1].end].lstrip("\n").rstrip()
 
 
+def _kind(message: StoredMessage) -> str | None:
+    return message.kind if message.is_secondhand else label_of(message.kind, message.tool, message.text)
+
+
 def _quotation(run: list[Passage]) -> Quotation:
     message = run[0].message
     return Quotation(
         id=message.id,
         session_id=message.session_id if run[0].is_elsewhere else None,
         role=message.role,
-        kind=message.kind if message.is_secondhand else None,
+        kind=_kind(message),
         position=message.position,
+        path=run[0].path if run[0].path and run[0].path not in _text(run) else None,
         failed=message.failed or None,
         content_chars=len(message.text) if run[-1].end - run[0].start < len(message.text) else None,
         text=_text(run),

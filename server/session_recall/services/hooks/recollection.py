@@ -22,6 +22,7 @@ from session_recall.tool.call import Call
 from session_recall.tool.quoting import quotations
 from session_recall.tool.record import causes
 from session_recall.tool.record.deeds import follow_up_deeds
+from session_recall.work.documents import label_of
 
 # With fewer words of its own, a question fits too many conversations for any to be the one that is meant.
 _FEWEST_TERMS = 3
@@ -63,7 +64,8 @@ def _rendered(excerpts: list[Excerpt]) -> str:
         if message.session_id != session:
             session = message.session_id
             lines.append(hint("hook_session", session=session, day=describe.iso(message.at)[:10]))
-        role = f"{message.role} (failed)" if message.failed else message.role
+        remarks = (label_of(message.kind, message.tool, message.text), message.failed and "failed")
+        role = message.role + "".join(f" ({each})" for each in remarks if each)
         lines.append(hint("hook_message", message=message.id, role=role, text=text))
         if resolution:
             lines.append(hint("hook_resolution", text=resolution))

@@ -19,6 +19,7 @@ TABLE_OF = {
     Genre.COMMAND: 1,
     Genre.OUTPUT: 1,
     Genre.FAILURE: 1,
+    Genre.DOCUMENT: 1,
     Genre.FILE: 2,
 }
 """The place in `Counts` of each genre."""

@@ -144,6 +144,9 @@ MIGRATIONS: dict[str, str] = {
     "an index without the words of removed JSON": """
         -- No table changes. An older index may keep words of printed JSON that was forgotten or masked.
     """,
+    "an index that knows plans, reports and written prose": """
+        -- No table changes.
+    """,
 }
 
 # A read-only archive cannot be migrated. These let one from before this format be exported all the same.
@@ -159,7 +162,7 @@ USER_TABLES = (
 )
 
 # Raise this, and add a migration, when tokens, passages, keys or the tables below change.
-INDEX_VERSION = 4
+INDEX_VERSION = 5
 
 INDEX_TABLES = (
     *FTS_TABLES,

@@ -1,6 +1,6 @@
 """Says what came of the tool calls that a reply quotes, so that none passes for done that failed or was refused."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from session_recall.model.stored import StoredMessage
 from session_recall.model.transcript import EVERY_ROLE
 from session_recall.search.rank import Hit
 from session_recall.stores.base import Stretch
+from session_recall.text import paths
 from session_recall.tool.call import Call
 from session_recall.work import commands, pairs, tools
 
@@ -18,24 +19,29 @@ from session_recall.work import commands, pairs, tools
 _CALLS_TOGETHER = 12
 # Such as a count, which a search does not find, as it has none of the words that ask for it.
 _BRIEF_OUTPUT_CHARS = 200
+_MOST_EVENTS = 10_000
 
 _Results = Mapping[StoredMessage, StoredMessage]
 """The result of each deed."""
 
 
 async def follow_up_deeds(call: Call, hits: list[Hit]) -> None:
-    """Give each command among the passages its output, if that is brief, and set `failed` on what failed."""
+    """Give each command among the passages its output, if that is brief, and each edit its file. Mark what failed."""
     quoted = [each.message for hit in hits for each in (hit.anchor, *hit.passages)]
     if not (rows := {each.id for each in quoted if each.role == "tool"}):
         return
     results = await _results_in(call, hits)
-    # A call that was refused is no event, nor is an edit that failed.
-    failed = {row for error in await _errors(call, rows) for row in (error.message, error.call)} | _failed(
-        results
+    events = await call.archive.events(
+        EventFilters(("error", "edit"), call.limits, messages=rows), _MOST_EVENTS
     )
+    failed = {row for each in events if each.kind == "error" for row in (each.message, each.call)}
+    # A call that was refused is no event, nor is an edit that failed.
+    failed |= _failed(results)
+    edits = [each for each in events if each.kind == "edit"]
     for hit in hits:
+        files = _only_files(edits, hit.episode.project)
         passages = (hit.anchor, *_with_brief_outputs(hit.passages, results))
-        hit.anchor, *hit.passages = (_marked(each, failed) for each in passages)
+        hit.anchor, *hit.passages = (_marked(each, failed, files) for each in passages)
 
 
 async def with_failures_marked(call: Call, messages: Sequence[StoredMessage]) -> list[StoredMessage]:
@@ -116,7 +122,16 @@ def _came_to_nothing(deed: StoredMessage, result: StoredMessage) -> bool:
     return result.failed or commands.was_not_run(result.text)
 
 
-def _marked(passage: Passage, failed: Container[int | None]) -> Passage:
-    if passage.message.id not in failed:
-        return passage
-    return replace(passage, message=replace(passage.message, failed=True))
+def _only_files(edits: Sequence[StoredEvent], project: str | None) -> dict[int, str]:
+    """Return the file of each edit, unless it changed several."""
+    counts = Counter(each.message for each in edits)
+    return {
+        each.message: paths.from_folder(project, each.key or "")
+        for each in edits
+        if counts[each.message] == 1
+    }
+
+
+def _marked(passage: Passage, failed: Container[int | None], files: Mapping[int, str]) -> Passage:
+    message = replace(passage.message, failed=True) if passage.message.id in failed else passage.message
+    return replace(passage, message=message, path=files.get(message.id))

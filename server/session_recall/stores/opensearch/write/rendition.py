@@ -20,6 +20,7 @@ from session_recall.stores.passages import keys
 from session_recall.stores.passages.records import FULL_EPISODE, RECORD
 from session_recall.stores.sqlite.index.layout import genre_of
 from session_recall.stores.sqlite.rows import Row, Standing, fingerprint
+from session_recall.stores.sqlite.schema import INDEX_VERSION
 from session_recall.stores.sqlite.write.messages import last_active, preview
 from session_recall.text import paths
 from session_recall.text.analysis import analyse
@@ -76,7 +77,7 @@ class Rendition:
         self._member, self.rows, self._inherited = member, rows, inherited
         self._labels = Labels.of(member.header).encoded()
         self._episodes = _episodes(rows)
-        self._manifest = Manifest(name_for(audience, self._labels, member.header.title))
+        self._manifest = Manifest(name_for(audience, self._labels, member.header.title, INDEX_VERSION))
         self.first_changed = 1
         """Documents from this position on are written anew."""
         self._events: list[StoredEvent] = []

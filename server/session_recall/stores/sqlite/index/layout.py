@@ -22,6 +22,7 @@ from session_recall.text import paths
 from session_recall.text.analysis import analyse, indexed_tokens
 from session_recall.text.dates import DAY
 from session_recall.text.tokens import tokenise
+from session_recall.work.documents import is_document
 
 
 class _Episode(msgspec.Struct):
@@ -74,7 +75,9 @@ def read_rows(db: sqlite3.Connection, session: int, first_position: int = 1) -> 
 
 def genre_of(row: Row) -> Genre:
     if row.role == "tool":
-        return tool_genre(row.kind, row.tool, row.text)
+        genre = tool_genre(row.kind, row.tool, row.text)
+        is_whole = not row.failed and genre != Genre.FAILURE
+        return Genre.DOCUMENT if is_whole and is_document(row.kind, row.tool, row.files, row.text) else genre
     return Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
 
 

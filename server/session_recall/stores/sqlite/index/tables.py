@@ -14,6 +14,7 @@ TABLE_OF = {
     Genre.COMMAND: TOOL_TABLE,
     Genre.OUTPUT: TOOL_TABLE,
     Genre.FAILURE: TOOL_TABLE,
+    Genre.DOCUMENT: TOOL_TABLE,
     Genre.FILE: FILE_TABLE,
 }
 

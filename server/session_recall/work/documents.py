@@ -1,0 +1,51 @@
+"""Tells the documents among tool rows: prose that an agent wrote for someone to read."""
+
+from functools import lru_cache
+from typing import Literal
+
+from session_recall.model.transcript import Kind
+from session_recall.text.patterns import regex
+from session_recall.work import tools
+
+Label = Literal["plan", "report"]
+
+_proposes = regex(r"exit_?plan_?mode|create_?plan")
+_delegates = regex(
+    r"task|agent|(run|use)?_?subagent|(read|wait)_agent|(delegate|new)_task|codebase_investigator"
+)
+# Claude Code fetches the output of a background agent and of a background command with one tool.
+_FETCHES, _AGENT_IS_DONE = "TaskOutput", "<task_type>local_agent</task_type>\n\n<status>completed"
+_AGENT_HAS_STARTED = "Async agent launched"
+_PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
+# More would fill passages of its own, in which nothing shows that it was taken out.
+_MOST_REMOVED_CHARS = 300
+
+
+def is_document(kind: Kind, tool: str | None, files: str | None, text: str) -> bool:
+    """Return whether the row is a plan, a subagent's report, or an edit that mostly adds to a file of prose."""
+    return label_of(kind, tool, text) is not None or _writes_prose(tool, files, text)
+
+
+def label_of(kind: Kind, tool: str | None, text: str) -> Label | None:
+    """Return whether the row is a plan or a subagent's report, if it is either."""
+    if kind == "result" and tool == _FETCHES:
+        return "report" if _AGENT_IS_DONE in text else None
+    label = _label_by_name(kind, tool)
+    return None if label and text.startswith(_AGENT_HAS_STARTED) else label
+
+
+@lru_cache(maxsize=1_000)
+def _label_by_name(kind: Kind, tool: str | None) -> Label | None:
+    name = (tool or "").lower()
+    if kind == "call":
+        return "plan" if _proposes.fullmatch(name) else None
+    return "report" if _delegates.fullmatch(name) else None
+
+
+def _writes_prose(tool: str | None, files: str | None, call: str) -> bool:
+    if not files or not all(path.endswith(_PROSE_SUFFIXES) for path in files.lower().split("\n")):
+        return False
+    if tools.action_of(tool) != "edit" or tools.only_views(call):
+        return False
+    old, new = tools.sides(call)
+    return sum(map(len, set(old.splitlines()) - set(new.splitlines()))) <= _MOST_REMOVED_CHARS

@@ -1,0 +1,118 @@
+"""Plans, subagents' reports and written prose answer questions, and say what they are."""
+
+import pytest
+
+from archive_kit import Archive
+from hook_kit import GATEWAY, context
+from session_recall.work.documents import is_document, label_of
+from work_kit import Work, search
+
+FACT = "The kiln thermostat is polled every nine seconds, because the probe is slow to settle."
+FILLER = "\n\n".join(f"Part {n}. " + "The shelves were counted and put back. " * 12 for n in range(12))
+DOCUMENT = f"{FILLER}\n\n{FACT}\n\n{FILLER}"
+QUESTION = "is the dusted kiln thermostat in the shop polled in seconds for the probe"
+
+
+def busy(home, **where):
+    """Return a session that says much about the kiln, beside files that have all the question's words."""
+    work = Work(home, "kiln", **where)
+    for n in range(35):
+        work.use("Read", f"kiln.thermostat.polled({n})", file_path=f"/w/part{n}.py")
+    for n in range(8):
+        work.ask(
+            f"Look at the kiln thermostat again, round {n}. " + "It is the one at the back of the shop. " * 10
+        )
+        work.answer(
+            f"The kiln thermostat was polled and dusted in round {n}. "
+            + "There is not much to say of it. " * 12
+        )
+    return work
+
+
+def quoted(**arguments):
+    return [each for each in search(QUESTION, **arguments).results[0].passages if FACT in each.text]
+
+
+def test_a_fact_deep_in_a_plan_is_quoted_as_a_plan(home):
+    busy(home).use("ExitPlanMode", "User has approved your plan.", plan=DOCUMENT).answer("Done.")
+    assert [(each.role, each.kind, each.path) for each in quoted()] == [("tool", "plan", None)]
+
+
+def test_a_fact_deep_in_a_report_is_quoted_as_a_report(home):
+    busy(home).use("Task", DOCUMENT, prompt="Look around.").answer("Done.")
+    assert [each.kind for each in quoted()] == ["report"]
+    assert FACT not in str(search(QUESTION, role_filter="user,assistant"))
+
+
+def test_a_fact_deep_in_a_written_document_is_quoted_with_its_file(home):
+    work = busy(home)
+    work.use("Write", "File created.", file_path=f"{work.project}/docs/heat.md", content=DOCUMENT)
+    assert [(each.kind, each.path) for each in quoted()] == [(None, "docs/heat.md")]
+    for chars in range(1_000, 3_000, 130):
+        assert len(search(QUESTION, max_chars=chars).to_json()) <= chars
+
+
+def test_text_that_an_edit_took_out_is_no_answer(home):
+    busy(home).use(
+        "Edit", "Updated.", file_path="/w/heat.md", old_string=DOCUMENT, new_string="See the wiki."
+    )
+    assert quoted() == []
+
+
+def test_a_document_that_repeats_the_words_does_not_outweigh_a_turn_that_says_them(home):
+    Work(home, "said").ask("Is it set?").answer(FACT)
+    report = "\n\n".join(f"Part {n}. {FACT} " + "The shelves were put back. " * 14 for n in range(60))
+    Work(home, "reported").ask("Is it set?").use("Task", report, prompt="Look.").answer(
+        "It is, and all is well."
+    )
+    assert [each.session_id for each in search("probe thermostat seconds kiln").results] == [
+        "said",
+        "reported",
+    ]
+
+
+def test_the_prompt_hook_says_that_it_quotes_a_plan(home):
+    Work(home, "kiln", project=GATEWAY).ask("Plan it.").use("ExitPlanMode", "Approved.", plan=FACT)
+    Archive().sync()
+    assert f"tool (plan): plan: {FACT}" in context(
+        "prompt", prompt="Why did we poll the kiln thermostat probe?"
+    )
+
+
+FETCHED = (
+    "<task_id>a1</task_id>\n\n<task_type>{}</task_type>\n\n<status>{}</status>\n\n<output>\nAll is well."
+)
+
+
+@pytest.mark.parametrize(
+    ("kind", "tool", "text", "label"),
+    [
+        ("call", "exit_plan_mode", "plan: Do it.", "plan"),
+        ("result", "ExitPlanMode", "User has approved your plan.", None),
+        ("result", "delegate_task", "summary: One sequence lags.", "report"),
+        ("call", "Task", "prompt: Look around.", None),
+        ("result", "Agent", "Async agent launched successfully.", None),
+        ("result", "TaskCreate", "Task #1 created", None),
+        ("result", "TaskOutput", FETCHED.format("local_agent", "completed"), "report"),
+        ("result", "TaskOutput", FETCHED.format("local_agent", "running"), None),
+        ("result", "TaskOutput", FETCHED.format("local_bash", "completed"), None),
+    ],
+)
+def test_plans_and_reports_are_told_from_the_rows_around_them(kind, tool, text, label):
+    assert label_of(kind, tool, text) == label
+
+
+@pytest.mark.parametrize(
+    ("tool", "files", "text", "expected"),
+    [
+        ("write_file", "/w/README.MD", "content: Hello.", True),
+        ("apply_patch", "notes.rst", "*** Begin Patch\n*** Add File: notes.rst\n+Hello.", True),
+        ("apply_patch", "notes.md\nmain.py", "*** Begin Patch\n+Hello.", False),
+        ("Edit", "a.md", f"old_string: {FILLER}\nnew_string: {FILLER}\n{FACT}", True),
+        ("Write", "requirements.txt", "content: numpy", False),
+        ("Read", "README.md", "file_path: README.md", False),
+        ("str_replace_editor", "README.md", "command: view\npath: README.md", False),
+    ],
+)
+def test_only_an_edit_that_adds_to_files_of_prose_is_a_document(tool, files, text, expected):
+    assert is_document("call", tool, files, text) is expected
