@@ -237,3 +237,17 @@ async def test_a_prefix_after_a_word_is_found_among_hundreds_that_start_alike(st
     await send(store, "ann", chat("codes", " ".join(f"zq{n:04}" for n in range(600)), "Noted."))
     await send(store, "bob", chat("ticket", "Close ORD-zq9000.", "Closed."))
     assert [each.session_id for each in (await ask(store, "bob", query="ORD-zq*")).results] == ["ticket"]
+
+
+async def test_a_call_that_is_made_again_after_a_rewind_has_its_own_result(store):
+    for call_id, at, printed in (("a", 100, "Pushed."), ("b", 200, "The user rejected this.")):
+        session = chat("s1", "Ship it.")
+        at += session.messages[0].at
+        session.messages += [
+            Message("tool", "git push walrus", at, "call", "Bash", call_id=call_id),
+            Message("tool", printed, at + 1, "result", "Bash", call_id=call_id),
+        ]
+        await send(store, "ann", session)
+        passages = (await ask(store, "ann", query="walrus")).results[0].passages
+        assert [each.text for each in passages[:2]] == ["git push walrus", printed]
+    assert passages[0].failed

@@ -173,7 +173,9 @@ def _joined(copies: list[Held]) -> list[Row]:
 
 def _absent(db: sqlite3.Connection, session: int, rows: list[Row]) -> list[Row]:
     stored = read_rows(db, session)
-    kept = set(merge.pair(stored, rows))
+    partners = zip(rows, merge.pair(stored, rows), strict=True)
+    # The same call under another id was made again, after a rewind.
+    kept = {n for row, n in partners if n is not None and stored[n].call_id in (None, row.call_id)}
     return [row for index, row in enumerate(stored) if index not in kept]
 
 

@@ -11,7 +11,7 @@ def moment(row: Row) -> tuple[int, int]:
     return row.fingerprint, int(row.at)
 
 
-def pair(stored: Sequence[Row], fresh: Sequence[Row]) -> list[int | None]:
+def pair(stored: Sequence[Row], fresh: Sequence[Row], undone: Sequence[Row] = ()) -> list[int | None]:
     """For each fresh row, the index of the stored row that is the same message."""
     by_moment: dict[tuple[int, int], deque[int]] = defaultdict(deque)
     for index, row in enumerate(stored):
@@ -20,8 +20,11 @@ def pair(stored: Sequence[Row], fresh: Sequence[Row]) -> list[int | None]:
 
     # A rewrite may restamp its messages. Those pair by text alone, in order.
     by_text: dict[int, deque[int]] = defaultdict(deque)
+    # A call that is made again after a rewind has another id and another result.
+    taken_back = {moment(row) for row in undone if row.role == "tool"}
     for index in sorted(set(range(len(stored))).difference(partners)):
-        by_text[stored[index].fingerprint].append(index)
+        if moment(stored[index]) not in taken_back:
+            by_text[stored[index].fingerprint].append(index)
     previous = -1
     for place, row in enumerate(fresh):
         if partners[place] is None and (same := by_text.get(row.fingerprint)):

@@ -59,7 +59,9 @@ class Messages:
             self._revise(stored, arrival, mended=mended)
         pairs = [
             (row, partner)
-            for row, partner in zip(arrival.rows, merge.pair(stored, arrival.rows), strict=True)
+            for row, partner in zip(
+                arrival.rows, merge.pair(stored, arrival.rows, arrival.undone), strict=True
+            )
             if partner is not None or not self._undone.bars(row)
         ]
         fresh, partners = [row for row, _ in pairs], [partner for _, partner in pairs]
