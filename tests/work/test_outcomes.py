@@ -194,3 +194,18 @@ def test_the_commits_of_one_command_keep_their_order(home):
 def test_a_command_that_never_started_has_failed_even_behind_a_pipe(home, printed, kind):
     Work(home, "s").ask("Go").run("cat -A walrus* | head", printed).answer("So it is.")
     assert [each.kind for each in synced().search("walrus", mode="timeline").events] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind"),
+    [
+        ("   98b484b..04ef02a  walrus -> walrus", "command"),
+        (" * [new branch]      walrus -> walrus", "command"),
+        (" ! [rejected]        walrus -> walrus (fetch first)", "error"),
+        ("   98b484b..04ef02a  walrus -> walrus\nerror: failed to push some refs", "error"),
+    ],
+)
+def test_what_a_hook_logs_before_a_push_goes_through_is_no_failure(home, answer, kind):
+    printed = f"error: API request failed\nTo git.example:me/shop.git\n{answer}"
+    Work(home, "s").ask("Go").run("git push origin walrus", printed).answer("So it is.")
+    assert [each.kind for each in synced().search("walrus", mode="timeline").events] == [kind]

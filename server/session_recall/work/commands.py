@@ -22,7 +22,7 @@ _TASK = r"(?:\[[\w:.-]+\] )?"
 _failure_line = regex(
     rf"\n[ \t]{{0,4}}(?:(?P<logged>{_LOGGED})|{_NAMES_FAILURE}|{_TASK}(?:{_DIAGNOSTIC}|(?P<verdict>{_VERDICT})))"
 )
-# Tests that pass log the errors that they provoke. A runner's verdict clears those, as does the commit that it guarded.
+# Tests that pass log the errors that they provoke. A runner's verdict clears those, as does a commit or push.
 _passing_line = regex(
     r"^ {0,6}(?:(?:=+ |Tests:? +)?\d+ pass(?:ed|ing)\b(?!.*\b[1-9]\d* (?:fail|error))|0 fail$|\d+ examples?, 0 failures"
     r"|OK(?: \(.*\))?$|PASS$|ok  \t|test result: ok\.|Finished .*target\(s\)|Success: no issues|All checks passed"
@@ -43,6 +43,7 @@ _never_started = regex(
 _still_running = regex(
     r"Command (?:running in background|was manually backgrounded)|(?:.*\n){0,3}Process running with session ID"
 )
+_opening_errors = regex(r"(?:(?:error|fatal)\b.*\n)+", re.IGNORECASE)
 _quoted_status = regex(r"(?<=: )exit status \d+")
 _complaint = regex(
     r"error|fail|fatal|panic|exception|cannot|undefined|denied|not found|no such|conflict|\.\w+:\d+:",
@@ -63,6 +64,8 @@ def was_not_run(output: str) -> bool:
 def has_ended_badly(line: str, output: str) -> bool:
     """Return whether the output of this command says that it failed."""
     edges = _edges(output)
+    if (opening := _opening_errors.match(edges)) and git.last_success_at(edges):
+        edges = edges[opening.end() :]
     has_bad_status = has_failed(None, edges)
     if has_bad_status and _passing_line.search(edges):
         # A test that passes may log how a program that it started ended.
@@ -89,7 +92,7 @@ def _failures(output: str) -> list[re.Match[str]]:
     if not (lines := list(_failure_line.finditer(f"\n{output}"))):
         return []
     passed_at = max(
-        [git.last_commit_at(output), *(found.start() for found in _passing_line.finditer(output))]
+        [git.last_success_at(output), *(found.start() for found in _passing_line.finditer(output))]
     )
     return [line for line in lines if not line["logged"] or line.start() >= passed_at]
 

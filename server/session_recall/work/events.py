@@ -12,7 +12,7 @@ from session_recall.text import paths
 from session_recall.work import commands, git, pairs, tools, turns
 
 # Raise this when the rules find other events: each archive then applies them to what it holds.
-RULES_VERSION = 5
+RULES_VERSION = 6
 # How many messages after its own can change an event: a call's result, or a log that names its commit.
 REACH = 48
 _COMMAND_CHARS = 300

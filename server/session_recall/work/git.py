@@ -31,6 +31,7 @@ _here_document = regex(r"((?<!bash )(?<!<)<<-? ?\W?([A-Z_]{2,})\b.*)(?s:.*?)(?:\
 _nothing_made = regex(r"nothing (?:added )?to commit|no changes added to commit")
 _pushed_to = regex(r"^To (\S+[:/]\S+)$", re.MULTILINE)
 _pushed_tip = regex(r"^[ +]*[0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +\S+ -> ", re.MULTILINE)
+_moved_remote = regex(r"^To \S+\r?\n[ +*]*(?:[0-9a-f]{7,}\.\.|\[new )", re.MULTILINE)
 _full_hash = regex(r"^[0-9a-f]{7,64}$", re.MULTILINE)
 _opens_request = regex(r"\b(?:gh pr|glab mr) create\b|create_(?:pull|merge)_request")
 _request_address = regex(r"https?://[^\s\"']+/(?:pull|merge_requests)/\d+")
@@ -70,9 +71,11 @@ def stashes(line: str) -> bool:
     return _stashes.search(line) is not None
 
 
-def last_commit_at(output: str) -> int:
-    """Return where git last says in the output that it made a commit, or 0."""
-    return max((found.start() for found in _made.finditer(output)), default=0)
+def last_success_at(output: str) -> int:
+    """Return where git last says in the output that it made a commit or pushed, or 0."""
+    return max(
+        (found.start() for said in (_made, _moved_remote) for found in said.finditer(output)), default=0
+    )
 
 
 def reported_commits(output: str) -> list[Commit]:
