@@ -24,6 +24,9 @@ class Filters(Struct, frozen=True):
     checkouts: tuple[str, ...] | None = None
     """If given, `project` includes its repository's other checkouts, and these further folders or repositories."""
 
+    def admits_time(self, at: float) -> bool:
+        return (self.after is None or at >= self.after) and (self.before is None or at < self.before)
+
     def limits(self) -> "Filters":
         """Return the part that the settings impose, whatever the request."""
         return Filters(self.only, self.exclude)

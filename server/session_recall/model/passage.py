@@ -37,8 +37,8 @@ class Passage(Struct, frozen=True, eq=False):
     """The id of a message without which it says nothing."""
     path: str | None = None
     """The file that its message edits."""
-    reacts_to: int | None = None
-    """The id of the assistant's turn before it. Tool calls may stand between them."""
+    answers: int | None = None
+    """The id of the assistant's turn to which it reacts, or of the command that printed it."""
 
     @property
     def text(self) -> str:

@@ -46,7 +46,7 @@ class Quotation(Part):
     path: str | None = None
     """The file that an edit changed, where this part of it does not say."""
     failed: bool | None = None
-    """It is a command that failed, or the output of one."""
+    """It is a tool call that failed or was refused, or the output of one."""
     content_chars: int | None = None
     """The length of the whole message, where this is only part of it."""
     text: str

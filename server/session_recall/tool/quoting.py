@@ -26,7 +26,7 @@ _ROWS_TO_A_REPLY = 3
 def quotations(
     hits: Sequence[Hit], highlighter: Highlighter, room: int, leading: int = 1
 ) -> list[list[Quotation]]:
-    """Return each hit's quotations, best first but for reactions, in at most `room` characters of JSON.
+    """Return each hit's quotations, best first but for replies, in at most `room` characters of JSON.
 
     The first `leading` hits each show something. The others get only what their passages earn by their scores.
     """
@@ -37,10 +37,11 @@ def quotations(
         copied = _copied([run for its_own in runs for run in its_own])
         idle = {passage for mine in shown for passage, part in mine.items() if part in copied}
         idle.update(passage for mine in shown for passage in _stray_replies(list(mine), highlighter))
-        quoted = {None, *(passage.message.id for mine in shown for passage in mine)}
-        idle.update(passage for mine in shown for passage in mine if passage.only_beside not in quoted)
+        for mine in shown:
+            quoted = {None, *(passage.message.id for passage in mine)}
+            idle.update(passage for passage in mine if passage.only_beside not in quoted)
         if not idle:
-            return [list(map(_quotation, _with_reactions_in_place(its_own))) for its_own in runs]
+            return [list(map(_quotation, _with_replies_in_place(its_own))) for its_own in runs]
         hits = [replace(hit, passages=[each for each in hit.passages if each not in idle]) for hit in hits]
 
 
@@ -190,19 +191,21 @@ def _runs(passages: list[Passage]) -> list[list[Passage]]:
     return sorted(runs, key=lambda run: min(map(passages.index, run)))
 
 
-def _with_reactions_in_place(runs: list[list[Passage]]) -> list[list[Passage]]:
-    """Move a user's turn up to the assistant's that it answers. After another, "option 2" would mislead."""
+def _with_replies_in_place(runs: list[list[Passage]]) -> list[list[Passage]]:
+    """Move a user's turn or an output up to what it answers. After another, "option 2" or `0` would mislead."""
     messages = [run[0].message for run in runs]
-    # Of a turn that is quoted in several parts, the first counts.
-    turns = [(n, each) for n, each in enumerate(messages) if each.role == "assistant"][::-1]
-    said = {(each.session_id, each.position): n for n, each in turns}
-    by_id: dict[int | None, int] = {each.id: n for n, each in turns}
+    # Of a message that is quoted in several parts, the first counts.
+    parts = list(enumerate(messages))[::-1]
+    said = {(each.session_id, each.position): n for n, each in parts if each.role == "assistant"}
+    by_id: dict[int | None, int] = {each.id: n for n, each in parts}
 
     def place(number: int) -> tuple[int, int]:
         message = messages[number]
-        asked = said.get((message.session_id, message.position - 1), number)
-        asked = by_id.get(runs[number][0].reacts_to, asked)
-        return (asked, number) if asked < number and message.role == "user" else (number, 0)
+        asked = (
+            said.get((message.session_id, message.position - 1), number) if message.role == "user" else number
+        )
+        asked = by_id.get(runs[number][0].answers, asked)
+        return (asked, number) if asked < number else (number, 0)
 
     return [runs[number] for number in sorted(range(len(runs)), key=place)]
 

@@ -27,7 +27,7 @@ async def add_reactions(call: Call, found: Found) -> None:
     for message, turn in await call.archive.neighbours(list(said)):
         claim = said[message].message
         is_reaction = turn.role == "user" and is_request(turn.text) and turn.at - claim.at < EPISODE_GAP
-        if is_reaction and claim.position < turn.position < live:
+        if is_reaction and claim.position < turn.position < live and call.filters.admits_time(turn.at):
             _add(hit.passages, said[message], turn)
 
 
@@ -46,11 +46,11 @@ def _add(passages: list[Passage], said: Passage, reaction: StoredMessage) -> Non
     for place, each in enumerate(passages):
         if (each.message.id, each.start) == (reaction.id, 0):
             passages[place] = replace(
-                each, score=score if each.score < said.score else each.score, reacts_to=claim
+                each, score=score if each.score < said.score else each.score, answers=claim
             )
             return
     passages.append(
-        Passage(reaction, 0, _opening_end(reaction.text), score, only_beside=claim, reacts_to=claim)
+        Passage(reaction, 0, _opening_end(reaction.text), score, only_beside=claim, answers=claim)
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from session_recall.model.events import EventFilters, StoredEvent
+from session_recall.model.filters import Filters
 from session_recall.model.passage import Passage
 from session_recall.model.stored import StoredMessage
 from session_recall.model.transcript import EVERY_ROLE
@@ -14,9 +15,10 @@ from session_recall.stores.base import Stretch
 from session_recall.text import paths
 from session_recall.tool.call import Call
 from session_recall.work import commands, pairs, tools
+from session_recall.work.events import REACH
 
-# Calls that are made together come before all their results.
-_CALLS_TOGETHER = 12
+# Nearly every result comes within so many rows of its call, and reading rows takes time.
+_USUAL_REACH = 4
 # Such as a count, which a search does not find, as it has none of the words that ask for it.
 _BRIEF_OUTPUT_CHARS = 200
 _MOST_EVENTS = 10_000
@@ -40,7 +42,7 @@ async def follow_up_deeds(call: Call, hits: list[Hit]) -> None:
     edits = [each for each in events if each.kind == "edit"]
     for hit in hits:
         files = _only_files(edits, hit.episode.project)
-        passages = (hit.anchor, *_with_brief_outputs(hit.passages, results))
+        passages = (hit.anchor, *_with_outputs(hit.passages, results, call.filters))
         hit.anchor, *hit.passages = (_marked(each, failed, files) for each in passages)
 
 
@@ -84,35 +86,43 @@ async def _results_in(call: Call, hits: list[Hit]) -> _Results:
 
 async def _result(call: Call, session: int, deed: StoredMessage) -> StoredMessage | None:
     # Without an id, a result is paired by the order of the calls.
-    first = deed.position - (0 if deed.call_id else _CALLS_TOGETHER)
-    end = deed.position + _CALLS_TOGETHER + 1
-    rows = await call.archive.read(Stretch(session, first - 1, end, EVERY_ROLE), end - first)
-    return next((result for each, result in _paired(rows).items() if each.id == deed.id), None)
+    first = deed.position - (0 if deed.call_id else REACH)
+    for reach in (_USUAL_REACH, REACH) if deed.call_id else (REACH,):
+        end = deed.position + reach + 1
+        rows = await call.archive.read(Stretch(session, first - 1, end, EVERY_ROLE), end - first)
+        result = next((result for each, result in _paired(rows).items() if each.id == deed.id), None)
+        if result and not commands.is_still_running(result.text):
+            return result
+    return None
 
 
 def _paired(rows: Sequence[StoredMessage]) -> _Results:
-    answered = pairs.results(rows, _CALLS_TOGETHER).items()
-    return {rows[place]: parts[0] for place, parts in answered if _is_deed(rows[place])}
+    """Of a command that was polled, the last result tells how it ended."""
+    answered = pairs.results(rows, REACH).items()
+    return {rows[place]: parts[-1] for place, parts in answered if _is_deed(rows[place])}
 
 
 def _failed(results: _Results) -> set[int]:
     return {deed.id for deed, result in results.items() if _came_to_nothing(deed, result)}
 
 
-def _with_brief_outputs(passages: Sequence[Passage], results: _Results) -> Iterator[Passage]:
+def _with_outputs(passages: Sequence[Passage], results: _Results, filters: Filters) -> Iterator[Passage]:
+    """Yield the passages, each output with its command's id, and after each command a brief output that they lack."""
     had = {each.message.id for each in passages}
+    outputs = {deed: result for deed, result in results.items() if tools.action_of(deed.tool) == "command"}
+    command_of = {result.id: deed.id for deed, result in outputs.items()}
     for each in passages:
-        yield each
-        result = results.get(each.message) if tools.action_of(each.message.tool) == "command" else None
-        if result and result.id not in had and 0 < len(result.text) <= _BRIEF_OUTPUT_CHARS:
-            had.add(result.id)
-            yield Passage(result, 0, len(result.text), each.score, only_beside=each.message.id)
+        yield replace(each, answers=command_of.get(each.message.id, each.answers))
+        output, command = outputs.get(each.message), each.message.id
+        is_brief = output and 0 < len(output.text) <= _BRIEF_OUTPUT_CHARS
+        if output and is_brief and output.id not in had and filters.admits_time(output.at):
+            had.add(output.id)
+            yield Passage(output, 0, len(output.text), each.score, only_beside=command, answers=command)
 
 
 def _is_deed(message: StoredMessage) -> bool:
-    """Return whether it runs a command, edits a file or puts a plan to the user."""
-    acts = tools.action_of(message.tool) in ("command", "edit") or tools.proposes_plan(message.tool)
-    return message.kind == "call" and acts
+    """Return whether it calls a tool, and not just to ask the user a question."""
+    return message.kind == "call" and (tools.proposes_plan(message.tool) or not tools.asks_user(message.tool))
 
 
 def _came_to_nothing(deed: StoredMessage, result: StoredMessage) -> bool:
