@@ -253,3 +253,24 @@ async def test_stray_matches_beside_a_date_lead_to_that_period_and_not_to_giving
     assert retrieval["strength"] == "none"
     assert "mode=browse" in retrieval["hint"]
     assert "no record" not in retrieval["hint"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({}, "at least 2. For a list or count, give limit=10"),
+        ({"limit": 4}, "at least 1. For a list or count, read on"),
+        ({"limit": 5}, None),
+        ({"offset": 3}, None),
+    ],
+)
+async def test_a_reply_says_how_many_good_matches_it_leaves_out(tmp_path, arguments, said):
+    flaky = [
+        talk(f"s{n}", f"Why does test {n} fail?", f"That flaky test was a race, number {n}.")
+        for n in range(5)
+    ]
+    stray = [talk(f"other{n}", f"Is pastry {n} flaky?", "It is.") for n in range(5)]
+    async with opened(tmp_path, *flaky, *stray) as ask:
+        reply = await ask("flaky test", **arguments)
+    assert reply["has_more"]
+    assert said in reply["retrieval"]["hint"] if said else "hint" not in reply["retrieval"]

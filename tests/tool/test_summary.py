@@ -28,7 +28,7 @@ async def test_a_hit_in_a_continuation_or_subagent_reaches_the_model(tmp_path, q
 
 async def test_summary_adds_to_fasts_results_and_falls_back_on_extracts(ask):
     fast, summary = [await ask("orders migration", mode=mode) for mode in ("fast", "summary")]
-    assert fast["retrieval"] == summary["retrieval"]
+    assert fast["retrieval"]["strength"] == summary["retrieval"]["strength"]
     for plain, recapped in zip(fast["results"], summary["results"], strict=True):
         shrunk = ("passages", "snippet", "context")
         assert all(recapped[name] == value for name, value in plain.items() if name not in shrunk)

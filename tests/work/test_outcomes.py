@@ -209,3 +209,12 @@ def test_what_a_hook_logs_before_a_push_goes_through_is_no_failure(home, answer,
     printed = f"error: API request failed\nTo git.example:me/shop.git\n{answer}"
     Work(home, "s").ask("Go").run("git push origin walrus", printed).answer("So it is.")
     assert [each.kind for each in synced().search("walrus", mode="timeline").events] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("query", "is_said"), [("walrus ledger", True), ('"walrus ledger"', False), ("", False)]
+)
+def test_a_timeline_says_that_it_counts_words_and_not_a_topic(home, query, is_said):
+    Work(home, "s").ask("Mend the walrus ledger.").answer("Done.")
+    reply = synced().search(query, mode="timeline")
+    assert reply.total == 1 and ("not all the work on a topic" in (reply.hint or "")) is is_said

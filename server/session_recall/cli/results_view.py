@@ -38,6 +38,7 @@ _FOR_A_PERSON = {
     r"the work so far is kept, so ask again to complete it": "raise the setting `deadline`",
     r"mode=(timeline|browse)": r"`session-recall \1`",
     r"mode=fast": "`session-recall search`",
+    r" For a list or count, [^.]*\.": "",
     r"other words once": "other words",
     r'role_filter="([\w,]+)"': r"--roles \1",
     r"Check (it )?in guided mode": "Read it",

@@ -21,6 +21,8 @@ Match = Literal["title", "all", "partial", "meaning"]
 _GOOD, _WORTH_SHOWING = 2.5, 6.0
 # The share of all the results' odds below which a partial match is a long shot.
 _LONG_SHOT = 0.06
+# In log-odds: how far behind the best a full match may be, and still be on the same subject.
+_SAME_SUBJECT = 4.0
 
 
 class Hit(Struct):
@@ -44,6 +46,8 @@ class Hit(Struct):
     """Its anchor is far closer in meaning than the other passages."""
     is_long_shot: bool = False
     """It matches in part, and is far less likely to hold the answer than the results before it."""
+    peers_after: int = 0
+    """How many later conversations match in full and are on the same subject. Only the candidates count."""
 
 
 class _Result(Struct):
@@ -82,11 +86,14 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
     columns = [_anchor(scores, each.columns) for each in page]
     anchors = await scores.passages(columns)
     hits: list[Hit] = []
+    least = max((each.odds for each in results), default=0) - _SAME_SUBJECT
+    peers = {each.episode.conversation for each in results if each.is_full and each.odds > least}
     for result, column, anchor in zip(page, columns, anchors, strict=True):
         # The anchor may lie in another episode of the conversation.
         result.episode = scores.evidence.episodes[scores.evidence.passages.episode[column]]
         hit = _hit(scores, result, anchor, column, _lead(scores, result, results))
         hit.is_long_shot = sort == "relevance" and _is_long_shot(result, results)
+        hit.peers_after = len(peers - {each.episode.conversation for each in (*hits, hit)})
         hits.append(hit)
     await _add_passages(scores, page, hits, most_passages)
     return hits, len(results) > wanted

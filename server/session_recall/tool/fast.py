@@ -34,6 +34,8 @@ _ROOM_FOR_AN_ANSWER = 5_000
 # Enough to see that the results are about something else.
 _ROOM_FOR_STRAY_WORDS = 1_000
 _FEWEST_CHARS_FOR_AN_EVENT = 2_500
+# With less than this left, passages need all of it.
+_ROOM_FOR_A_HINT = 2_000
 
 
 async def fast(call: Call) -> SearchReply:
@@ -69,6 +71,7 @@ async def fast(call: Call) -> SearchReply:
     if reply.results and not budget.fits(reply, chars - _SHORTEST_PASSAGES):
         reply = budget.pared(reply, _POINTER_CHARS)
     reply = budget.fitted(reply, chars, asked.offset)
+    _note_peers(call, reply, found.hits, chars)
     # With one wording, `none` may only mean that the answer is put in other words.
     if found.retrieval.strength == "none" and asked.also and not asked.max_chars:
         chars = min(chars, len(reply.to_json()) + _ROOM_FOR_STRAY_WORDS)
@@ -84,6 +87,16 @@ async def fast(call: Call) -> SearchReply:
         if each.context and fuller and (more := _chars(fuller) - _chars(each.context)) <= room:
             each.context, room = fuller, room - more
     return reply
+
+
+def _note_peers(call: Call, reply: SearchReply, hits: list[Hit], chars: int) -> None:
+    """`has_more` is true for any stray word, so it does not show that a list would be incomplete."""
+    peers = hits[reply.count - 1].peers_after if reply.results and not reply.results[0].event else 0
+    if peers and reply.retrieval.strength != "none" and budget.fits(reply, chars - _ROOM_FOR_A_HINT):
+        note = hint(
+            "more_peers_paged" if call.request.limit or call.request.offset else "more_peers", count=peers
+        )
+        reply.retrieval.hint = " ".join(filter(None, (reply.retrieval.hint, note)))
 
 
 def _note_repeats(reply: SearchReply, hits: list[Hit], chars: int) -> None:

@@ -13,6 +13,7 @@ from session_recall.search.strict import messages_matching
 from session_recall.stores.base import Scope, Stretch
 from session_recall.text import paths, repositories
 from session_recall.text.dates import named_period
+from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool import budget, retrieve
@@ -27,6 +28,7 @@ _DEFAULT_LIMIT, _MOST_EVENTS = 20, 200
 _TEXT_CHARS, _SHORTEST_TEXT = 200, 60
 _DAYS_LISTED, _MOST_UNDATED_EVENTS = 31, 500
 _MOST_EDITS_OF_A_FILE = 10_000
+_plain_words = regex(r"[\w\s'’?-]+").fullmatch
 _MILESTONES: tuple[EventKind, ...] = ("prompt", "commit", "pull_request")
 
 
@@ -51,10 +53,17 @@ async def timeline(call: Call) -> TimelineReply:
         unapplied = hint("date_not_applied", **period.filter_dates())
         reply.hint = " ".join(filter(None, (reply.hint, unapplied)))
     chars = call.budget(budget.LIST_CHARS)
+    if stored and not (reply.hint or asked.offset) and chars >= budget.FAST_CHARS and _is_topic(call, wanted):
+        reply.hint = hint("counts_words")
     if total > 1 and not asked.offset and chars >= budget.FAST_CHARS:
         reply.by_kind = {"prompt" if kind == "task" else kind: count for kind, count in tally.by_kind.items()}
         reply.by_day = await _by_day(call, wanted, total)
     return _fitted(reply, asked.offset, chars)
+
+
+def _is_topic(call: Call, wanted: EventFilters) -> bool:
+    """Return whether the query is plain words, rather than a commit, code, an error or a phrase."""
+    return "prompt" in wanted.kinds and _plain_words(call.request.query) is not None
 
 
 async def events_asked_for(call: Call) -> EventFilters:
