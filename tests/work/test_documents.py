@@ -116,3 +116,13 @@ def test_plans_and_reports_are_told_from_the_rows_around_them(kind, tool, text, 
 )
 def test_only_an_edit_that_adds_to_files_of_prose_is_a_document(tool, files, text, expected):
     assert is_document("call", tool, files, text) is expected
+
+
+def test_a_card_names_the_plan_that_ends_a_conversation(home):
+    work = Work(home, "s").ask("Plan the firing.")
+    work.use(
+        "ExitPlanMode", "The user doesn't want to proceed.", True, plan=f"# Plan: Poll the kiln\n\n{FACT}"
+    )
+    assert search().results[0].unfinished[1:] == ["Ends with a plan: Poll the kiln"]
+    work.run("make kiln", "Built.")
+    assert search().results[0].unfinished[1:] == []

@@ -10,6 +10,7 @@ from session_recall.work import tools
 Label = Literal["plan", "report"]
 
 _proposes = regex(r"exit_?plan_?mode|create_?plan")
+_first_line = regex(r"(?m)^plan: [\s#]*(?:Plan: )?(.*)")
 _delegates = regex(
     r"task|agent|(run|use)?_?subagent|(read|wait)_agent|(delegate|new)_task|codebase_investigator"
 )
@@ -32,6 +33,11 @@ def label_of(kind: Kind, tool: str | None, text: str) -> Label | None:
         return "report" if _AGENT_IS_DONE in text else None
     label = _label_by_name(kind, tool)
     return None if label and text.startswith(_AGENT_HAS_STARTED) else label
+
+
+def title_of_plan(call: str) -> str:
+    """Return the plan's first line."""
+    return found[1] if (found := _first_line.search(call)) else ""
 
 
 @lru_cache(maxsize=1_000)

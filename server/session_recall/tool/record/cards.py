@@ -10,12 +10,14 @@ from msgspec import Struct, field
 
 from session_recall.model.events import END, EventKind, Place, StoredEvent
 from session_recall.model.replies import UNANSWERED, Card
-from session_recall.model.stored import StoredSession
+from session_recall.model.stored import StoredMessage, StoredSession
+from session_recall.model.transcript import EVERY_ROLE
+from session_recall.stores.base import Stretch
 from session_recall.text import paths
 from session_recall.text.shortening import shorten
 from session_recall.tool.call import Call
 from session_recall.tool.record import causes
-from session_recall.work import git, programs
+from session_recall.work import documents, git, programs
 
 _LISTED: tuple[EventKind, ...] = ("edit", "commit", "pull_request", "plan")
 _ENDING: tuple[EventKind, ...] = ("prompt", "answer", "error")
@@ -50,6 +52,8 @@ class Record(Struct):
     outcome: StoredEvent | None = None
     failing: StoredEvent | None = None
     """The last error, if it came after the last request and nothing shows that it was mended."""
+    closing_plan: StoredMessage | None = None
+    """A plan that ends the conversation, in place of an answer."""
 
     @property
     def branch(self) -> str | None:
@@ -81,6 +85,9 @@ class Record(Struct):
         found = []
         if self.last_request and self.is_unanswered:
             found.append((UNANSWERED, self.last_request.message))
+        if plan := self.closing_plan:
+            title = shorten(documents.title_of_plan(plan.text), _ITEM_CHARS)
+            found.append((f"Ends with a plan: {title}".removesuffix(": "), plan.id))
         if self.failing:
             found.append(
                 (f"Failed and not run again: {shorten(self.failing.text, _ITEM_CHARS)}", self.failing.message)
@@ -125,6 +132,8 @@ async def records(call: Call, sessions: Sequence[StoredSession]) -> list[Record]
         record.events["commit"] = await _not_amended(call, record.events["commit"])
         if record.failing and not await _still_fails(call, record.failing, record):
             record.failing = None
+        if record.last_request and record.is_unanswered:
+            record.closing_plan = await _closing_plan(call, record.last_request)
     return [by_conversation[session.conversation] for session in sessions]
 
 
@@ -187,6 +196,16 @@ def _commit(event: StoredEvent, subject_chars: int) -> str:
 
 def _moment(event: StoredEvent) -> tuple[float, int]:
     return event.at, event.position
+
+
+async def _closing_plan(call: Call, request: StoredEvent) -> StoredMessage | None:
+    """Only the plan's result may follow it. Claude Code ends a session so when the work goes on in a new one."""
+    last = await call.archive.read(
+        Stretch(request.session, request.position, END, EVERY_ROLE), 2, backwards=True
+    )
+    return next(
+        (each for each in last if documents.label_of(each.kind, each.tool, each.text) == "plan"), None
+    )
 
 
 async def _not_amended(call: Call, commits: list[StoredEvent]) -> list[StoredEvent]:
