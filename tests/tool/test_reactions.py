@@ -45,3 +45,9 @@ async def test_the_question_that_is_being_asked_is_no_reaction(tmp_path):
     asking = said("user", "Did that really help?", time.time())
     async with opened(tmp_path, talk("a", "Mend it.", CLAIM, asking, at=time.time() - 200)) as ask:
         assert "really" not in str((await ask.top("kiln thermostat fixed", caller=Caller()))["passages"])
+
+
+async def test_a_bare_command_is_not_quoted_for_standing_near_the_answer(tmp_path):
+    async with opened(tmp_path, talk("a", "Mend it.", CLAIM, "/config", "The kiln is on.")) as ask:
+        assert "/config" not in str((await ask.top("kiln thermostat fixed"))["passages"])
+        assert "/config" in str((await ask.top("kiln thermostat config"))["passages"])

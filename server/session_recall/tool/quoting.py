@@ -12,6 +12,7 @@ from session_recall.model.stored import StoredMessage
 from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
 from session_recall.work.documents import label_of
+from session_recall.work.turns import is_request
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
 _GLIMPSE_CHARS, _SHORTEST_PART = 260, 40
@@ -125,7 +126,7 @@ def _copied(runs: list[list[Passage]]) -> set[Passage]:
 
 
 def _stray_replies(passages: list[Passage], highlighter: Highlighter) -> list[Passage]:
-    """Return those such as "yes" that come without the turn which they answer. The best passage stays."""
+    """Return those such as "yes" that come without the turn which they answer, and bare commands. The best stays."""
     answered = {
         (each.message.session_id, each.message.position + step)
         for each in passages
@@ -136,8 +137,8 @@ def _stray_replies(passages: list[Passage], highlighter: Highlighter) -> list[Pa
         each
         for each in passages[1:]
         if each.message.role == "user" and len(each.message.text) <= BARE_REPLY_CHARS
-        if (each.message.session_id, each.message.position) not in answered
-        and not highlighter.marks(each.text)
+        if (each.message.session_id, each.message.position) not in answered or not is_request(each.text)
+        if not highlighter.marks(each.text)
     ]
 
 
