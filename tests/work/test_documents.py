@@ -5,6 +5,7 @@ import pytest
 from archive_kit import Archive
 from hook_kit import GATEWAY, context
 from session_recall.work.documents import is_document, label_of
+from source_fixtures import append
 from work_kit import Work, search
 
 FACT = "The kiln thermostat is polled every nine seconds, because the probe is slow to settle."
@@ -109,6 +110,19 @@ def test_plans_and_reports_are_told_from_the_rows_around_them(kind, tool, text, 
         ("apply_patch", "notes.rst", "*** Begin Patch\n*** Add File: notes.rst\n+Hello.", True),
         ("apply_patch", "notes.md\nmain.py", "*** Begin Patch\n+Hello.", False),
         ("Edit", "a.md", f"old_string: {FILLER}\nnew_string: {FILLER}\n{FACT}", True),
+        (
+            "apply_patch",
+            "a.md",
+            "*** Begin Patch\n" + "".join(f"-- Old item number {n}\n" for n in range(30)),
+            False,
+        ),
+        (
+            "replace_in_file",
+            "a.md",
+            f"diff: ------- SEARCH\n{FILLER}\n=======\nGone.\n+++++++ REPLACE",
+            False,
+        ),
+        ("replace_in_file", "a.md", f"diff: ------- SEARCH\nSoon.\n=======\n{FILLER}\n+++++++ REPLACE", True),
         ("Write", "requirements.txt", "content: numpy", False),
         ("Read", "README.md", "file_path: README.md", False),
         ("str_replace_editor", "README.md", "command: view\npath: README.md", False),
@@ -126,3 +140,44 @@ def test_a_card_names_the_plan_that_ends_a_conversation(home):
     assert search().results[0].unfinished[1:] == ["Ends with a plan: Poll the kiln"]
     work.run("make kiln", "Built.")
     assert search().results[0].unfinished[1:] == []
+
+
+def test_a_plan_that_was_sent_back_is_not_quoted_from_its_draft(home):
+    work = busy(home).use("Write", "Created.", file_path="/u/.claude/plans/kiln.md", content=DOCUMENT)
+    remark = "The user doesn't want to proceed with this tool use. So the user said:\nNo, push it."
+    work.use("ExitPlanMode", remark, True, plan=DOCUMENT)
+    assert [(each.kind, each.failed) for each in quoted()] == [("plan", True)]
+
+
+def test_a_part_of_an_edit_says_that_it_starts_in_what_was_replaced(home):
+    work = Work(home, "kiln", project=GATEWAY).ask("Update it.")
+    old, new = f"{FILLER}\n\n{FACT}\n\n{FILLER}", f"{FILLER}\n\nThe oven damper is shut at night.\n\n{FILLER}"
+    work.use("Edit", "Updated.", file_path=f"{GATEWAY}/heat.md", old_string=old, new_string=new)
+    assert [(each.kind, each.path) for each in quoted()] == [("replaced", "heat.md")]
+    assert search("oven damper").results[0].passages[0].kind is None
+    recalled = context("prompt", prompt="Why did we poll the kiln thermostat probe?")
+    assert "tool (replaced) (heat.md): " in recalled
+
+
+def test_an_error_is_no_report_and_a_report_on_a_refusal_is_no_failure(home):
+    work = Work(home, "s").ask("Look.").use("Task", "No agent is named walrus.", True, prompt="Go.")
+    work.use("Task", "The user cancelled the walrus upload twice.", prompt="Count walrus uploads.")
+    shown = {each.text: (each.kind, each.failed) for each in search("walrus").results[0].passages}
+    assert shown["No agent is named walrus."] == (None, True)
+    assert shown["The user cancelled the walrus upload twice."] == ("report", None)
+    assert shown["prompt: Count walrus uploads."] == (None, None)
+
+
+@pytest.mark.parametrize(("status", "kinds"), [("completed", ["report"]), ("killed", [])])
+@pytest.mark.parametrize("is_queued", [False, True])
+def test_a_background_agents_report_is_read_from_its_notice(home, status, kinds, is_queued):
+    work = Work(home, "s").ask("Look at the kiln.").use("Agent", "Async agent launched.", prompt="Go.")
+    notice = f"<task-notification>\n<status>{status}</status>\n<result>{FACT}</result>\n</task-notification>"
+    if is_queued:
+        queued = {"type": "queued_command", "prompt": notice, "commandMode": "task-notification"}
+        line = {**work.lines[-1], "type": "attachment", "attachment": queued, "uuid": "notice"}
+        append(work.path, {**line, "parentUuid": work.lines[-1]["uuid"], "message": {}})
+    else:
+        work.ask(notice)
+    assert [each.kind for each in quoted()] == kinds
+    assert search(mode="timeline").total == 1

@@ -200,6 +200,10 @@ def test_a_command_that_never_started_has_failed_even_behind_a_pipe(home, printe
     ("answer", "kind"),
     [
         ("   98b484b..04ef02a  walrus -> walrus", "command"),
+        (
+            " ! [rejected] a -> a\nerror: failed to push some refs\nTo me:shop\n * [new branch] b -> b",
+            "error",
+        ),
         (" * [new branch]      walrus -> walrus", "command"),
         (" ! [rejected]        walrus -> walrus (fetch first)", "error"),
         ("   98b484b..04ef02a  walrus -> walrus\nerror: failed to push some refs", "error"),

@@ -41,7 +41,7 @@ class Quotation(Part):
     """Only where the conversation ran in another session than its result's."""
     role: Role
     kind: str | None = None
-    """Given for a compaction's summary, an attachment, a plan, or a subagent's report."""
+    """Given for a compaction's summary, an attachment, a plan, a subagent's report, or what an edit replaced."""
     position: int | None = None
     path: str | None = None
     """The file that an edit changed, where this part of it does not say."""

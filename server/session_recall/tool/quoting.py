@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from session_recall.model.passage import BARE_REPLY_CHARS, Passage
 from session_recall.model.replies import Quotation
-from session_recall.model.stored import StoredMessage
 from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
 from session_recall.work.documents import label_of
+from session_recall.work.tools import is_in_replaced_text
 from session_recall.work.turns import is_request
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
@@ -22,6 +22,7 @@ _QUOTATION_CHARS, _LIST_CHARS = 47, 14
 _SHORTEST_COPY = 100
 # A tool's call and result may stand between a question and its reply.
 _ROWS_TO_A_REPLY = 3
+_REPLACED = "replaced"
 
 
 def quotations(
@@ -171,7 +172,8 @@ def _part(passage: Passage, highlighter: Highlighter, room: int) -> Passage | No
 def _cost(passage: Passage, *, is_cut: bool = False) -> int:
     message = passage.message
     labels = f"{message.id}{message.position}"
-    labels += f'"kind":"{kind}",' if (kind := _kind(message)) else ""
+    # Cut or joined, an edit's passage may come to start in what was replaced.
+    labels += f'"kind":"{kind}",' if (kind := _REPLACED if passage.path else _kind(passage)) else ""
     labels += f'"path":{encode_basestring(passage.path)},' if passage.path else ""
     labels += f'"session_id":{encode_basestring(message.session_id)},' if passage.is_elsewhere else ""
     labels += '"failed":true,' if message.failed else ""
@@ -215,7 +217,12 @@ def _text(run: list[Passage]) -> str:
     return run[0].message.text[run[0].start : run[-1].end].lstrip("\n").rstrip()
 
 
-def _kind(message: StoredMessage) -> str | None:
+def _kind(passage: Passage) -> str | None:
+    message = passage.message
+    if passage.path:
+        return _REPLACED if is_in_replaced_text(message.text, passage.start) else None
+    if message.failed and message.kind == "result":
+        return None
     return message.kind if message.is_secondhand else label_of(message.kind, message.tool, message.text)
 
 
@@ -225,7 +232,7 @@ def _quotation(run: list[Passage]) -> Quotation:
         id=message.id,
         session_id=message.session_id if run[0].is_elsewhere else None,
         role=message.role,
-        kind=_kind(message),
+        kind=_kind(run[0]),
         position=message.position,
         path=run[0].path if run[0].path and run[0].path not in _text(run) else None,
         failed=message.failed or None,

@@ -8,8 +8,10 @@ from session_recall.text.shortening import shorten
 from session_recall.work import git, programs
 
 # A pipe or a wrapper hides the exit code, but not the lines that follow.
-_LOGGED = r"Traceback \(most recent|fatal: |error: |[\w -]{1,70}\.{4,80}Failed\b"
-_NAMES_FAILURE = r"--- FAIL|FAIL(?:ED)?\b|\(fail\) |panic: |error\[\w+\]: |npm (?:ERR!|error)"
+_LOGGED = r"Traceback \(most recent|fatal: |error: (?!failed to push)|[\w -]{1,70}\.{4,80}Failed\b"
+_NAMES_FAILURE = (
+    r"--- FAIL|FAIL(?:ED)?\b|\(fail\) |panic: |error\[\w+\]: |npm (?:ERR!|error)|error: failed to push"
+)
 _DIAGNOSTIC = r"\S+\.\w+[:(]\d+[:,]\d+\)?(?::| -) (?:error|undefined)|\S+\.go:\d+:\d+: "
 _VERDICT = (
     r"(?:=+ | {0,2}Tests?:? +)?[1-9]\d* (?:fail(?:ed|ing)?\b|issues:)|\d+ examples?, [1-9]\d* failure|FAILURES!"

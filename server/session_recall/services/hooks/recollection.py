@@ -22,7 +22,6 @@ from session_recall.tool.call import Call
 from session_recall.tool.quoting import quotations
 from session_recall.tool.record import causes
 from session_recall.tool.record.deeds import follow_up_deeds
-from session_recall.work.documents import label_of
 
 # With fewer words of its own, a question fits too many conversations for any to be the one that is meant.
 _FEWEST_TERMS = 3
@@ -39,6 +38,8 @@ class Excerpt(NamedTuple):
     message: StoredMessage
     text: str
     resolution: str | None = None
+    kind: str | None = None
+    path: str | None = None
 
     @property
     def span(self) -> Span:
@@ -60,11 +61,11 @@ async def recollection(call: Call, cue: Cue, told: list[Span]) -> tuple[str, lis
 
 def _rendered(excerpts: list[Excerpt]) -> str:
     lines, session = [hint("hook_recalled")], None
-    for message, text, resolution in excerpts:
+    for message, text, resolution, kind, path in excerpts:
         if message.session_id != session:
             session = message.session_id
             lines.append(hint("hook_session", session=session, day=describe.iso(message.at)[:10]))
-        remarks = (label_of(message.kind, message.tool, message.text), message.failed and "failed")
+        remarks = (kind, path, message.failed and "failed")
         role = message.role + "".join(f" ({each})" for each in remarks if each)
         lines.append(hint("hook_message", message=message.id, role=role, text=text))
         if resolution:
@@ -85,7 +86,7 @@ async def _answers(call: Call, question: str) -> list[Excerpt]:
     budget, highlighter = frame.MOST_CHARS, search.highlighter()
     while True:
         [quoted] = quotations([hit], highlighter, budget)
-        excerpts = [Excerpt(messages[each.id], each.text) for each in quoted]
+        excerpts = [Excerpt(messages[each.id], each.text, None, each.kind, each.path) for each in quoted]
         if len(_rendered(excerpts)) <= frame.MOST_CHARS:
             return excerpts
         budget -= _BUDGET_STEP

@@ -129,7 +129,9 @@ def _came_to_nothing(deed: StoredMessage, result: StoredMessage) -> bool:
     if tools.proposes_plan(deed.tool):
         # Claude Code records "accept and clear context" as a refusal too, but with no remark.
         return commands.was_not_run(result.text) and "the user said:" in result.text
-    return result.failed or commands.was_not_run(result.text)
+    # What another tool returns may well begin "The user cancelled".
+    acts = tools.action_of(deed.tool) in ("command", "edit")
+    return result.failed or (acts and commands.was_not_run(result.text))
 
 
 def _only_files(edits: Sequence[StoredEvent], project: str | None) -> dict[int, str]:
