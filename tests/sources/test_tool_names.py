@@ -4,6 +4,7 @@ import pytest
 
 from session_recall.sources.io.tools import Tools
 from session_recall.work import commands, tools
+from session_recall.work.edits import written
 
 LINE = "cat <<END\nnote: kept\nEND"
 
@@ -40,7 +41,7 @@ def test_a_command_is_found_without_the_arguments_around_it(tool, arguments):
 )
 def test_an_edit_names_its_file_and_what_it_adds(tool, arguments):
     call = Tools().call(tool, arguments, None)
-    assert (tools.action_of(tool), call.files, tools.written(call.text)) == ("edit", ("a.py",), "x = 2")
+    assert (tools.action_of(tool), call.files, written(call.text)) == ("edit", ("a.py",), "x = 2")
 
 
 def test_reading_the_plan_does_not_empty_it():

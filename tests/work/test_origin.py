@@ -4,7 +4,7 @@ import pytest
 
 from histories import call, day, opened, output, said, talk
 from session_recall import Caller
-from session_recall.work.tools import sides
+from session_recall.work.edits import sides
 
 LINE = "limit := min(maxRetries*2, ceiling)"
 OLD, NEW = "func send() {\n}", f"func retryBudget() int {{\n\t{LINE}\n}}\nfunc send() {{\n}}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from session_recall.text.patterns import regex
@@ -55,6 +56,25 @@ class Highlighter:
 
     def terms_in(self, text: str) -> set[int]:
         return {term for _, _, term in self.marks(text)}
+
+    def may_be_in(self, text: str) -> set[int]:
+        """As `terms_in`, but far sooner, and for parts of words too."""
+        text = text.lower()
+        return {term for word, term in self._shortest_forms if word in text}
+
+    @cached_property
+    def _shortest_forms(self) -> list[tuple[str, int]]:
+        """Each form's longest word with its term, unless it only lengthens another word of that term."""
+        found = {(max(form.words, key=len), form.term) for form in self._forms if form.words}
+        return [
+            (word, term)
+            for word, term in found
+            if all((word[:n], term) not in found for n in range(len(word)))
+        ]
+
+    def share(self, terms: set[int]) -> float:
+        """Return how much of the query these terms are, from 0 to 1."""
+        return sum(self._weights[term] for term in terms) / (sum(self._weights.values()) or 1)
 
     def best_start(self, text: str, chars: int, marks: list[Mark] | None = None) -> int:
         """Return where a stretch of this length should begin: at a sentence, a little before the densest terms."""

@@ -12,6 +12,7 @@ from session_recall.tool.quoting import quotations, room_needed
 from session_recall.tool.reactions import add_reactions
 from session_recall.tool.record import evidence
 from session_recall.tool.record.deeds import follow_up_deeds
+from session_recall.tool.record.lines import add_lines
 from session_recall.tool.record.written import add_written
 from session_recall.tool.request import Request
 from session_recall.tool.results import NEIGHBOUR_CHARS, context, envelope, neighbours, result_of
@@ -49,6 +50,7 @@ async def fast(call: Call) -> SearchReply:
     found, event = await evidence.conversations(call, _page_size(call), chars // _SHORTEST_PASSAGES)
     await add_written(call, found)
     await add_reactions(call, found)
+    await add_lines(call, found)
     await follow_up_deeds(call, found.hits)
     reply = envelope(call, found, [result_of(found, hit, _POINTER_CHARS) for hit in found.hits])
     if event and chars >= _FEWEST_CHARS_FOR_AN_EVENT:

@@ -11,7 +11,7 @@ from session_recall.model.replies import Quotation
 from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
 from session_recall.work.documents import label_of
-from session_recall.work.tools import is_in_replaced_text
+from session_recall.work.edits import is_in_replaced_text
 from session_recall.work.turns import is_request
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.

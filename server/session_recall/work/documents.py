@@ -5,7 +5,7 @@ from typing import Literal
 
 from session_recall.model.transcript import Kind
 from session_recall.text.patterns import regex
-from session_recall.work import tools
+from session_recall.work import edits, tools
 
 Label = Literal["plan", "report"]
 
@@ -19,7 +19,7 @@ _FETCHES, _AGENT_IS_DONE = "TaskOutput", "<task_type>local_agent</task_type>\n\n
 _AGENT_HAS_STARTED = "Async agent launched"
 # Claude Code drafts a plan in a file. The call that proposes it has the final text, and the user's verdict.
 _is_draft = regex(r"[/\\]\.claude[/\\]plans[/\\]").search
-_PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
+PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 # More would fill passages of its own, in which nothing shows that it was taken out.
 _MOST_REMOVED_CHARS = 300
 
@@ -51,9 +51,9 @@ def _label_by_name(kind: Kind, tool: str | None) -> Label | None:
 
 
 def _writes_prose(tool: str | None, files: str | None, call: str) -> bool:
-    if not files or not all(path.endswith(_PROSE_SUFFIXES) for path in files.lower().split("\n")):
+    if not files or not all(path.endswith(PROSE_SUFFIXES) for path in files.lower().split("\n")):
         return False
     if _is_draft(files) or tools.action_of(tool) != "edit" or tools.only_views(call):
         return False
-    old, new = tools.sides(call)
+    old, new = edits.sides(call)
     return sum(map(len, set(old.splitlines()) - set(new.splitlines()))) <= _MOST_REMOVED_CHARS

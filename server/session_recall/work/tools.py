@@ -42,15 +42,6 @@ _in_shell = regex(r"\S*\b(?:ba|z)?sh -l?c ")
 _asks_user = regex(r"(?i)ask_?(?:user|followup)?_?(?:question)?|exit_?plan_?mode|request_user_input")
 _only_views = regex(r"^(?:command|action): (?:view|read)$", re.MULTILINE)
 
-_new_text = regex(
-    r"^(?:\w+: )?(?:new_?(?:string|str|text|source)?|(?:code|replacement)?contents?|file_text|code(?:_edit)?): ",
-    re.MULTILINE | re.IGNORECASE,
-)
-_old_text = regex(r"^(?:\w+: )?(?:old_?(?:string|str|text)?|targetcontent): ", re.MULTILINE | re.IGNORECASE)
-_added_line = regex(r"^\+(?!\+)(.*)", re.MULTILINE)
-_removed_line = regex(r"^-(?!--)(.*)", re.MULTILINE)
-_search_block = regex(r"[<-]{3,} SEARCH\n(.*?)^={3,}\n(.*?)^[>+]{3,} REPLACE", re.MULTILINE | re.DOTALL)
-
 _todo_field = regex(r"^(?:\w+: )?(content|step|description|title|status): (.*)", re.MULTILINE)
 _unchecked = regex(r"^\W*(?:(?:todos|checklist): \W*)?\[[ -]\] (.+)", re.MULTILINE)
 _task_number = regex(r"#(\w+)")
@@ -101,40 +92,6 @@ def proposes_plan(tool: str | None) -> bool:
 def only_views(call: str) -> bool:
     """Return whether an editor that can also show a file was asked for just that."""
     return _only_views.search(call) is not None
-
-
-def written(call: str) -> str:
-    """Return the first lines that an edit adds, or else its call."""
-    found = _new_text.search(call)
-    if found is None:
-        return "\n".join(_added_line.findall(call)) or call
-    before = set(_old_text.sub("", call[: found.start()]).splitlines())
-    return (
-        "\n".join(line for line in call[found.end() :].splitlines() if line not in before) or "(no new lines)"
-    )
-
-
-def sides(call: str) -> tuple[str, str]:
-    """Return the text that an edit replaces, and the text that it puts there."""
-    # Either may come first, or several times. An empty one is not stored.
-    fields = sorted([*_old_text.finditer(call), *_new_text.finditer(call)], key=re.Match.start)
-    if not fields and (blocks := _search_block.findall(call)):
-        return "\n".join(old for old, _ in blocks), "\n".join(new for _, new in blocks)
-    if not fields:
-        return "\n".join(_removed_line.findall(call)), "\n".join(_added_line.findall(call))
-    old, new = list[str](), list[str]()
-    for field, end in zip(fields, [*(each.start() for each in fields[1:]), None], strict=True):
-        (old if _old_text.match(field[0]) else new).append(call[field.end() : end])
-    return "\n".join(old), "\n".join(new)
-
-
-def is_in_replaced_text(call: str, offset: int) -> bool:
-    """Return whether this place in an edit lies past the label of the text that it replaces, and within that text."""
-    old, new = (
-        max((each.start() for each in field.finditer(call) if each.start() <= offset), default=-1)
-        for field in (_old_text, _new_text)
-    )
-    return new < old < offset
 
 
 def plan_change(call: str, result: str) -> tuple[str, str] | None:

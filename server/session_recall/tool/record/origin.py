@@ -13,12 +13,14 @@ from session_recall.text.phrases import has_symbols
 from session_recall.text.tokens import words
 from session_recall.tool.call import Call
 from session_recall.work import tools
+from session_recall.work.documents import PROSE_SUFFIXES
+from session_recall.work.edits import sides
 
 # Text that more tool rows hold is an idiom, with no one origin.
 _MOST_HOLDERS = 300
 _WORDS_LOOKED_UP = 12
 # These only quote code, commands and errors.
-_DOCUMENTS = (".md", ".mdx", ".rst", ".txt")
+_PROSE = (*PROSE_SUFFIXES, ".txt")
 # Other code may share the longest line, so an edit has to have this share of all the lines.
 _SHARE_OF_LINES = 0.75
 _DEFINING = r"\b(?:func(?: \(.*?\))?|function|def|fn|class|type|interface|struct|enum|const|let|var) "
@@ -86,14 +88,16 @@ async def origin(call: Call, code: Code) -> StoredEvent | None:
         return None
     edits = await call.archive.events(EventFilters(("edit",), call.filters, messages=holders), _MOST_HOLDERS)
     rows = await call.archive.messages(holders) if edits else {}
-    sides = [
-        (edit, *tools.sides(rows[edit.message].text))
+    changes = [
+        (edit, *sides(rows[edit.message].text))
         for edit in edits
-        if not (edit.key or "").lower().endswith(_DOCUMENTS) and code.is_mostly_in(rows[edit.message].text)
+        if not (edit.key or "").lower().endswith(_PROSE) and code.is_mostly_in(rows[edit.message].text)
     ]
     if code.is_removed:
-        return next((edit for edit, old, new in sides[::-1] if code.is_in(old) and not code.is_in(new)), None)
-    first = next((edit for edit, old, new in sides if code.is_in(new) and not code.is_in(old)), None)
+        return next(
+            (edit for edit, old, new in changes[::-1] if code.is_in(old) and not code.is_in(new)), None
+        )
+    first = next((edit for edit, old, new in changes if code.is_in(new) and not code.is_in(old)), None)
     if first is None:
         return None
     # What a tool had shown before was only moved or copied. A plan may well name it beforehand.

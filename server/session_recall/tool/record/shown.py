@@ -12,7 +12,8 @@ from session_recall.text.shortening import shorten
 from session_recall.tool import describe
 from session_recall.tool.call import Call
 from session_recall.tool.record import causes
-from session_recall.work import commands, tools
+from session_recall.work import commands
+from session_recall.work.edits import written
 
 
 async def shown(
@@ -67,5 +68,5 @@ def _text(
         start = highlighter.best_start(text, chars, marks)
         return ("…" if start else "") + shorten(text[start:], chars)
     if event.kind == "edit":
-        return shorten(f"{message.tool}: {tools.written(text)}", chars // 2)
+        return shorten(f"{message.tool}: {written(text)}", chars // 2)
     return commands.complaint(text, chars) if event.kind == "error" else shorten(text, chars)

@@ -1,0 +1,103 @@
+"""Quotes the few lines of written code that have most of the query: a value, a message or a comment.
+
+The ranking cannot, as it does not look common words up in files.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from session_recall.model.events import END, EventFilters
+from session_recall.model.passage import Passage
+from session_recall.model.stored import StoredMessage
+from session_recall.search.rank import Hit
+from session_recall.text import paths
+from session_recall.text.highlighter import Highlighter
+from session_recall.text.patterns import regex
+from session_recall.tool.call import Call
+from session_recall.tool.retrieve import Found
+from session_recall.work.documents import PROSE_SUFFIXES
+from session_recall.work.edits import new_spans, takes_out
+
+_LATEST_EDITS, _EDITS_READ, _MOST_QUOTED = 40, 3, 2
+_QUOTED_CHARS = 300
+# A longer one is generated, and slow to read.
+_LONGEST_EDIT = 50_000
+# The share of the query that the lines must have, with their file's name, and what the rest of the edit counts for.
+_LEAST_SHARE, _REST_OF_EDIT = 0.7, 0.25
+_of_tests = regex(r"(?:^|[/_.])(?:tests?|specs?)[/_.]")
+
+
+class _Edit(NamedTuple):
+    path: str
+    call: StoredMessage
+    share: float
+    """At most so much of the query is in it."""
+
+
+async def add_lines(call: Call, found: Found) -> None:
+    """Give the first hit the best lines that its session wrote and did not take out again."""
+    if not (found.hits and (hit := found.hits[0]).passages) or "tool" not in (
+        call.request.role_filter or ["tool"]
+    ):
+        return
+    edits = await _edits_of_code(call, found, hit)
+    leading = {each.message.id for each in hit.passages[:2]}
+    best: dict[str, tuple[float, Passage]] = {}
+    for edit in sorted(edits, key=lambda each: -each.share)[:_EDITS_READ]:
+        if edit.share < _LEAST_SHARE or edit.call.id in leading or len(edit.call.text) > _LONGEST_EDIT:
+            continue
+        own, start, end = max(
+            _stretches(edit, found.highlighter), key=lambda each: each[0], default=(0, 0, 0)
+        )
+        share = own + _REST_OF_EDIT * (edit.share - own)
+        lines = Passage(edit.call, start, end, hit.passages[0].score)
+        later = (each.call.text for each in edits[: edits.index(edit)] if each.path == edit.path)
+        if share >= _LEAST_SHARE and not any(takes_out(each, lines.text) for each in later):
+            best.setdefault(lines.text, (share, lines))
+    added = [lines for _, lines in sorted(best.values(), key=lambda each: -each[0])[:_MOST_QUOTED]]
+    hit.passages[1:] = added + [
+        each for each in hit.passages[1:] if not any(_overlap(each, new) for new in added)
+    ]
+
+
+async def _edits_of_code(call: Call, found: Found, hit: Hit) -> list[_Edit]:
+    """Return the latest first."""
+    session, words = hit.episode.session, found.highlighter
+    dated = replace(call.limits, after=call.filters.after, before=call.filters.before)
+    events = await call.archive.events(EventFilters(("edit",), dated, [session]), _LATEST_EDITS, newest=True)
+    end = found.search.hidden.get(session, END)
+    events = [
+        each
+        for each in events
+        if each.position < end and _is_product_code(paths.from_folder(hit.episode.project, each.key or ""))
+    ]
+    calls = await call.archive.messages(each.message for each in events) if events else {}
+    return [
+        _Edit(each.key or "", calls[each.message], words.share(words.may_be_in(calls[each.message].text)))
+        for each in events
+    ]
+
+
+def _is_product_code(path: str) -> bool:
+    """Tests repeat the words of what they test, and the ranking has seen the documents."""
+    return not (_of_tests.search(path.lower()) or path.lower().endswith(PROSE_SUFFIXES))
+
+
+def _stretches(edit: _Edit, words: Highlighter) -> Iterator[tuple[float, int, int]]:
+    """Yield the share of the query, the start and the end of each few new lines whose first has a term."""
+    named = words.may_be_in("/".join(edit.path.split("/")[-2:]))
+    for low, high in new_spans(edit.call.text):
+        text = edit.call.text[low:high]
+        marks = words.marks(text)
+        for start in dict.fromkeys(text.rfind("\n", 0, at) + 1 for at, _, _ in marks):
+            limit = start + _QUOTED_CHARS
+            if (end := len(text) if len(text) <= limit else text.rfind("\n", start, limit)) > start:
+                within = marks[bisect_left(marks, (start,)) : bisect_left(marks, (end,))]
+                yield words.share(named | {term for _, _, term in within}), low + start, low + end
+
+
+def _overlap(one: Passage, other: Passage) -> bool:
+    return one.message.id == other.message.id and one.start < other.end and other.start < one.end

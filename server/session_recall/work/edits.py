@@ -1,0 +1,75 @@
+"""What an edit puts in and takes out, told from its call's text."""
+
+import re
+
+from session_recall.text.patterns import regex
+from session_recall.text.phrases import Span
+
+_new_text = regex(
+    r"^(?:\w+: )?(?:new_?(?:string|str|text|source)?|(?:code|replacement)?contents?|file_text|code(?:_edit)?): ",
+    re.MULTILINE | re.IGNORECASE,
+)
+_old_text = regex(r"^(?:\w+: )?(?:old_?(?:string|str|text)?|targetcontent): ", re.MULTILINE | re.IGNORECASE)
+_added_line = regex(r"^\+(?!\+)(.*)", re.MULTILINE)
+_removed_line = regex(r"^-(?!--)(.*)", re.MULTILINE)
+_added_lines = regex(r"(?:^\+(?!\+).*\n?)+", re.MULTILINE)
+_search_block = regex(r"[<-]{3,} SEARCH\n(.*?)^={3,}\n(.*?)^[>+]{3,} REPLACE", re.MULTILINE | re.DOTALL)
+# A shorter line, such as a closing brace, stands all over a file.
+_SHORTEST_TELLING_LINE = 4
+
+
+def written(call: str) -> str:
+    """Return the first lines that an edit adds, or else its call."""
+    found = _new_text.search(call)
+    if found is None:
+        return "\n".join(_added_line.findall(call)) or call
+    before = set(_old_text.sub("", call[: found.start()]).splitlines())
+    return (
+        "\n".join(line for line in call[found.end() :].splitlines() if line not in before) or "(no new lines)"
+    )
+
+
+def sides(call: str) -> tuple[str, str]:
+    """Return the text that an edit replaces, and the text that it puts there."""
+    old, new = _labelled_spans(call)
+    if not (old or new):
+        return "\n".join(_removed_line.findall(call)), "\n".join(_added_line.findall(call))
+    return "\n".join(call[slice(*each)] for each in old), "\n".join(call[slice(*each)] for each in new)
+
+
+def new_spans(call: str) -> list[Span]:
+    """Return where the text stands that the edit puts in, as far as that is sure."""
+    old, new = _labelled_spans(call)
+    if not (old or new):
+        return [found.span() for found in _added_lines.finditer(call)]
+    # Unless the sides pair off, a line of the old text may have passed for a label.
+    return new if len(old) in (0, len(new)) else []
+
+
+def is_in_replaced_text(call: str, offset: int) -> bool:
+    """Return whether this place lies past the label of the text that the edit replaces, and within that text."""
+    return any(start <= offset < end for start, end in _labelled_spans(call)[0])
+
+
+def takes_out(call: str, lines: str) -> bool:
+    """Return whether this edit of a file that had the lines leaves it without one of them."""
+    old, new = sides(call)
+    had = (line.strip("+ \t") for line in lines.splitlines())
+    is_rewrite = not old and _new_text.search(call) is not None
+    return any(
+        len(line) >= _SHORTEST_TELLING_LINE and line not in new and (is_rewrite or line in old)
+        for line in had
+    )
+
+
+def _labelled_spans(call: str) -> tuple[list[Span], list[Span]]:
+    """Return where the old texts stand, and where the new. A patch has no labels, but a sign on each line."""
+    # Either may come first, or several times. An empty one is not stored.
+    fields = sorted([*_old_text.finditer(call), *_new_text.finditer(call)], key=re.Match.start)
+    if not fields:
+        blocks = list(_search_block.finditer(call))
+        return [each.span(1) for each in blocks], [each.span(2) for each in blocks]
+    old, new = list[Span](), list[Span]()
+    for field, end in zip(fields, [*(each.start() for each in fields[1:]), len(call)], strict=True):
+        (old if _old_text.match(field[0]) else new).append((field.end(), end))
+    return old, new
