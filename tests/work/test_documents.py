@@ -5,7 +5,6 @@ import pytest
 from archive_kit import Archive
 from hook_kit import GATEWAY, context
 from session_recall.work.documents import is_document, label_of
-from source_fixtures import append
 from work_kit import Work, search
 
 FACT = "The kiln thermostat is polled every nine seconds, because the probe is slow to settle."
@@ -166,18 +165,3 @@ def test_an_error_is_no_report_and_a_report_on_a_refusal_is_no_failure(home):
     assert shown["No agent is named walrus."] == (None, True)
     assert shown["The user cancelled the walrus upload twice."] == ("report", None)
     assert shown["prompt: Count walrus uploads."] == (None, None)
-
-
-@pytest.mark.parametrize(("status", "kinds"), [("completed", ["report"]), ("killed", [])])
-@pytest.mark.parametrize("is_queued", [False, True])
-def test_a_background_agents_report_is_read_from_its_notice(home, status, kinds, is_queued):
-    work = Work(home, "s").ask("Look at the kiln.").use("Agent", "Async agent launched.", prompt="Go.")
-    notice = f"<task-notification>\n<status>{status}</status>\n<result>{FACT}</result>\n</task-notification>"
-    if is_queued:
-        queued = {"type": "queued_command", "prompt": notice, "commandMode": "task-notification"}
-        line = {**work.lines[-1], "type": "attachment", "attachment": queued, "uuid": "notice"}
-        append(work.path, {**line, "parentUuid": work.lines[-1]["uuid"], "message": {}})
-    else:
-        work.ask(notice)
-    assert [each.kind for each in quoted()] == kinds
-    assert search(mode="timeline").total == 1

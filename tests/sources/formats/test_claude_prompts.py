@@ -90,18 +90,6 @@ def test_the_reason_for_refusing_a_call_is_a_turn_of_the_user(home):
     assert said(*read(write_lines(transcript(home), [ASKED, *lines])))[1:] == ["not that file"]
 
 
-@pytest.mark.parametrize(
-    ("answer", "turns"), [("  Answer: Redis", ["Redis"]), ("  (No answer provided)", [])]
-)
-def test_of_a_wish_to_clarify_only_the_answers_are_the_users_words(home, answer, turns):
-    refusal = (
-        "The user doesn't want to proceed with this tool use. To tell you how, the user said:\n"
-        f'The user wants to clarify these questions.\n    Questions asked:\n- "Which store?"\n{answer}'
-    )
-    lines = call_and_result("AskUserQuestion", refusal)
-    assert said(*read(write_lines(transcript(home), [ASKED, *lines])))[1:] == turns
-
-
 def test_a_hooks_refusal_of_a_prompt_is_no_turn_of_the_user(home):
     stopped = claude_line("stopped", ASKED["uuid"], "user", "Operation stopped by hook: not now", START)
     assert said(*read(write_lines(transcript(home), [ASKED, stopped])))[1:] == []

@@ -33,7 +33,7 @@ _REMEMBERED = 8
 
 class ClaudeCode(LogSource):
     name = "claude-code"
-    version = 7
+    version = 6
     only_grows = True
     patterns: ClassVar[tuple[str, ...]] = ("*/*.jsonl", "*/*/subagents/**/agent-*.jsonl")
     ignored = ("journal.jsonl",)

@@ -27,8 +27,6 @@ _INJECTED = (
 _NOTICES = ("<agent-notification>", "<bash-notification>", '{"task_id":')
 _SUMMARY = "This session is being continued"
 _REFUSAL, _REASON = "The user doesn't want to proceed with this tool use.", "the user said:\n"
-# Claude Code's own words, where the user chose "Chat about this" over answering every question.
-_CLARIFY, _ANSWER = "The user wants to clarify these questions.", "  Answer: "
 _ABSENT = msgspec.Raw()
 
 
@@ -89,7 +87,7 @@ def as_line(value: object) -> Line | None:
 
 def messages_of(line: Line, at: float | None, tools: Tools, reading: Reading) -> list[Message]:
     if line.type == "attachment":
-        return _background_report(dig(line.attachment, "prompt"), at) or _queued_prompt(line, at, reading)
+        return _queued_prompt(line, at, reading)
     content = line.message.content
     check_content(content, reading)
     if line.type == "assistant":
@@ -98,8 +96,6 @@ def messages_of(line: Line, at: float | None, tools: Tools, reading: Reading) ->
         return block_messages("assistant", content, at, tools)
     if line.isCompactSummary:
         return [Message("user", text_of(content), at, "summary")]
-    if report := _background_report(content, at):
-        return report
     if line.isMeta or line.promptSource == "system":
         return []
     if line.origin and dig(line.origin, "kind") == "task-notification":
@@ -112,15 +108,6 @@ def messages_of(line: Line, at: float | None, tools: Tools, reading: Reading) ->
             message.kind = "summary"
     replies = [_reply(message, line) for message in messages if message.kind == "result"]
     return messages + [Message("user", reply, at) for reply in replies if reply]
-
-
-def _background_report(content: object, at: float | None) -> list[Message]:
-    """Return what a subagent that ran in the background reported. It comes in a notice, not as its call's result."""
-    notice = string(content)
-    if not notice.startswith("<task-notification>") or inside(notice, "status") != "completed":
-        return []
-    report = notice.partition("<result>")[2].rpartition("</result>")[0].strip()
-    return [Tools().result(report, at, name="Agent")] if report else []
 
 
 def _shell_escape(content: object, at: float | None) -> list[Message]:
@@ -137,11 +124,7 @@ def _shell_escape(content: object, at: float | None) -> list[Message]:
 def _reply(result: Message, line: Line) -> str:
     """Return what the user typed in answer to a question, or in refusing a tool call."""
     if result.text.startswith(_REFUSAL):
-        reason = result.text.partition(_REASON)[2].strip()
-        if not reason.startswith(_CLARIFY):
-            return reason
-        answers = [each.removeprefix(_ANSWER) for each in reason.splitlines() if each.startswith(_ANSWER)]
-        return text_of(answers)
+        return result.text.partition(_REASON)[2].strip()
     if result.tool == "AskUserQuestion" and (details := line.toolUseResult):
         if isinstance(details, msgspec.Raw):
             details = embedded(bytes(details).decode(errors="replace"))
