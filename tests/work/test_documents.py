@@ -153,6 +153,9 @@ def test_a_part_of_an_edit_says_that_it_starts_in_what_was_replaced(home):
     old, new = f"{FILLER}\n\n{FACT}\n\n{FILLER}", f"{FILLER}\n\nThe oven damper is shut at night.\n\n{FILLER}"
     work.use("Edit", "Updated.", file_path=f"{GATEWAY}/heat.md", old_string=old, new_string=new)
     assert [(each.kind, each.path) for each in quoted()] == [("replaced", "heat.md")]
+    assert {each.kind for each in search("shelves counted").results[0].passages if FACT not in each.text} == {
+        None
+    }
     assert search("oven damper").results[0].passages[0].kind is None
     recalled = context("prompt", prompt="Why did we poll the kiln thermostat probe?")
     assert "tool (replaced) (heat.md): " in recalled

@@ -60,8 +60,10 @@ def test_each_form_of_edit_counts(work, tool, arguments):
         {"old_string": "COOLING_DELAY = 45", "new_string": "COOLING_DELAY = 90"},
         {"content": OTHER},
         {"old_string": LINES},
+        {"old_string": "DELAY = 45", "new_string": "DELAY = 90"},
+        {"old_string": "COOLING_DELAY = 45", "new_string": "# COOLING_DELAY = 45"},
     ],
-    ids=["changed", "rewritten", "deleted"],
+    ids=["changed", "rewritten", "deleted", "in part", "commented out"],
 )
 def test_lines_that_the_session_took_out_again_are_not_quoted_as_written(work, arguments):
     write(work).use("Edit", "Done.", file_path=PATH, **arguments)
@@ -72,3 +74,21 @@ def test_lines_that_the_session_took_out_again_are_not_quoted_as_written(work, a
 def test_a_failed_edit_or_a_test_is_not_quoted(work, arguments):
     write(work, **arguments)
     assert quoted() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "stands"),
+    [
+        ("rm firing.py", False),
+        ("cd shop && git checkout -- ./firing.py", False),
+        ("git restore --staged firing.py", True),
+    ],
+)
+def test_lines_go_with_a_file_that_a_command_discards(work, command, stands):
+    write(work).run(command, "ok")
+    assert bool(quoted()) is stands
+
+
+def test_lines_keep_to_the_branch_that_is_asked_for(work):
+    write(work.on("cooling")).on("main").ask("Back to it.")
+    assert quoted(branch="cooling") and not quoted(branch="main")

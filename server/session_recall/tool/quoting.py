@@ -11,7 +11,7 @@ from session_recall.model.replies import Quotation
 from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
 from session_recall.work.documents import label_of
-from session_recall.work.edits import is_in_replaced_text
+from session_recall.work.edits import starts_in_removed_text
 from session_recall.work.turns import is_request
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
@@ -220,7 +220,7 @@ def _text(run: list[Passage]) -> str:
 def _kind(passage: Passage) -> str | None:
     message = passage.message
     if passage.path:
-        return _REPLACED if is_in_replaced_text(message.text, passage.start) else None
+        return _REPLACED if starts_in_removed_text(message.text, passage.start, passage.end) else None
     if message.failed and message.kind == "result":
         return None
     return message.kind if message.is_secondhand else label_of(message.kind, message.tool, message.text)
@@ -232,7 +232,7 @@ def _quotation(run: list[Passage]) -> Quotation:
         id=message.id,
         session_id=message.session_id if run[0].is_elsewhere else None,
         role=message.role,
-        kind=_kind(run[0]),
+        kind=_kind(replace(run[0], end=run[-1].end)),
         position=message.position,
         path=run[0].path if run[0].path and run[0].path not in _text(run) else None,
         failed=message.failed or None,

@@ -1,5 +1,6 @@
 """What an edit puts in and takes out, told from its call's text."""
 
+import posixpath
 import re
 
 from session_recall.text.patterns import regex
@@ -14,6 +15,9 @@ _added_line = regex(r"^\+(?!\+)(.*)", re.MULTILINE)
 _removed_line = regex(r"^-(?!--)(.*)", re.MULTILINE)
 _added_lines = regex(r"(?:^\+(?!\+).*\n?)+", re.MULTILINE)
 _search_block = regex(r"[<-]{3,} SEARCH\n(.*?)^={3,}\n(.*?)^[>+]{3,} REPLACE", re.MULTILINE | re.DOTALL)
+_discarded = regex(
+    r"(?:^|[;&\n] *)(?:(?:git )?rm(?! --cached)|git (?:checkout|restore(?! --staged))) ([^;&|\n]+)"
+)
 # A shorter line, such as a closing brace, stands all over a file.
 _SHORTEST_TELLING_LINE = 4
 
@@ -46,20 +50,36 @@ def new_spans(call: str) -> list[Span]:
     return new if len(old) in (0, len(new)) else []
 
 
-def is_in_replaced_text(call: str, offset: int) -> bool:
-    """Return whether this place lies past the label of the text that the edit replaces, and within that text."""
-    return any(start <= offset < end for start, end in _labelled_spans(call)[0])
+def starts_in_removed_text(call: str, start: int, end: int) -> bool:
+    """Return whether this stretch starts within the old text, and has a line of it that the edit does not keep."""
+    old = (call[start : min(high, end)] for low, high in _labelled_spans(call)[0] if low <= start < high)
+    if not (had := _telling_lines(next(old, ""))):
+        return False
+    new = sides(call)[1]
+    # The stretch may start and end within a line.
+    return any(line not in new for line in had) or not set(_telling_lines(new)).issuperset(had[1:-1])
+
+
+def discards(command: str, path: str) -> bool:
+    """Return whether a command removes a file of this name, or has git restore it."""
+    named = (word.strip("'\"") for files in _discarded.findall(command) for word in files.split())
+    return posixpath.basename(path) in map(posixpath.basename, named)
 
 
 def takes_out(call: str, lines: str) -> bool:
     """Return whether this edit of a file that had the lines leaves it without one of them."""
     old, new = sides(call)
-    had = (line.strip("+ \t") for line in lines.splitlines())
-    is_rewrite = not old and _new_text.search(call) is not None
-    return any(
-        len(line) >= _SHORTEST_TELLING_LINE and line not in new and (is_rewrite or line in old)
-        for line in had
-    )
+    had, taken, kept = _telling_lines(lines), _telling_lines(old), set(_telling_lines(new))
+    if not old and (_new_text.search(call) or "*** Delete File: " in call):
+        return not kept.issuperset(had)
+    # The old text may start and end within a line.
+    parts = {*taken[:1], *taken[-1:]} - kept
+    return any(line in taken or any(part in line for part in parts) for line in had if line not in kept)
+
+
+def _telling_lines(text: str) -> list[str]:
+    lines = (line.strip("+ \t") for line in text.splitlines())
+    return [line for line in lines if len(line) >= _SHORTEST_TELLING_LINE]
 
 
 def _labelled_spans(call: str) -> tuple[list[Span], list[Span]]:

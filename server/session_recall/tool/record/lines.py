@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from session_recall.model.events import END, EventFilters
+from session_recall.model.events import END, EventFilters, StoredEvent
 from session_recall.model.passage import Passage
 from session_recall.model.stored import StoredMessage
 from session_recall.search.rank import Hit
@@ -19,10 +19,11 @@ from session_recall.text.patterns import regex
 from session_recall.tool.call import Call
 from session_recall.tool.retrieve import Found
 from session_recall.work.documents import PROSE_SUFFIXES
-from session_recall.work.edits import new_spans, takes_out
+from session_recall.work.edits import discards, new_spans, takes_out
 
 _LATEST_EDITS, _EDITS_READ, _MOST_QUOTED = 40, 3, 2
 _QUOTED_CHARS = 300
+_LATER_EVENTS = 1_000
 # A longer one is generated, and slow to read.
 _LONGEST_EDIT = 50_000
 # The share of the query that the lines must have, with their file's name, and what the rest of the edit counts for.
@@ -31,14 +32,14 @@ _of_tests = regex(r"(?:^|[/_.])(?:tests?|specs?)[/_.]")
 
 
 class _Edit(NamedTuple):
-    path: str
+    event: StoredEvent
     call: StoredMessage
     share: float
     """At most so much of the query is in it."""
 
 
 async def add_lines(call: Call, found: Found) -> None:
-    """Give the first hit the best lines that its session wrote and did not take out again."""
+    """Give the first hit the best lines that its session wrote, unless its conversation took them out again."""
     if not (found.hits and (hit := found.hits[0]).passages) or "tool" not in (
         call.request.role_filter or ["tool"]
     ):
@@ -54,8 +55,7 @@ async def add_lines(call: Call, found: Found) -> None:
         )
         share = own + _REST_OF_EDIT * (edit.share - own)
         lines = Passage(edit.call, start, end, hit.passages[0].score)
-        later = (each.call.text for each in edits[: edits.index(edit)] if each.path == edit.path)
-        if share >= _LEAST_SHARE and not any(takes_out(each, lines.text) for each in later):
+        if share >= _LEAST_SHARE and not await _is_undone(call, hit, edit.event, lines.text):
             best.setdefault(lines.text, (share, lines))
     added = [lines for _, lines in sorted(best.values(), key=lambda each: -each[0])[:_MOST_QUOTED]]
     hit.passages[1:] = added + [
@@ -66,8 +66,9 @@ async def add_lines(call: Call, found: Found) -> None:
 async def _edits_of_code(call: Call, found: Found, hit: Hit) -> list[_Edit]:
     """Return the latest first."""
     session, words = hit.episode.session, found.highlighter
-    dated = replace(call.limits, after=call.filters.after, before=call.filters.before)
-    events = await call.archive.events(EventFilters(("edit",), dated, [session]), _LATEST_EDITS, newest=True)
+    asked = call.filters
+    within = replace(call.limits, after=asked.after, before=asked.before, branch=asked.branch)
+    events = await call.archive.events(EventFilters(("edit",), within, [session]), _LATEST_EDITS, newest=True)
     end = found.search.hidden.get(session, END)
     events = [
         each
@@ -76,9 +77,24 @@ async def _edits_of_code(call: Call, found: Found, hit: Hit) -> list[_Edit]:
     ]
     calls = await call.archive.messages(each.message for each in events) if events else {}
     return [
-        _Edit(each.key or "", calls[each.message], words.share(words.may_be_in(calls[each.message].text)))
+        _Edit(each, calls[each.message], words.share(words.may_be_in(calls[each.message].text)))
         for each in events
     ]
+
+
+async def _is_undone(call: Call, hit: Hit, edit: StoredEvent, lines: str) -> bool:
+    """Return whether the conversation later changed the lines, or discarded their file."""
+    since = replace(
+        call.limits, conversation=hit.episode.conversation, after=edit.at, before=call.filters.before
+    )
+    events = await call.archive.events(EventFilters(("edit", "command"), since), _LATER_EVENTS)
+    later = [each for each in events if each.session != edit.session or each.position > edit.position]
+    if any(each.kind == "command" and discards(each.text, edit.key or "") for each in later):
+        return True
+    calls = await call.archive.messages(
+        each.message for each in later if each.kind == "edit" and each.key == edit.key
+    )
+    return any(takes_out(each.text, lines) for each in calls.values())
 
 
 def _is_product_code(path: str) -> bool:
@@ -88,7 +104,7 @@ def _is_product_code(path: str) -> bool:
 
 def _stretches(edit: _Edit, words: Highlighter) -> Iterator[tuple[float, int, int]]:
     """Yield the share of the query, the start and the end of each few new lines whose first has a term."""
-    named = words.may_be_in("/".join(edit.path.split("/")[-2:]))
+    named = words.may_be_in("/".join((edit.event.key or "").split("/")[-2:]))
     for low, high in new_spans(edit.call.text):
         text = edit.call.text[low:high]
         marks = words.marks(text)
