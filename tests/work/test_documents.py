@@ -4,6 +4,7 @@ import pytest
 
 from archive_kit import Archive
 from hook_kit import GATEWAY, context
+from session_recall.model.passage import Genre, tool_genre
 from session_recall.work.documents import is_document, label_of
 from work_kit import Work, search
 
@@ -168,3 +169,12 @@ def test_an_error_is_no_report_and_a_report_on_a_refusal_is_no_failure(home):
     assert shown["No agent is named walrus."] == (None, True)
     assert shown["The user cancelled the walrus upload twice."] == ("report", None)
     assert shown["prompt: Count walrus uploads."] == (None, None)
+
+
+def test_another_agents_plan_is_marked_if_it_was_refused(home):
+    Work(home, "s").ask("Plan it.").use("exit_plan_mode", "The user rejected this.", plan=FACT)
+    assert [(each.kind, each.failed) for each in quoted()] == [("plan", True)]
+
+
+def test_a_to_do_list_is_no_file_although_it_is_written():
+    assert tool_genre("call", "TodoWrite", "todos: content: Weigh the walrus") == Genre.COMMAND

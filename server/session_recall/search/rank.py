@@ -93,7 +93,8 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
         result.episode = scores.evidence.episodes[scores.evidence.passages.episode[column]]
         hit = _hit(scores, result, anchor, column, _lead(scores, result, results))
         hit.is_long_shot = sort == "relevance" and _is_long_shot(result, results)
-        hit.peers_after = len(peers - {each.episode.conversation for each in (*hits, hit)})
+        peers.discard(result.episode.conversation)
+        hit.peers_after = len(peers)
         hits.append(hit)
     await _add_passages(scores, page, hits, most_passages)
     return hits, len(results) > wanted

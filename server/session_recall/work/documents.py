@@ -9,7 +9,6 @@ from session_recall.work import edits, tools
 
 Label = Literal["plan", "report"]
 
-_proposes = regex(r"exit_?plan_?mode|create_?plan")
 _first_line = regex(r"(?m)^plan: [\s#]*(?:Plan: )?(.*)")
 _delegates = regex(
     r"task|agent|(run|use)?_?subagent|(read|wait)_agent|(delegate|new)_task|codebase_investigator"
@@ -44,10 +43,9 @@ def title_of_plan(call: str) -> str:
 
 @lru_cache(maxsize=1_000)
 def _label_by_name(kind: Kind, tool: str | None) -> Label | None:
-    name = (tool or "").lower()
     if kind == "call":
-        return "plan" if _proposes.fullmatch(name) else None
-    return "report" if _delegates.fullmatch(name) else None
+        return "plan" if tools.proposes_plan(tool) else None
+    return "report" if _delegates.fullmatch((tool or "").lower()) else None
 
 
 def _writes_prose(tool: str | None, files: str | None, call: str) -> bool:

@@ -40,6 +40,7 @@ _in_script = regex(r"""tools\.exec_command\(\s*\{\s*"?cmd"?:\s*("(?:[^"\\\n]|\\.
 _output_field = regex(r"\A(?:query: (?s:.*?)\n)?(?:output|result|stdout): ")
 _in_shell = regex(r"\S*\b(?:ba|z)?sh -l?c ")
 _asks_user = regex(r"(?i)ask_?(?:user|followup)?_?(?:question)?|exit_?plan_?mode|request_user_input")
+_proposes_plan = regex(r"(?i)exit_?plan_?mode|create_?plan")
 _only_views = regex(r"^(?:command|action): (?:view|read)$", re.MULTILINE)
 
 _todo_field = regex(r"^(?:\w+: )?(content|step|description|title|status): (.*)", re.MULTILINE)
@@ -86,7 +87,7 @@ def asks_user(tool: str | None) -> bool:
 
 
 def proposes_plan(tool: str | None) -> bool:
-    return tool == "ExitPlanMode"
+    return _proposes_plan.fullmatch(tool or "") is not None
 
 
 def only_views(call: str) -> bool:

@@ -126,11 +126,11 @@ def _is_deed(message: StoredMessage) -> bool:
 
 
 def _came_to_nothing(deed: StoredMessage, result: StoredMessage) -> bool:
-    if tools.proposes_plan(deed.tool):
+    if deed.tool == "ExitPlanMode":
         # Claude Code records "accept and clear context" as a refusal too, but with no remark.
         return commands.was_not_run(result.text) and "the user said:" in result.text
     # What another tool returns may well begin "The user cancelled".
-    acts = tools.action_of(deed.tool) in ("command", "edit")
+    acts = tools.action_of(deed.tool) in ("command", "edit") or tools.proposes_plan(deed.tool)
     return result.failed or (acts and commands.was_not_run(result.text))
 
 

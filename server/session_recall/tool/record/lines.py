@@ -40,9 +40,8 @@ class _Edit(NamedTuple):
 
 async def add_lines(call: Call, found: Found) -> None:
     """Give the first hit the best lines that its session wrote, unless its conversation took them out again."""
-    if not (found.hits and (hit := found.hits[0]).passages) or "tool" not in (
-        call.request.role_filter or ["tool"]
-    ):
+    reads_tools = "tool" in (call.request.role_filter or ["tool"])
+    if not (reads_tools and found.hits and (hit := found.hits[0]).passages):
         return
     edits = await _edits_of_code(call, found, hit)
     leading = {each.message.id for each in hit.passages[:2]}

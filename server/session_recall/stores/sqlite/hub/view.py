@@ -175,7 +175,7 @@ def _absent(db: sqlite3.Connection, session: int, rows: list[Row]) -> list[Row]:
     stored = read_rows(db, session)
     partners = zip(rows, merge.pair(stored, rows), strict=True)
     # The same call under another id was made again, after a rewind.
-    kept = {n for row, n in partners if n is not None and stored[n].call_id in (None, row.call_id)}
+    kept = {n for row, n in partners if n is not None and len({stored[n].call_id, row.call_id} - {None}) < 2}
     return [row for index, row in enumerate(stored) if index not in kept]
 
 

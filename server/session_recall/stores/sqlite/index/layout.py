@@ -76,8 +76,8 @@ def read_rows(db: sqlite3.Connection, session: int, first_position: int = 1) -> 
 def genre_of(row: Row) -> Genre:
     if row.role == "tool":
         genre = tool_genre(row.kind, row.tool, row.text)
-        is_whole = not row.failed and genre != Genre.FAILURE
-        return Genre.DOCUMENT if is_whole and is_document(row.kind, row.tool, row.files, row.text) else genre
+        went_well = not row.failed and genre != Genre.FAILURE
+        return Genre.DOCUMENT if went_well and is_document(row.kind, row.tool, row.files, row.text) else genre
     return Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
 
 
