@@ -18,9 +18,11 @@ from session_recall.embeddings.queries import QueryEmbedder
 from session_recall.ingest import upkeep
 from session_recall.ingest.backfill import Backfill
 from session_recall.stores.sqlite.write.writer import Writer
+from work_kit import Work
 
 FILLER = "The quarterly report lists revenue by region, with a table for each product line. " * 20
 BRAKES = "Your automobile needs new brakes and tyres, says the mechanic. "
+TRIP = "Book the flight to Paris and reserve a hotel for the holiday."
 CHATS = {
     "vet": ["My puppy keeps vomiting and won't eat.", "Take him to the veterinarian today; offer water."],
     "tls": [
@@ -146,6 +148,35 @@ async def test_a_search_that_did_not_wait_for_the_model_says_so(recall, config, 
         finally:
             may_load.set()
         assert (await (await loaded(fresh)).search("sick dog")).retrieval.semantic is None
+
+
+@with_each_model
+@pytest.mark.parametrize("filters", [{}, {"project": "shop"}])
+@pytest.mark.parametrize(
+    ("tool", "output", "arguments"),
+    [
+        ("ExitPlanMode", "User has approved your plan.", {"plan": TRIP}),
+        ("Task", TRIP, {"prompt": "Look around."}),
+        ("Write", "File created.", {"file_path": "/w/notes.md", "content": TRIP}),
+    ],
+)
+async def test_a_document_is_found_by_its_meaning(recall, tmp_path, tool, output, arguments, filters):
+    Work(tmp_path, "notes").ask("Go ahead.").use(tool, output, **arguments).answer("Done.")
+    await recall.add(tmp_path / ".claude")
+    await recall.embed()
+    result = (await recall.search("vacation travel in France", **filters)).results[0]
+    assert (result.session_id, result.match) == ("notes", "meaning")
+    assert any(TRIP in each.text for each in result.passages)
+
+
+async def test_other_tool_text_is_not_embedded(recall, config, tmp_path):
+    work = Work(tmp_path, "notes").ask("Go ahead.").use("Read", TRIP, file_path="/w/notes.md")
+    work.use("Write", "File created.", file_path="/w/pets.py", content=TRIP)
+    work.use("TaskOutput", TRIP, task_id="b1").use("Bash", TRIP, command="cat notes.md").answer("Done.")
+    await recall.add(tmp_path / ".claude")
+    await recall.embed()
+    assert sorted(embedded_texts(config)[-2:]) == ["Done.", "Go ahead."]
+    assert TRIP not in str(embedded_texts(config))
 
 
 @with_each_model

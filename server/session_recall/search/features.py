@@ -186,7 +186,7 @@ class Evidence:
         return np.asarray(np.maximum(in_task, prominence[:, episode]))
 
     def _meaning(self, cosines: Floats, has_vector: Flags) -> dict[str, Floats]:
-        """Text without a vector must not lose by it: a tool row takes its turn's cosine, and the rest a usual one."""
+        """Text without a vector must not lose by it: a tool row takes the cosine before it, the rest a usual one."""
         owner = self.passages.episode
         latest = np.maximum.accumulate(np.arange(len(owner)) * has_vector)
         is_known = has_vector[latest] & (owner[latest] == owner)

@@ -198,7 +198,7 @@ class Passages(Struct, frozen=True):
 
 
 class Matches(Struct, frozen=True):
-    """Some episodes, with all their prose and with those tool passages that hold a term."""
+    """Some episodes, with their prose, the tool passages that hold a term and, beside cosines, their documents."""
 
     episodes: list[Episode]
     passages: Passages

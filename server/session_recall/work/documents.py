@@ -28,6 +28,11 @@ def is_document(kind: Kind, tool: str | None, files: str | None, text: str) -> b
     return label_of(kind, tool, text) is not None or _writes_prose(tool, files, text)
 
 
+def may_be_document(kind: Kind, tool: str | None, files: str | None) -> bool:
+    """Return whether the row's text has to be read to tell."""
+    return tool == _FETCHES or _label_by_name(kind, tool) is not None or _edits_prose(tool, files)
+
+
 def label_of(kind: Kind, tool: str | None, text: str) -> Label | None:
     """Return whether the row is a plan or a subagent's report, if it is either."""
     if kind == "result" and tool == _FETCHES:
@@ -48,10 +53,14 @@ def _label_by_name(kind: Kind, tool: str | None) -> Label | None:
     return "report" if _delegates.fullmatch((tool or "").lower()) else None
 
 
-def _writes_prose(tool: str | None, files: str | None, call: str) -> bool:
+def _edits_prose(tool: str | None, files: str | None) -> bool:
     if not files or not all(path.endswith(PROSE_SUFFIXES) for path in files.lower().split("\n")):
         return False
-    if _is_draft(files) or tools.action_of(tool) != "edit" or tools.only_views(call):
+    return not _is_draft(files) and tools.action_of(tool) == "edit"
+
+
+def _writes_prose(tool: str | None, files: str | None, call: str) -> bool:
+    if not _edits_prose(tool, files) or tools.only_views(call):
         return False
     old, new = edits.sides(call)
     return sum(map(len, set(old.splitlines()) - set(new.splitlines()))) <= _MOST_REMOVED_CHARS

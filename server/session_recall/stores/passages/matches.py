@@ -4,21 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from session_recall.model.passage import VOICES
+from session_recall.model.passage import VOICES, Genre
 from session_recall.stores.arrays import Flags
 from session_recall.stores.base import Matches, Passages, Scope
 from session_recall.stores.passages.outlines import Outlines
 from session_recall.stores.passages.postings import Postings
 
 
-def matches(outline: Outlines, gathered: Sequence[Postings], scope: Scope, *, has_more: bool) -> Matches:
-    """Return the episodes' prose, and their tool passages that hold a term."""
+def matches(
+    outline: Outlines, gathered: Sequence[Postings], scope: Scope, *, has_more: bool, by_meaning: bool = False
+) -> Matches:
+    """Return the episodes' prose, their tool passages that hold a term and, `by_meaning`, all their documents."""
     holds = np.zeros((len(gathered), len(outline.records)), dtype=bool)
     in_title = np.zeros((len(gathered), len(outline.episodes)), dtype=bool)
     for number, postings in enumerate(gathered if outline.episodes else ()):
         passages, titles = outline.places(postings.found)
         holds[number, passages] = in_title[number, titles] = True
-    is_shown = _in_scope(outline, scope) & ((outline.records["voice"] != VOICES["tool"]) | holds.any(axis=0))
+    is_shown = (outline.records["voice"] != VOICES["tool"]) | holds.any(axis=0)
+    if by_meaning:
+        is_shown |= outline.records["genre"] == Genre.DOCUMENT
+    is_shown &= _in_scope(outline, scope)
     return Matches(
         episodes=outline.episodes,
         passages=_passages(outline, is_shown),

@@ -108,10 +108,13 @@ class SqliteIndex:
             await self._check_not_emptied()
         outline = await self._outlines(chosen, extent)
         await reader.complete(gathered, outline.episode_keys.tolist())
-        found = matches(outline, gathered, scope, has_more=len(ordered) > count)
-        if self._signs and self._signs.is_usable(snapshot) and prefer.vector is not None:
-            return replace(found, cosines=await cosines(snapshot, found.passages, prefer.vector))
-        return found
+        vector = prefer.vector if self._signs and self._signs.is_usable(snapshot) else None
+        found = matches(
+            outline, gathered, scope, has_more=len(ordered) > count, by_meaning=vector is not None
+        )
+        if vector is None:
+            return found
+        return replace(found, cosines=await cosines(snapshot, found.passages, vector))
 
     async def embedded_share(self) -> float | None:
         snapshot = self._snapshot

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from session_recall.model.passage import VOICES
+from session_recall.model.passage import VOICES, Genre
 from session_recall.stores.arrays import Floats, Integers, Vector
 from session_recall.stores.base import Passages
 from session_recall.stores.sqlite.index.extent import Extent, numbers
@@ -42,7 +42,7 @@ class Signs:
         if extent.episodes is not None and len(extent.episodes) <= _MOST_EPISODES_LISTED:
             (listing,) = await snapshot.column(
                 "SELECT group_concat(m.id) FROM json_each(?) j CROSS JOIN episodes e ON e.key = j.value "
-                "CROSS JOIN messages m ON m.session = e.session AND m.role != 'tool' "
+                "CROSS JOIN messages m ON m.session = e.session "
                 "AND m.position BETWEEN e.first_position AND e.last_position",
                 (as_json(extent.episodes.tolist()),),
             )
@@ -99,9 +99,10 @@ class _Loaded:
 
 async def cosines(snapshot: Snapshot, passages: Passages, vector: Vector) -> Floats:
     """Return each passage's cosine with the vector, or NaN where it has none."""
-    turns = passages.message[(passages.voice != VOICES["tool"]) & (passages.piece == 0)]
+    is_embedded = (passages.voice != VOICES["tool"]) | (passages.genre == Genre.DOCUMENT)
+    messages = passages.message[is_embedded & (passages.piece == 0)]
     query = "SELECT message, numbers FROM vectors WHERE message IN (SELECT value FROM json_each(?)) ORDER BY message"
-    if not (found := await snapshot.rows(query, (as_json(turns.tolist()),))):
+    if not (found := await snapshot.rows(query, (as_json(messages.tolist()),))):
         return np.full(len(passages.message), np.nan)
     similarity, firsts = _compared([blob for _, blob in found], vector)
     embedded = np.array([message for message, _ in found])

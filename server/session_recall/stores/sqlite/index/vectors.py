@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from session_recall.stores.sqlite.database import add_to_meta, get_meta, set_meta
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
+from session_recall.work.documents import is_document, may_be_document
 
 
 def is_in_use(db: sqlite3.Connection, model: str, digest: str) -> bool:
@@ -30,13 +31,23 @@ def why_no_model(snapshot: Snapshot, model: str) -> str | None:
 
 
 def pending(db: sqlite3.Connection, after_message: int) -> list[int]:
-    """The turns that lack a vector, oldest first."""
+    """The turns and documents that lack a vector, oldest first."""
     found = db.execute(
-        "SELECT id FROM messages m WHERE id > ? AND role != 'tool' "
-        "AND NOT EXISTS (SELECT 1 FROM vectors WHERE message = m.id) ORDER BY at",
+        "SELECT at, id, role, kind, tool, files FROM messages m WHERE id > ? "
+        "AND NOT EXISTS (SELECT 1 FROM vectors WHERE message = m.id)",
         (after_message,),
     )
-    return [message for (message,) in found]
+    wanted = sorted(
+        (at, message)
+        for at, message, role, kind, tool, files in found
+        if role != "tool" or (may_be_document(kind, tool, files) and _is_document(db, message))
+    )
+    return [message for _, message in wanted]
+
+
+def _is_document(db: sqlite3.Connection, message: int) -> bool:
+    query = "SELECT kind, tool, files, text FROM messages WHERE id = ? AND NOT failed"
+    return any(is_document(*row) for row in db.execute(query, (message,)))
 
 
 def last_message(db: sqlite3.Connection) -> int:
@@ -62,7 +73,7 @@ def save(db: sqlite3.Connection, rows: Iterable[tuple[int, str, bytes, bytes]]) 
 
 
 async def coverage(snapshot: Snapshot) -> float:
-    """The share of turns that have a vector, counted only while the backfill is behind."""
+    """About what share of the turns have a vector, counted only while the backfill is behind."""
     ((newest, seen),) = await snapshot.rows(
         "SELECT (SELECT max(id) FROM messages), ?", (snapshot.meta.get("vectors_up_to"),)
     )
