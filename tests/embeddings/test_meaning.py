@@ -151,7 +151,7 @@ async def test_a_search_that_did_not_wait_for_the_model_says_so(recall, config, 
 
 
 @with_each_model
-@pytest.mark.parametrize("filters", [{}, {"project": "shop"}])
+@pytest.mark.parametrize("filters", [{}, {"project": "shop"}, {"role_filter": "tool"}])
 @pytest.mark.parametrize(
     ("tool", "output", "arguments"),
     [
@@ -167,6 +167,31 @@ async def test_a_document_is_found_by_its_meaning(recall, tmp_path, tool, output
     result = (await recall.search("vacation travel in France", **filters)).results[0]
     assert (result.session_id, result.match) == ("notes", "meaning")
     assert any(TRIP in each.text for each in result.passages)
+
+
+async def test_documents_that_format_4_left_without_vectors_are_reported_and_embedded(
+    recall, config, tmp_path
+):
+    Work(tmp_path, "notes").ask("Go ahead.").use("Task", TRIP, prompt="Look around.").answer("Done.")
+    await recall.add(tmp_path / ".claude")
+    await recall.embed()
+    with closing(sqlite3.connect(config.home / "archive.db")) as db:
+        db.executescript(
+            "DELETE FROM vectors WHERE message IN (SELECT id FROM messages WHERE role = 'tool');"
+            "DELETE FROM migrations WHERE version > 4; PRAGMA user_version = 4"
+        )
+    async with Recall(config) as upgraded:
+        assert "fills in the rest" in (await upgraded.status()).semantic
+        await upgraded.embed()
+        assert "100%" in (await upgraded.status()).semantic
+    assert TRIP in embedded_texts(config)
+
+
+async def test_a_session_that_was_found_by_meaning_matches_within_itself(recall):
+    (found,) = (await recall.search("poorly pet", limit=1)).results
+    within = await recall.search("poorly pet", session_id="vet", mode="fast")
+    assert (found.session_id, within.results[0].match_message_id) == ("vet", found.match_message_id)
+    assert (await recall.search("chess openings", session_id="vet", mode="fast")).results == []
 
 
 async def test_other_tool_text_is_not_embedded(recall, config, tmp_path):

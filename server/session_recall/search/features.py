@@ -197,10 +197,11 @@ class Evidence:
         for step in range(1, _PASSAGES_LOOKED_BACK + 1):
             np.maximum(nearby[step:], own[:-step], out=nearby[step:], where=whose[step:] == whose[:-step])
         with_earlier = np.where(is_known, nearby[has_vector.cumsum() - 1], known)
-        return {
-            "meaning": (known + with_earlier) / 2,
-            "episode_meaning": np.where(is_embedded, best, best[is_embedded].mean())[owner],
-        }
+        of_episode = np.where(is_embedded, best, best[is_embedded].mean())[owner]
+        if not self.is_prose.any():
+            # Only documents have vectors then, and they say nothing of the commands in their episode.
+            of_episode[~has_vector] = best.max()
+        return {"meaning": (known + with_earlier) / 2, "episode_meaning": of_episode}
 
     def _in_context(self) -> Floats:
         """Prose looks back over prose, passing over the tool rows between; a tool row looks back over tool rows."""

@@ -54,11 +54,7 @@ class Scores:
         self.is_striking: Flags = np.zeros(len(self.total), dtype=bool)
         """It is far closer in meaning than the rest."""
         if "meaning" in self.features and evidence.cosines is not None:
-            usual = np.nanmedian(evidence.cosines)
-            self.is_striking = evidence.cosines >= max(usual + _STRIKING_MARGIN, _RELATED_COSINES[1])
-            related = np.clip(usual + _RELATED_MARGIN, *_RELATED_COSINES)
-            is_related = (evidence.cosines >= related) & (passages.message_chars > BARE_REPLY_CHARS)
-            self.is_match = self.has_words | is_related
+            self._match_by_meaning(evidence.cosines)
 
     async def refine(self) -> None:
         """Read the likeliest passages, and add what only their text shows."""
@@ -97,6 +93,18 @@ class Scores:
             ids, *(each[chosen].tolist() for each in (table.start, table.end, self.total)), strict=True
         )
         return [Passage(self._messages[message], start, end, score) for message, start, end, score in places]
+
+    def _match_by_meaning(self, cosines: Floats) -> None:
+        evidence, usual = self.evidence, np.nanmedian(cosines)
+        self.is_striking = cosines >= max(usual + _STRIKING_MARGIN, _RELATED_COSINES[1])
+        says_something = evidence.passages.message_chars > BARE_REPLY_CHARS
+        related = np.clip(usual + _RELATED_MARGIN, *_RELATED_COSINES)
+        self.is_match = self.has_words | (says_something & (cosines >= related))
+        if not self.is_match.any():
+            embedded = np.unique(evidence.passages.episode[~np.isnan(cosines)]).tolist()
+            # The median of one conversation, which may be on the subject, is no measure of chance.
+            if len({evidence.episodes[number].conversation for number in embedded}) == 1:
+                self.is_match = says_something & (cosines >= _RELATED_COSINES[0])
 
     def _weighed(self) -> Floats:
         return np.asarray(

@@ -75,7 +75,6 @@ async def prepare(call: Call, filters: Filters) -> Search:
     if (
         call.embedder
         and not search.plan.query.is_strict
-        and asked.role_filter != ("tool",)
         and (texts := [each.text for each in search.plan.wordings if call.embedder.understands(each.text)])
         and await call.index.embedded_share()
     ):

@@ -145,7 +145,8 @@ MIGRATIONS: dict[str, str] = {
         -- No table changes. An older index may keep words of printed JSON that was forgotten or masked.
     """,
     "an index that knows plans, reports and written prose": """
-        -- No table changes.
+        -- No table changes. They get vectors too, so the embedder has to look at every message again.
+        DELETE FROM meta WHERE name = 'vectors_up_to';
     """,
 }
 
