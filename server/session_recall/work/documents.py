@@ -25,12 +25,12 @@ _MOST_REMOVED_CHARS = 300
 
 def is_document(kind: Kind, tool: str | None, files: str | None, text: str) -> bool:
     """Return whether the row is a plan, a subagent's report, or an edit that mostly adds to a file of prose."""
-    return label_of(kind, tool, text) is not None or _writes_prose(tool, files, text)
+    return label_of(kind, tool, text) is not None or _mostly_adds_prose(tool, files, text)
 
 
 def may_be_document(kind: Kind, tool: str | None, files: str | None) -> bool:
     """Return whether the row's text has to be read to tell."""
-    return tool == _FETCHES or _label_by_name(kind, tool) is not None or _edits_prose(tool, files)
+    return tool == _FETCHES or _label_by_name(kind, tool) is not None or _edits_prose_file(tool, files)
 
 
 def label_of(kind: Kind, tool: str | None, text: str) -> Label | None:
@@ -53,14 +53,14 @@ def _label_by_name(kind: Kind, tool: str | None) -> Label | None:
     return "report" if _delegates.fullmatch((tool or "").lower()) else None
 
 
-def _edits_prose(tool: str | None, files: str | None) -> bool:
+def _edits_prose_file(tool: str | None, files: str | None) -> bool:
     if not files or not all(path.endswith(PROSE_SUFFIXES) for path in files.lower().split("\n")):
         return False
     return not _is_draft(files) and tools.action_of(tool) == "edit"
 
 
-def _writes_prose(tool: str | None, files: str | None, call: str) -> bool:
-    if not _edits_prose(tool, files) or tools.only_views(call):
+def _mostly_adds_prose(tool: str | None, files: str | None, call: str) -> bool:
+    if not _edits_prose_file(tool, files) or tools.only_views(call):
         return False
     old, new = edits.sides(call)
     return sum(map(len, set(old.splitlines()) - set(new.splitlines()))) <= _MOST_REMOVED_CHARS

@@ -65,10 +65,14 @@ class _Labels(NamedTuple):
 
 
 def read_rows(db: sqlite3.Connection, session: int, first_position: int = 1) -> list[Row]:
+    return rows_where(db, "session = ? AND position >= ?", session, first_position)
+
+
+def rows_where(db: sqlite3.Connection, condition: str, *values: int) -> list[Row]:
     found = db.execute(
         "SELECT role, kind, tool, at, files, text, fingerprint, id, standing, call_id, failed, branch "
-        "FROM messages WHERE session = ? AND position >= ? ORDER BY position",
-        (session, first_position),
+        f"FROM messages WHERE {condition} ORDER BY position",
+        values,
     )
     return [Row(*columns) for columns in found]
 

@@ -3,9 +3,11 @@
 import sqlite3
 from collections.abc import Iterable, Sequence
 
+from session_recall.model.passage import Genre
 from session_recall.stores.sqlite.database import add_to_meta, get_meta, set_meta
+from session_recall.stores.sqlite.index.layout import genre_of, rows_where
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
-from session_recall.work.documents import is_document, may_be_document
+from session_recall.work.documents import may_be_document
 
 
 def is_in_use(db: sqlite3.Connection, model: str, digest: str) -> bool:
@@ -46,8 +48,7 @@ def pending(db: sqlite3.Connection, after_message: int) -> list[int]:
 
 
 def _is_document(db: sqlite3.Connection, message: int) -> bool:
-    query = "SELECT kind, tool, files, text FROM messages WHERE id = ? AND NOT failed"
-    return any(is_document(*row) for row in db.execute(query, (message,)))
+    return any(genre_of(row) == Genre.DOCUMENT for row in rows_where(db, "id = ?", message))
 
 
 def last_message(db: sqlite3.Connection) -> int:
