@@ -1,0 +1,140 @@
+"""Gathers scored passages into the conversations that contend for a place among the results."""
+
+import numpy as np
+from msgspec import Struct
+
+from session_recall.model.passage import BARE_REPLY_CHARS, Genre
+from session_recall.model.stored import EPISODE_GAP, Episode
+from session_recall.search.scores import Scores
+from session_recall.stores.arrays import Flags, Integers
+from session_recall.stores.base import Passages
+
+# In log-odds: how far behind the best a passage or a full match may be.
+WORTH_SHOWING = 6.0
+
+
+class Contender(Struct):
+    episode: Episode
+    columns: Integers
+    """Its passages, best first."""
+    odds: float
+    """The log-odds that some passage of it holds the answer."""
+    held: Flags
+    is_full: bool
+    """It holds every term, and holds them together."""
+    has_title: bool
+    quotes: int
+    is_being_asked: bool
+
+    is_sure: bool = False
+    """It has all of a few words together, which outweighs any score."""
+    gives_way: bool = False
+    """Nobody started it, and a session of the user's own is a full match."""
+
+    @property
+    def tier(self) -> tuple[bool, int, bool, bool]:
+        return not self.is_being_asked, self.quotes, self.is_sure, not self.gives_way
+
+    def order(self) -> tuple[object, ...]:
+        return self.tier, self.is_sure and self.has_title, self.odds, self.episode.key
+
+
+def contenders(scores: Scores, order: Integers) -> list[Contender]:
+    """Return the matching conversations, best first. `order` has every passage, best first."""
+    return _one_a_conversation(_matching_episodes(scores, order), order)
+
+
+def anchor_of(scores: Scores, columns: Integers) -> int:
+    """Return the best matching turn. Where a tool row has the query as no turn does, the turn that follows it."""
+    evidence, matching = scores.evidence, columns[scores.is_match[columns]]
+    if not len(matching):
+        # Only the title matches, and the first prompt stands for it.
+        return int(np.min(columns[evidence.is_prompt[columns]], initial=columns.max()))
+    best = int(matching[0])
+    if (
+        evidence.is_prose[best]
+        or evidence.plan.scope.roles is not None
+        or not evidence.is_prose[columns].any()
+    ):
+        return best
+    if not scores.quotes[best] and len(said := matching[evidence.is_prose[matching]]):
+        required = evidence.plan.is_required
+        if evidence.holds[required, said[0]].all() or not evidence.holds[required, best].all():
+            return int(said[0])
+    telling = columns[(evidence.is_prose & (evidence.passages.message_chars > BARE_REPLY_CHARS))[columns]]
+    return int(evidence.turns_beside(matching[:1], among=telling if len(telling) else columns)[0])
+
+
+def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
+    evidence, required = scores.evidence, scores.evidence.plan.is_required
+    owner, held = evidence.passages.episode, evidence.episode_holds()
+    has_title = np.asarray(evidence.in_title[required].all(axis=0))
+    is_match = evidence.episode_max(scores.is_match) > 0
+    is_settled = evidence.episode_max(scores.is_match & ~scores.is_being_asked) > 0
+    is_settled |= ~is_match & (evidence.episode_max(scores.is_being_asked) == 0)
+    is_match |= evidence.in_title[~evidence.plan.is_framing].any(axis=0)
+    is_together = evidence.episode_max(evidence.together()) > 0
+    quotes = evidence.episode_max(np.where(scores.is_being_asked, 0.0, scores.quotes))
+    best = scores.total.max()
+    counted = np.exp(scores.total - best) * _counts_for_its_episode(evidence.passages, order)
+    odds = np.log(np.bincount(owner, counted, len(is_match)) + 1e-300) + best
+    said, in_conversation = evidence.episode_says(), dict[int, Flags]()
+    for number, episode in enumerate(evidence.episodes):
+        in_conversation[episode.conversation] = said[:, number] | in_conversation.get(
+            episode.conversation, False
+        )
+    results, owners_in_order = [], owner[order]
+    for number, episode in enumerate(evidence.episodes):
+        if is_match[number] and len(columns := order[owners_in_order == number]):
+            is_short, its_words = episode.is_in_short_conversation, in_conversation[episode.conversation]
+            its_terms = held[:, number] | (its_words & is_short)
+            is_full = is_together[number] or (is_short and its_words[required].all())
+            is_full = bool(is_full) or evidence.plan.query.is_strict
+            results.append(
+                Contender(
+                    episode,
+                    columns,
+                    odds[number],
+                    its_terms,
+                    is_full,
+                    has_title[number],
+                    int(quotes[number]),
+                    not is_settled[number],
+                )
+            )
+    has_own = any(each.is_full and not each.episode.is_background for each in results)
+    for each in results:
+        each.is_sure = each.is_full and evidence.plan.is_few_words
+        each.gives_way = has_own and each.episode.is_background
+    return results
+
+
+def _counts_for_its_episode(passages: Passages, order: Integers) -> Flags:
+    """A document says its subject's words all through, so only its best passage counts."""
+    counts: Flags = passages.genre != Genre.DOCUMENT
+    if len(documents := order[~counts[order]]):
+        counts[documents[np.unique(passages.message[documents], return_index=True)[1]]] = True
+    return counts
+
+
+def _one_a_conversation(episodes: list[Contender], order: Integers) -> list[Contender]:
+    """Join a conversation's episodes. In a long one, an episode that matches by itself and lies apart stays apart."""
+    by_conversation: dict[int, list[Contender]] = {}
+    for each in sorted(episodes, key=Contender.order, reverse=True):
+        kept = by_conversation.setdefault(each.episode.conversation, [])
+        if not kept or _stands_apart(each, kept):
+            kept.append(each)
+        else:
+            kept[0].columns = order[np.isin(order, np.append(kept[0].columns, each.columns))]
+            kept[0].odds = np.logaddexp(kept[0].odds, each.odds)
+    return sorted(
+        (each for kept in by_conversation.values() for each in kept), key=Contender.order, reverse=True
+    )
+
+
+def _stands_apart(result: Contender, kept: list[Contender]) -> bool:
+    mine = result.episode
+    gap = min(
+        max(mine.started_at - each.episode.ended_at, each.episode.started_at - mine.ended_at) for each in kept
+    )
+    return result.is_full and gap >= EPISODE_GAP and not mine.is_in_short_conversation
