@@ -86,6 +86,12 @@ class Plan(Struct):
         return np.asarray(self.is_required & [inside.issuperset(each.term.words) for each in self.terms])
 
     @property
+    def is_dating(self) -> Flags:
+        """By term: it is a word of the date that the query names."""
+        named = set(words(self.query.period.phrase)) if self.query.period else set()
+        return np.asarray(self.is_framing & [named.issuperset(each.term.words) for each in self.terms])
+
+    @property
     def is_few_words(self) -> bool:
         """Whether the caller gave only a few words, and so means every one of them."""
         return len(self.wordings) == 1 and self.query.is_short

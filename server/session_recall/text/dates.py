@@ -25,6 +25,8 @@ _COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, **{name: n for n, name
 _YEARS_BACK = 5
 # Where the year is left open, "March 5 and March 3" are two days and not most of a year.
 _LONGEST_YEARLESS_RANGE = 330 * DAY
+# How far "around 3 May" reaches, each way.
+_VICINITY = 3 * DAY
 
 Span = tuple[float, float]
 
@@ -164,6 +166,7 @@ _PATTERNS = [(regex(rf"\b(?:{pattern})\b"), resolve) for pattern, resolve in _PH
 _opens_range = regex(r"(?P<unit>(?:day|night|week|weekend|month)s? )?\b(?P<edge>before|until|since|after) $")
 _ends_range_of_parts = regex(r"\b(?:early|mid)(?:[ -](?:to|or|and)[ -]|[-–/])$")
 _ends_in_weekday = regex(rf"\b(?:{'|'.join(_WEEKDAYS)}),? $")
+_opens_vicinity = regex(r"\baround $")
 _opens_week = regex(r"\bweek of (?=.{0,3}$)")
 _joins_range = regex(r" (?:and|to|until|through|[-–]) ")
 
@@ -179,6 +182,8 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
     if week := _opens_week.search(head[-20:] + period.phrase[:3]):
         phrase = week[0] + period.phrase.removeprefix("of ")
         return Period(phrase, [(start, max(end, start + 7 * DAY)) for start, end in spans])
+    if near := _opens_vicinity.search(head[-20:]):
+        return Period(near[0] + period.phrase, [(start - _VICINITY, end + _VICINITY) for start, end in spans])
     if not (found := _opens_range.search(head[-20:])) or found["unit"]:
         is_one_day = spans[0][1] - spans[0][0] < 2 * DAY
         weekday = _ends_in_weekday.search(head[-20:]) if is_one_day else None

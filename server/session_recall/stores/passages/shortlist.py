@@ -74,7 +74,7 @@ def promising(
         is_full &= is_together | (sizes < SHORT_CONVERSATION_TURNS) | (required <= _FEW_TERMS)
         # Common words may not have been read in the tool output that quotes the query.
         is_full |= mentions[[each.term.is_decisive for each in gathered]].any(axis=0)
-        tier = np.where(is_full & is_own, 1 + has_title, 0)
+        tier = np.where(is_full & is_own, 1 + has_title * (not prefer.periods), 0)
     else:
         tier = np.where(is_full, 2 + 2 * is_own + is_together, scores >= scores.max() - _CLOSE)
         recency = np.linspace(0, 1, len(scores))
