@@ -160,7 +160,7 @@ async def test_time_does_not_put_first_a_session_that_has_the_words_only_in_pass
     passing = talk("passing", *filler(20), call("ls"), output(listing), *filler(4), at=day(9))
     async with opened(tmp_path, about, passing) as ask:
         assert await ask.ids("telemetry default enabled or disabled", sort="newest") == ["about", "passing"]
-        assert await ask.ids("telemetry default", sort="newest") == ["passing", "about"]
+        assert await ask.ids("telemetry default", sort="newest") == ["about", "passing"]
 
 
 async def test_a_new_history_that_lacks_the_questions_other_words_does_not_deny_its_answer(tmp_path):

@@ -128,6 +128,12 @@ class Plan(Struct):
         is_asked = text.endswith("?") and self.is_required.sum() > _FEW_TERMS and not has_symbols(text)
         return self.is_quotable and len(text) <= _LONGEST_PHRASE_CHARS and not is_asked
 
+    def without_everyday_words(self) -> "Plan":
+        """Return the plan with those of a sentence no longer required, unless it has no others."""
+        is_required = self.is_required & [not _is_everyday(each.term) for each in self.terms]
+        is_kept = self.query.is_short or self.query.is_strict or not is_required.any()
+        return self if is_kept else replace(self, is_required=is_required)
+
     def lookups(self) -> list[Lookup]:
         """Return a lookup for each term and, for a quotable query, one by its longest run of words and one as typed."""
         lookups = [
@@ -315,6 +321,9 @@ def _emphases(terms: list[IndexedTerm]) -> list[float]:
 
 
 def _emphasis(each: IndexedTerm) -> float:
-    term = each.term
-    is_everyday = len(term.words) == 1 and stem(term.words[0]) in EVERYDAY_STEMS
-    return weights.MINOR_TERM if term.need != "required" or each.corrected or is_everyday else 1.0
+    is_minor = each.term.need != "required" or each.corrected or _is_everyday(each.term)
+    return weights.MINOR_TERM if is_minor else 1.0
+
+
+def _is_everyday(term: Term) -> bool:
+    return len(term.words) == 1 and stem(term.words[0]) in EVERYDAY_STEMS

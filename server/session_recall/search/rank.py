@@ -46,6 +46,8 @@ class Hit(Struct):
     """Its anchor is far closer in meaning than the other passages."""
     is_long_shot: bool = False
     """It matches in part, and is far less likely to hold the answer than the results before it."""
+    is_out_of_order: bool = False
+    """Ordered by time, it would come before the previous hit, had it matched as well."""
     peers_after: int = 0
     """How many later conversations match in full and are on the same subject. Only the candidates count."""
 
@@ -66,6 +68,9 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
         result.episode = scores.evidence.episodes[scores.evidence.passages.episode[column]]
         hit = _hit(scores, result, anchor, column, _lead(scores, result, results))
         hit.is_long_shot = sort == "relevance" and _is_long_shot(result, results)
+        if hits and sort != "relevance":
+            later = anchor.message.at - hits[-1].anchor.message.at
+            hit.is_out_of_order = later > 0 if sort == "newest" else later < 0
         peers.discard(result.episode.conversation)
         hit.peers_after = len(peers)
         hits.append(hit)

@@ -12,7 +12,7 @@ from session_recall.search import weights
 from session_recall.search.features import Evidence
 from session_recall.search.text_features import TextReader
 from session_recall.stores.arrays import Flags, Floats
-from session_recall.stores.base import Archive
+from session_recall.stores.base import Archive, Sort
 from session_recall.text.phrases import Haystack, Span, without_locations
 
 # How many passages have their text read: the best so far, and those that might quote the query.
@@ -56,10 +56,10 @@ class Scores:
         if "meaning" in self.features and evidence.cosines is not None:
             self._match_by_meaning(evidence.cosines)
 
-    async def refine(self) -> None:
+    async def refine(self, sort: Sort) -> None:
         """Read the likeliest passages, and add what only their text shows."""
         best = np.argsort(-self.total, kind="stable")[:_BEST_READ].tolist()
-        columns = list(dict.fromkeys([*best, *self._might_quote()]))
+        columns = list(dict.fromkeys([*best, *self._might_quote(sort)]))
         reader, passages = TextReader(self.evidence), await self.passages(columns)
         wording, sentences, pairs = np.array([reader.measure(passage.text) for passage in passages]).T
         # An unread passage counts as average, as does every passage in a language whose function words we lack.
@@ -111,7 +111,7 @@ class Scores:
             np.sum([weights.RANKING[name] * values for name, values in self.features.items()], axis=0)
         )
 
-    def _might_quote(self) -> list[int]:
+    def _might_quote(self, sort: Sort) -> list[int]:
         """Return the best passages among those with the whole text, or else with most of the query's terms."""
         evidence = self.evidence
         if not evidence.plan.is_quotable:
@@ -122,6 +122,10 @@ class Scores:
             might = held == held.max()
         columns = np.flatnonzero(might)
         chosen: list[int] = columns[np.argsort(-self.total[columns], kind="stable")][:_QUOTING_READ].tolist()
+        if sort != "relevance":
+            # Each episode's first or last, or those that repeat the text would use up the reading.
+            timed = columns[::-1] if sort == "newest" else columns
+            chosen += timed[np.unique(evidence.passages.episode[timed], return_index=True)[1]].tolist()
         return chosen
 
     @property

@@ -25,7 +25,9 @@ class Search:
     """That of the last ranking."""
 
     def __init__(self, archive: Archive, index: Index, plan: Plan, sort: Sort = "relevance") -> None:
-        self.archive, self.index, self.plan, self.sort = archive, index, plan, sort
+        self.archive, self.index, self.sort = archive, index, sort
+        # Time orders full matches alone, and the first talk of a thing need not say "first come up".
+        self.plan = plan if sort == "relevance" else plan.without_everyday_words()
         self.vector: Vector | None = None
         self.hidden: Mapping[int, int] = {}
         """For some sessions, the position from which on they are left out."""
@@ -96,14 +98,15 @@ class Search:
         if not len(self.evidence.passages.at):
             return None, matches.has_more
         scores = Scores(self.archive, self.evidence, self.being_asked)
-        await scores.refine()
+        await scores.refine(self.sort)
         return scores, matches.has_more
 
     def highlighter(self) -> Highlighter:
         return self.plan.highlighter(self.evidence.shares.tolist(), list(map(np.any, self.evidence.holds)))
 
     async def _ranked(self, wanted: int, most_passages: int) -> tuple[list[Hit], bool]:
-        episodes = max(FEWEST_EPISODES, 2 * wanted)
+        # Ordered by time, many a candidate turns out to have the words only in passing.
+        episodes = max(FEWEST_EPISODES, 2 * wanted) * (1 if self.sort == "relevance" else 2)
         while True:
             scores, has_unscored = await self.scored(episodes)
             hits, has_more = await rank(scores, wanted, self.sort, most_passages) if scores else ([], False)

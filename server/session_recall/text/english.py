@@ -38,10 +38,10 @@ PROJECT_WORDS = _set("codebase project repo repository")
 # Everyday words. A small or technical history may hold them rarely, which would make them look telling.
 _EVERYDAY = """able actually advice already always another anything anyway around away bad best better big come
     current currently day different even every everything feel find first four get give go good great help idea
-    instead keep know later let like little long look lot make maybe month need never new next nothing often one
+    instead keep know later leave let like little long look lot make maybe month need never new next nothing often one
     onto particular past put quite rather really recent recommend right see seem several since sometimes soon
     sort specific still stuff suggest sure take thing though three time total try turn two type use want way
-    week well whole without year yet"""
+    week well whole without work year yet"""
 
 # How people ask about an error that they paste.
 _TROUBLE = """appear cause deal dealt debug encounter error explain fail failure fix handle hit issue mean message occur

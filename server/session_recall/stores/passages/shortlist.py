@@ -57,10 +57,12 @@ def promising(
     in_passage = np.bincount(passage, shares[terms]) - _costs(found, numbers)
     scores = np.maximum.reduceat(in_passage, starts) - _LENGTH_COST * np.log(sizes + 5)
     scores += _IN_EPISODE * np.einsum("t,te->e", shares, mentions / (mentions + 2))
+    is_then = np.zeros(len(episodes), dtype=bool)
     for start, end in prefer.periods:
         day = episodes >> day_shift
         days_off = np.maximum(start // DAY - 1 - day, day - end // DAY - 1).clip(0)
         scores += np.exp(-days_off / _DAYS_OF_DOUBT)
+        is_then |= days_off == 0
 
     # As in the end, the user's own full matches come first, and of those the ones with a matching title.
     required = is_required.sum()
@@ -70,17 +72,25 @@ def promising(
     has_all = np.bincount(passage, is_required[terms]) == required
     is_together, is_own = np.logical_or.reduceat(has_all, starts), found[starts] & keys.BACKGROUND == 0
     has_title = has_all[starts] & (found[starts] & keys.VOICE_MASK == keys.TITLE_VOICE)
+    # Common words may not have been read in the tool output that quotes the query.
+    quotes = mentions[[each.term.is_decisive for each in gathered]].any(axis=0)
     if prefer.sort == "relevance":
         is_full &= is_together | (sizes < SHORT_CONVERSATION_TURNS) | (required <= _FEW_TERMS)
-        # Common words may not have been read in the tool output that quotes the query.
-        is_full |= mentions[[each.term.is_decisive for each in gathered]].any(axis=0)
-        tier = np.where(is_full & is_own, 1 + has_title * (not prefer.periods), 0)
-    else:
-        tier = np.where(is_full, 2 + 2 * is_own + is_together, scores >= scores.max() - _CLOSE)
-        recency = np.linspace(0, 1, len(scores))
-        scores = np.where(tier, recency if prefer.sort == "newest" else 1 - recency, scores)
-    # One key sorts far faster than three: the tier, then the score, then among equals the newest.
-    return episodes[np.argsort(-(tier * 1e3 + scores + np.arange(len(scores)) * 1e-11))]
+        tier = np.where((is_full | quotes) & is_own, 1 + has_title * (not prefer.periods), 0)
+        return episodes[_best_first(tier, scores)]
+    tier = np.where(is_full | quotes, 2 + is_together + 2 * is_own, scores >= scores.max() - _CLOSE)
+    tier += 6 * quotes + 12 * (is_then & (tier > 0))
+    recency = np.linspace(0, 1, len(scores))
+    scores = np.where(tier, recency if prefer.sort == "newest" else 1 - recency, scores)
+    # A turn beats a listing but not a command, and a key does not tell those two apart. So both orders take turns.
+    is_said = np.logical_or.reduceat(has_all & (found & keys.VOICE_MASK != VOICES["tool"]), starts)
+    places = [_best_first(each, scores).argsort() for each in (tier, 2 * tier + is_said)]
+    return episodes[np.argsort(np.minimum(*places), kind="stable")]
+
+
+def _best_first(tier: Integers, scores: Floats) -> Integers:
+    """One key sorts far faster than three: the tier, then the score, then among equals the newest."""
+    return np.argsort(-(tier * 1e3 + scores + np.arange(len(scores)) * 1e-11))
 
 
 def _costs(found: Integers, numbers: Integers) -> Floats:
