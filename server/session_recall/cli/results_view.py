@@ -238,7 +238,8 @@ def _result(number: int, result: Result) -> None:
 def show_passage(passage: Quotation, indent: int) -> None:
     remarks = (passage.kind, passage.path, passage.failed and "failed", passage.content_chars and "in part")
     remark = "".join(f" ({each})" for each in remarks if each)
-    say((f"#{passage.id} {passage.role}{remark}:", ROLE_STYLES[passage.role]), indent=indent)
+    dated = f", {minute(passage.at)}" if passage.at else ""
+    say((f"#{passage.id} {passage.role}{dated}{remark}:", ROLE_STYLES[passage.role]), indent=indent)
     say(passage.text, indent=indent + 2)
 
 

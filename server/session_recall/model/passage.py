@@ -33,6 +33,8 @@ class Passage(Struct, frozen=True, eq=False):
     """Comparable among the passages of one search."""
     is_elsewhere: bool = False
     """It lies in another session of the conversation than the result that quotes it."""
+    is_of_another_day: bool = False
+    """It was written on another day than the anchor, which dates the result."""
     only_beside: int | None = None
     """The id of a message without which it says nothing."""
     path: str | None = None

@@ -43,6 +43,8 @@ class Quotation(Part):
     kind: str | None = None
     """Given for a compaction's summary, an attachment, a plan, a subagent's report, or what an edit replaced."""
     position: int | None = None
+    at: str | None = None
+    """Only where it is of another day than its result."""
     path: str | None = None
     """The file that an edit changed, where this part of it does not say."""
     failed: bool | None = None

@@ -228,6 +228,11 @@ def local_time(at: float) -> datetime:
         return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=at)
 
 
+def day_around(at: float) -> Span:
+    """Return the local day of this moment."""
+    return _days(_midnight(local_time(at).replace(tzinfo=None)))[0]
+
+
 def by_local_day(counts: Iterable[tuple[int, int]]) -> dict[str, int]:
     """Add up counts for quarter hours since the epoch by their local date, in ISO form."""
     days = Counter[str]()

@@ -33,8 +33,20 @@ async def browse(call: Call) -> BrowseReply:
     chars, for_results = (call.budget(max(budget.LIST_CHARS, each)) for each in (grown, grown * 2 // 3))
     reply = budget.fitted(reply, for_results, asked.offset)
     sessions = [session for session, _ in found[: reply.count]]
-    cards.fill(reply.results, await cards.records(call, sessions), chars - len(reply.to_json()))
+    records = await cards.records(call, sessions)
+    _note_work_beyond_dates(call, reply, records, chars)
+    cards.fill(reply.results, records, chars - len(reply.to_json()))
     return reply
+
+
+def _note_work_beyond_dates(call: Call, reply: BrowseReply, records: list[cards.Record], chars: int) -> None:
+    """A report of one day would otherwise claim the commits of another."""
+    beyond = [each.session.id for each in records if not all(map(call.filters.admits_time, each.times))]
+    if beyond:
+        usual = reply.hint
+        reply.hint = " ".join(filter(None, (usual, hint("cards_beyond_dates", sessions=", ".join(beyond)))))
+        if not budget.fits(reply, chars):
+            reply.hint = usual
 
 
 async def _advice(call: Call, has_results: bool) -> str | None:

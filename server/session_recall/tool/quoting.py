@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from session_recall.model.passage import BARE_REPLY_CHARS, Passage
 from session_recall.model.replies import Quotation
 from session_recall.search.rank import Hit
+from session_recall.text.dates import day_around
 from session_recall.text.highlighter import Highlighter
+from session_recall.tool import describe
 from session_recall.work.documents import label_of
 from session_recall.work.edits import starts_in_removed_text
 from session_recall.work.turns import is_request
@@ -32,7 +34,7 @@ def quotations(
 
     The first `leading` hits each show something. The others get only what their passages earn by their scores.
     """
-    hits = list(map(_with_elsewhere_marked, hits))
+    hits = list(map(_with_origins_marked, hits))
     while True:
         shown = _shown(hits, highlighter, room, leading)
         runs = [_runs(list(mine.values())) for mine in shown]
@@ -47,9 +49,16 @@ def quotations(
         hits = [replace(hit, passages=[each for each in hit.passages if each not in idle]) for hit in hits]
 
 
-def _with_elsewhere_marked(hit: Hit) -> Hit:
-    here = hit.anchor.message.session_id
-    passages = [replace(each, is_elsewhere=each.message.session_id != here) for each in hit.passages]
+def _with_origins_marked(hit: Hit) -> Hit:
+    here, (start, end) = hit.anchor.message.session_id, day_around(hit.anchor.message.at)
+    passages = [
+        replace(
+            each,
+            is_elsewhere=each.message.session_id != here,
+            is_of_another_day=not start <= each.message.at < end,
+        )
+        for each in hit.passages
+    ]
     return replace(hit, passages=passages)
 
 
@@ -176,6 +185,7 @@ def _cost(passage: Passage, *, is_cut: bool = False) -> int:
     labels += f'"kind":"{kind}",' if (kind := _REPLACED if passage.path else _kind(passage)) else ""
     labels += f'"path":{encode_basestring(passage.path)},' if passage.path else ""
     labels += f'"session_id":{encode_basestring(message.session_id)},' if passage.is_elsewhere else ""
+    labels += f'"at":"{describe.iso(message.at)}",' if passage.is_of_another_day else ""
     labels += '"failed":true,' if message.failed else ""
     labels += (
         f'"content_chars":{len(message.text)},' if is_cut or len(passage.text) < len(message.text) else ""
@@ -234,6 +244,7 @@ def _quotation(run: list[Passage]) -> Quotation:
         role=message.role,
         kind=_kind(replace(run[0], end=run[-1].end)),
         position=message.position,
+        at=describe.iso(message.at) if run[0].is_of_another_day else None,
         path=run[0].path if run[0].path and run[0].path not in _text(run) else None,
         failed=message.failed or None,
         content_chars=len(message.text) if run[-1].end - run[0].start < len(message.text) else None,

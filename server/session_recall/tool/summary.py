@@ -73,7 +73,11 @@ async def _matching(call: Call) -> tuple[SearchReply, list[Job]]:
         thread = await thread_of(call, session)
         results_of_it = sum(other.episode.conversation == session.conversation for other in found.hits)
         messages, episode = await _recapped(thread, hit.anchor.message, has_other_results=results_of_it > 1)
-        result.summary_note = episode and hint("episode_recap", episode=episode)
+        within = [each for each in messages if call.filters.admits_time(each.at)] or messages
+        if len(within) < len(messages):
+            messages, result.summary_note = within, hint("dated_recap")
+        elif episode:
+            result.summary_note = hint("episode_recap", episode=episode)
         inside = await retrieve.conversation(call, session, _PASSAGES_KEPT)
         job = await _job(call, Located(session, hit.anchor.message), messages, inside)
         jobs.append(replace(job, weak=judge(found.search, hit).strength != "strong"))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -66,6 +66,11 @@ class Record(Struct):
         """Each file's last edit: those inside the project first, then the latest first."""
         latest = {event.key: event for event in self.events["edit"]}.values()
         return sorted(latest, key=lambda event: (self.path(event) == event.key, -event.at))
+
+    @property
+    def times(self) -> list[float]:
+        """When each thing on its card happened."""
+        return [each.at for each in chain((self.last_request, self.outcome), *self.events.values()) if each]
 
     @property
     def is_unanswered(self) -> bool:
