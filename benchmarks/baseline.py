@@ -22,9 +22,14 @@ class Baseline:
         """Return message ids, best first."""
         return self._best("rowid", query, 300)
 
-    def reply(self, query: str, chars: int) -> str:
-        """Return FTS5's longest snippets of the best messages, up to this size."""
-        return "\n".join(self._best("snippet(plain, 0, '', '', '', 64)", query, 40))[:chars]
+    def reply(self, query: str, chars: int) -> list[str]:
+        """Return FTS5's longest snippet of each of the best messages, up to this size together."""
+        snippets = []
+        for snippet in self._best("snippet(plain, 0, '', '', '', 64)", query, 40):
+            if chars > 0:
+                snippets.append(snippet[:chars])
+                chars -= len(snippet) + 1
+        return snippets
 
     def _best(self, column: str, query: str, count: int) -> list[Any]:
         words = re.findall(r"[^\W_]+", query.lower())

@@ -44,6 +44,17 @@ class Answer:
     anchor_at: float | None = None
     window_times: Sequence[float] | None = None
     is_strong: bool | None = None
+    quoted: Sequence[tuple[str, float]] = ()
+    """The session and time of each message of which the first reply quotes a part."""
+
+    @property
+    def evidence_quoted(self) -> list[bool]:
+        """For each labelled message."""
+        return [
+            any(its == session and abs(at - labelled) < 0.002 for its, at in self.quoted)
+            for session, times in self.question.evidence.items()
+            for labelled in times
+        ]
 
     @property
     def rank(self) -> float:
@@ -68,6 +79,8 @@ def _answerable(answer: Answer) -> bool:
 # By name: which answers count, and what each scores.
 MEASURES: dict[str, tuple[Callable[[Answer], object], Callable[[Answer], float]]] = {
     "answered": (lambda a: a.question.keys, lambda a: any(key in plain(a.text) for key in a.question.keys)),
+    "quoted": (lambda a: a.evidence_quoted, lambda a: any(a.evidence_quoted)),
+    "all quoted": (lambda a: a.evidence_quoted, lambda a: all(a.evidence_quoted)),
     "hit@1": (_answerable, lambda a: a.rank <= 1),
     "hit@3": (_answerable, lambda a: a.rank <= 3),
     "hit@5": (_answerable, lambda a: a.rank <= 5),
@@ -103,6 +116,9 @@ async def ask(tool: Tool, archive: sqlite3.Connection, question: Question, max_c
     answer = Answer(question, [first, *sessions], " | ".join(labelled.strings(results)))
     answer.chars = len(json.dumps(reply, ensure_ascii=False, separators=(",", ":")))
     answer.is_strong = reply["retrieval"]["strength"] == "strong"
+    answer.quoted = [
+        _locate(archive, each["id"]) for result in results for each in result.get("passages", ())
+    ]
     if answer.evidence_times:
         anchor = results[0]["match_message_id"]
         (window,) = (await tool({"around_message_id": anchor}))["windows"]
@@ -115,8 +131,11 @@ def ask_baseline(baseline: Baseline, archive: sqlite3.Connection, question: Ques
     query = " ".join([question.text, *question.also])
     found = [_locate(archive, message) for message in baseline.search(query)]
     sessions = list(dict.fromkeys(session for session, _ in found))[:DEPTH]
-    text = baseline.reply(query, BASELINE_CHARS) if question.keys else ""
-    return Answer(question, sessions, text, len(text), found[0][1] if found else None)
+    snippets = baseline.reply(query, BASELINE_CHARS)
+    text = "\n".join(snippets)
+    return Answer(
+        question, sessions, text, len(text), found[0][1] if found else None, quoted=found[: len(snippets)]
+    )
 
 
 def _locate(archive: sqlite3.Connection, message: int) -> tuple[str, float]:
@@ -225,7 +244,7 @@ def main() -> None:
         for category in sorted({each.question.category for each in answers if system == "product"}):
             chosen = [each for each in answers if each.question.category == category]
             table.add_row(f"  {title}: {category}", system, *figures(chosen))
-    Console(width=200).print(table)
+    Console(width=220).print(table)
 
 
 if __name__ == "__main__":
