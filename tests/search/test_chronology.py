@@ -87,6 +87,39 @@ async def test_a_mention_need_not_have_the_everyday_words_of_a_question(tmp_path
         assert (await ask.ids(question, sort=sort))[0] == expected
 
 
+async def test_an_everyday_word_of_a_set_phrase_is_needed(tmp_path):
+    kit, slides = talk("kit", "Pack the first aid kit."), talk("slides", "Use a visual aid.", at=day(5))
+    async with opened(tmp_path, kit, slides) as ask:
+        assert await ask.ids("what did I last say about first aid", sort="newest") == ["kit", "slides"]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        talk("later", "I changed my dentist.", "When is the appointment?", at=day(9)),
+        talk("later", "Move it.", call("calendar"), output("ok"), title="Dentist appointment", at=day(9)),
+    ],
+)
+async def test_the_turns_of_a_chat_or_a_title_are_not_in_passing(tmp_path, later):
+    async with opened(tmp_path, talk("first", "Book a dentist appointment."), later) as ask:
+        assert await ask.ids("dentist appointment", sort="newest") == ["later", "first"]
+
+
+@pytest.mark.parametrize("query", ["aquarium OR paris", "trip AND (aquarium OR paris)", "paris NOT rome"])
+async def test_one_alternative_is_as_good_as_all(tmp_path, query):
+    texts = "A trip to Paris.", "A trip to the Paris aquarium."
+    sessions = [talk(f"s{n}", text, call("ls"), output("ok"), at=day(n)) for n, text in enumerate(texts)]
+    async with opened(tmp_path, *sessions) as ask:
+        assert await ask.ids(query, sort="oldest") == ["s0", "s1"]
+
+
+@SORTS
+async def test_text_that_has_the_date_beats_a_conversation_of_that_date(tmp_path, sort, way):
+    booked = talk("booked", "I booked the flight on March 6, 2025.", at=day(3 - 30 * way))
+    async with opened(tmp_path, booked, talk("then", "The spell grants flight.", at=day(3))) as ask:
+        assert await ask.ids("flight on March 6, 2025", sort=sort) == ["booked", "then"]
+
+
 @SORTS
 async def test_a_pasted_line_is_found_at_its_first_or_last_among_many_repeats(tmp_path, sort, way):
     line = "warning: could not parse the evaluator response as an array"

@@ -43,3 +43,15 @@ async def test_a_date_outweighs_a_title(tmp_path):
     async with opened(tmp_path, titled, *history()) as ask:
         assert (await ask.ids("kiln thermostat"))[0] == "titled"
         assert (await ask.ids("kiln thermostat on March 23, 2025"))[0] == "then"
+
+
+async def test_a_date_outweighs_a_word_that_only_frames(tmp_path):
+    other = talk("other", "A discussion of the kiln thermostat.", at=day(200))
+    async with opened(tmp_path, other, *history()) as ask:
+        assert (await ask.ids("kiln thermostat discussion March 23, 2025"))[0] == "then"
+
+
+async def test_around_a_day_prefers_that_day(tmp_path):
+    sessions = [talk(f"s{n}", "The kiln thermostat clicks.", at=day(n)) for n in range(18, 23)]
+    async with opened(tmp_path, *sessions) as ask:
+        assert (await ask.ids("kiln thermostat around March 23, 2025"))[0] == "s20"

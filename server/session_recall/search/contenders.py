@@ -27,9 +27,7 @@ class Contender(Struct):
     is_being_asked: bool
 
     is_sure: bool = False
-    """It has all of a few words together, which outweighs any score."""
-    leads_by_title: bool = False
-    """Its title has all of a few words, and the query names no time that another might fit better."""
+    """It has all of a few words together, which outweighs any score, unless the query names a time."""
     gives_way: bool = False
     """Nobody started it, and a session of the user's own is a full match."""
 
@@ -38,7 +36,7 @@ class Contender(Struct):
         return not self.is_being_asked, self.quotes, self.is_sure, not self.gives_way
 
     def order(self) -> tuple[object, ...]:
-        return self.tier, self.leads_by_title, self.odds, self.episode.key
+        return self.tier, self.is_sure and self.has_title, self.odds, self.episode.key
 
 
 def contenders(scores: Scores, order: Integers) -> list[Contender]:
@@ -106,8 +104,7 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
             )
     has_own = any(each.is_full and not each.episode.is_background for each in results)
     for each in results:
-        each.is_sure = each.is_full and evidence.plan.is_few_words
-        each.leads_by_title = each.is_sure and each.has_title and not evidence.plan.query.period
+        each.is_sure = each.is_full and evidence.plan.is_few_words and not evidence.plan.query.period
         each.gives_way = has_own and each.episode.is_background
     return results
 

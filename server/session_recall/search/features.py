@@ -147,7 +147,7 @@ class Evidence:
         }
         if period := self.plan.query.period:
             away = [np.maximum(start - passages.at, passages.at - end) for start, end in period.spans]
-            features["named_date"] = np.exp(-np.maximum(0, np.min(away, axis=0)) / _WEEK)
+            features["named_date"] = np.exp(-np.maximum(0, np.min(away, axis=0) + period.margin) / _WEEK)
         if self.cosines is not None and (has_vector := ~np.isnan(self.cosines)).any():
             features |= self._meaning(self.cosines, has_vector)
         return features

@@ -30,7 +30,7 @@ from session_recall.search.strict import satisfying
 from session_recall.search.terms import Term
 from session_recall.stores.arrays import Flags, Floats
 from session_recall.stores.base import Counts, Index, Lookup, Preference, Scope
-from session_recall.text.english import EVERYDAY_STEMS, STOP_WORDS, stem
+from session_recall.text.english import STOP_WORDS
 from session_recall.text.highlighter import Form, Highlighter
 from session_recall.text.languages import function_words, possible_languages
 from session_recall.text.passages import PASSAGE_CHARS
@@ -127,12 +127,6 @@ class Plan(Struct):
         text = self.paste
         is_asked = text.endswith("?") and self.is_required.sum() > _FEW_TERMS and not has_symbols(text)
         return self.is_quotable and len(text) <= _LONGEST_PHRASE_CHARS and not is_asked
-
-    def without_everyday_words(self) -> "Plan":
-        """Return the plan with those of a sentence no longer required, unless it has no others."""
-        is_required = self.is_required & [not _is_everyday(each.term) for each in self.terms]
-        is_kept = self.query.is_short or self.query.is_strict or not is_required.any()
-        return self if is_kept else replace(self, is_required=is_required)
 
     def lookups(self) -> list[Lookup]:
         """Return a lookup for each term and, for a quotable query, one by its longest run of words and one as typed."""
@@ -321,9 +315,5 @@ def _emphases(terms: list[IndexedTerm]) -> list[float]:
 
 
 def _emphasis(each: IndexedTerm) -> float:
-    is_minor = each.term.need != "required" or each.corrected or _is_everyday(each.term)
+    is_minor = each.term.need != "required" or each.corrected or each.term.is_everyday
     return weights.MINOR_TERM if is_minor else 1.0
-
-
-def _is_everyday(term: Term) -> bool:
-    return len(term.words) == 1 and stem(term.words[0]) in EVERYDAY_STEMS

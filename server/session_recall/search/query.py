@@ -61,7 +61,11 @@ class Query(Struct, frozen=True):
 
     @property
     def is_short(self) -> bool:
-        return _is_short(self.text, self.period)
+        """Whether it has only a few words. A date beside keywords is none of them."""
+        if self.period is None:
+            return _is_short(self.text)
+        rest = re.sub(rf"(?:\b(?:on|in|from) )?{re.escape(self.period.phrase)}", " ", self.text.lower())
+        return _is_short(rest if rest.strip() and STOP_WORDS.isdisjoint(rest.split()) else self.text)
 
 
 def _unjoined(text: str) -> str:
@@ -69,11 +73,8 @@ def _unjoined(text: str) -> str:
     return _joint.sub(" ", text) if " " not in text and len(_joint.findall(text)) > 1 else text
 
 
-def _is_short(text: str, period: Period | None) -> bool:
-    """Return whether it has only a few words. A dash that stands alone is none, nor is a date beside keywords."""
-    if period:
-        keywords = re.sub(rf"(?:\b(?:on|in|from) )?{re.escape(period.phrase)}", " ", text.lower()).split()
-        text = " ".join(keywords) if keywords and STOP_WORDS.isdisjoint(keywords) else text
+def _is_short(text: str) -> bool:
+    """Return whether it has only a few words. A dash or a question mark that stands alone is none."""
     return sum(any(map(str.isalnum, chunk)) for chunk in _unjoined(text).split()) <= FEW_WORDS
 
 
@@ -218,7 +219,7 @@ def _plain(text: str, marked: list[str], filler: frozenset[str]) -> Query:
     # An address that is the whole query is meant.
     chunks, period = without_locations(rest).split() or rest.split(), named_period(rest)
     is_sentence = any(chunk.lower() in STOP_WORDS for chunk in chunks)
-    is_short = _is_short(text, period)
+    is_short = _is_short(text)
     sure_filler = {word for word in filler if len(word) <= _SURELY_FILLER_CHARS}
     stop_words = _FILLER_EVEN_THEN if is_short else STOP_WORDS | sure_filler
     terms = [

@@ -68,9 +68,6 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
         result.episode = scores.evidence.episodes[scores.evidence.passages.episode[column]]
         hit = _hit(scores, result, anchor, column, _lead(scores, result, results))
         hit.is_long_shot = sort == "relevance" and _is_long_shot(result, results)
-        if hits and sort != "relevance":
-            later = anchor.message.at - hits[-1].anchor.message.at
-            hit.is_out_of_order = later > 0 if sort == "newest" else later < 0
         peers.discard(result.episode.conversation)
         hit.peers_after = len(peers)
         hits.append(hit)

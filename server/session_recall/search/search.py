@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,9 +26,7 @@ class Search:
     """That of the last ranking."""
 
     def __init__(self, archive: Archive, index: Index, plan: Plan, sort: Sort = "relevance") -> None:
-        self.archive, self.index, self.sort = archive, index, sort
-        # Time orders full matches alone, and the first talk of a thing need not say "first come up".
-        self.plan = plan if sort == "relevance" else plan.without_everyday_words()
+        self.archive, self.index, self.plan, self.sort = archive, index, plan, sort
         self.vector: Vector | None = None
         self.hidden: Mapping[int, int] = {}
         """For some sessions, the position from which on they are left out."""
@@ -46,6 +45,9 @@ class Search:
                 deeper, has_more = await self._ranked(depth, most_passages * depth // page)
                 hits += _not_among(hits, deeper)
             depth *= 4
+        for earlier, hit in pairwise(hits) if self.sort != "relevance" else ():
+            later = hit.anchor.message.at - earlier.anchor.message.at
+            hit.is_out_of_order = later > 0 if self.sort == "newest" else later < 0
         return hits[:wanted], has_more or len(hits) > wanted
 
     async def whole(self, most_passages: int) -> list[Hit]:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from session_recall.text import addresses
-from session_recall.text.english import RECALL_WORDS, STOP_WORDS
+from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, stem
 from session_recall.text.patterns import regex
 from session_recall.text.tokens import UNSPACED, identifier_parts, is_unspaced, words
 
@@ -53,6 +53,10 @@ class Term(Struct, frozen=True):
     def is_pair(self) -> bool:
         """Whether it is two characters of an unspaced script."""
         return len(self.words) == 2 and is_unspaced(self.words[0])
+
+    @property
+    def is_everyday(self) -> bool:
+        return len(self.words) == 1 and stem(self.words[0]) in EVERYDAY_STEMS
 
     @property
     def is_name(self) -> bool:

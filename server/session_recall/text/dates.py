@@ -64,6 +64,8 @@ class Period(Struct, frozen=True):
 
     phrase: str
     spans: list[Span]
+    margin: float = 0
+    """How far each span reaches beyond the time that was named."""
 
     @property
     def is_in_figures(self) -> bool:
@@ -183,7 +185,8 @@ def named_period(question: str, now: datetime | None = None) -> Period | None:
         phrase = week[0] + period.phrase.removeprefix("of ")
         return Period(phrase, [(start, max(end, start + 7 * DAY)) for start, end in spans])
     if near := _opens_vicinity.search(head[-20:]):
-        return Period(near[0] + period.phrase, [(start - _VICINITY, end + _VICINITY) for start, end in spans])
+        widened = [(start - _VICINITY, end + _VICINITY) for start, end in spans]
+        return Period(near[0] + period.phrase, widened, _VICINITY)
     if not (found := _opens_range.search(head[-20:])) or found["unit"]:
         is_one_day = spans[0][1] - spans[0][0] < 2 * DAY
         weekday = _ends_in_weekday.search(head[-20:]) if is_one_day else None

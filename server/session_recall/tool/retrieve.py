@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from session_recall.model.filters import Filters
 from session_recall.model.replies import Retrieval
 from session_recall.model.stored import StoredSession
+from session_recall.search.everyday import without_everyday_words
 from session_recall.search.plan import plan
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
@@ -69,9 +70,11 @@ def _within(call: Call, session: StoredSession) -> Filters:
 async def prepare(call: Call, filters: Filters) -> Search:
     asked = call.request
     scope = Scope(filters, frozenset(asked.role_filter) if asked.role_filter else None)
-    search = Search(
-        call.archive, call.index, await plan(call.index, asked.query, asked.also, scope), asked.sort
-    )
+    planned = await plan(call.index, asked.query, asked.also, scope)
+    if asked.sort != "relevance":
+        # Time orders the full matches, and the first talk of a thing need not say "first come up".
+        planned = await without_everyday_words(call.index, planned)
+    search = Search(call.archive, call.index, planned, asked.sort)
     if (
         call.embedder
         and not search.plan.query.is_strict

@@ -79,7 +79,7 @@ def promising(
         tier = np.where((is_full | quotes) & is_own, 1 + has_title * (not prefer.periods), 0)
         return episodes[_best_first(tier, scores)]
     tier = np.where(is_full | quotes, 2 + is_together + 2 * is_own, scores >= scores.max() - _CLOSE)
-    tier += 6 * quotes + 12 * (is_then & (tier > 0))
+    tier += 6 * (is_then & (tier > 0)) + 12 * quotes
     recency = np.linspace(0, 1, len(scores))
     scores = np.where(tier, recency if prefer.sort == "newest" else 1 - recency, scores)
     # A turn beats a listing but not a command, and a key does not tell those two apart. So both orders take turns.
