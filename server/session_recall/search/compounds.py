@@ -6,14 +6,16 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from session_recall.search.forms import IndexedTerm, total
-from session_recall.stores.base import Counts, Index, Lookup, Phrase, Preference, Scope, Word
-from session_recall.text.english import PARTICLES, STOP_WORDS
+from session_recall.stores.base import Counts, Index, Lookup, Phrase, Preference, Scope
+from session_recall.text.english import PARTICLES, PREFIXES, STOP_WORDS
 from session_recall.text.tokens import words
 
 _LONGEST_COMPOUND = 30
 _SHORTEST_AFTER_A_LETTER = 4
 # Beside words this much commoner, a closed form is some identifier, whose parts are indexed anyway.
 _LEAST_SHARE = 0.05
+# A word in more passages than this is written closed by custom, and looking for it apart only takes time.
+_RARE = 200
 # "not able" is no way to write "notable".
 _NO_PART = STOP_WORDS - PARTICLES
 
@@ -31,19 +33,23 @@ async def respaced(
         least = _LEAST_SHARE * min((said[word] for word in parts), default=0)
         for form in closed[head + tail]:
             if form.text.startswith(head + tail[:-1]) and form.counts.prose >= least:
-                single |= {word: _with_form(single[word], form) for word in parts}
-    unknown = [word for word in words(texts[0]) if word in single and _is_unknown(single[word])]
-    # Only a guess, as a correction is: "work out" is no workout.
-    for split, counts in (await _said_apart(index, unknown, scope)).items():
+                single |= {word: _with_form(single[word], (form.text,), form.counts) for word in parts}
+    typed = [single[word] for word in dict.fromkeys(words(texts[0])) if word in single]
+    splits = [split for each in typed for split in _splits(each)]
+    for split, counts in (await _said_apart(index, splits, scope)).items():
         each = single[word := "".join(split)]
-        single[word] = IndexedTerm(each.term, Lookup((split,), counts=counts), " ".join(split))
+        if split[0] in PREFIXES:
+            single[word] = _with_form(each, split, counts)
+        else:
+            # Only a guess, as a correction is: "work out" is no workout.
+            single[word] = IndexedTerm(each.term, Lookup((split,), counts=counts), " ".join(split))
     by_term = {each.term: each for each in single.values()}
     return [by_term.get(each.term, each) for each in terms]
 
 
-async def _said_apart(index: Index, unknown: Sequence[str], scope: Scope) -> dict[Phrase, Counts]:
-    """Return the pairs of words in some turn that spell one of these, and how many passages have each."""
-    if not (splits := [split for word in dict.fromkeys(unknown) for split in _splits(word)]):
+async def _said_apart(index: Index, splits: Sequence[Phrase], scope: Scope) -> dict[Phrase, Counts]:
+    """Return those of the pairs of words that some turn has, and how many passages have each."""
+    if not splits:
         return {}
     listed = {each.text for each in await index.listed(part for split in splits for part in split)}
     if not (splits := list(filter(listed.issuperset, splits))):
@@ -52,8 +58,13 @@ async def _said_apart(index: Index, unknown: Sequence[str], scope: Scope) -> dic
     return {split: counts for split, counts in zip(splits, found.counts, strict=True) if counts.prose}
 
 
-def _splits(word: str) -> list[Phrase]:
-    cuts = range(1, len(word)) if len(word) <= _LONGEST_COMPOUND else ()
+def _splits(each: IndexedTerm) -> list[Phrase]:
+    """Return the pairs that the word may be: any if the archive lacks it, and a prefix and a word if it is rare."""
+    (word,), cuts = each.term.words, list[int]()
+    if _is_unknown(each) and len(word) <= _LONGEST_COMPOUND:
+        cuts = list(range(1, len(word)))
+    elif _counts(each).prose < _RARE:
+        cuts = [len(prefix) for prefix in PREFIXES if word.startswith(prefix) and word[len(prefix) + 2 :]]
     return [(word[:cut], word[cut:]) for cut in cuts if _may_join(word[:cut], word[cut:])]
 
 
@@ -72,8 +83,8 @@ def _is_unknown(each: IndexedTerm) -> bool:
     return each.term.need == "required" and each.lookup.counts == Counts()
 
 
-def _with_form(each: IndexedTerm, form: Word) -> IndexedTerm:
+def _with_form(each: IndexedTerm, form: Phrase, more: Counts) -> IndexedTerm:
     """The word was no typo, so any correction goes."""
     lookup = Lookup((each.term.words,), counts=Counts()) if each.corrected else each.lookup
-    counts = lookup.counts and total([lookup.counts, form.counts])
-    return IndexedTerm(each.term, replace(lookup, forms=(*lookup.forms, (form.text,)), counts=counts))
+    counts = lookup.counts and total([lookup.counts, more])
+    return IndexedTerm(each.term, replace(lookup, forms=(*lookup.forms, form), counts=counts))

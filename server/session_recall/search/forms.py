@@ -12,8 +12,14 @@ from session_recall.search.terms import Term, is_hash
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Word
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.languages import possible_languages
+from session_recall.text.patterns import regex
 from session_recall.text.phrases import Haystack, Span, has_symbols
-from session_recall.text.spellings import arabic_variants, english_variants, unspaced_variants
+from session_recall.text.spellings import (
+    acronym_variants,
+    arabic_variants,
+    english_variants,
+    unspaced_variants,
+)
 from session_recall.text.tokens import LONGEST_PHRASE, fold, in_vocabulary, is_unspaced, words
 
 _MOST_FORMS = 12
@@ -25,6 +31,8 @@ _SHORTEST_CORRECTED = 5
 _LONGEST_CORRECTED = 24
 # The lengths to which git shortens a hash.
 _SHORT_HASHES = range(7, 13)
+
+_numbered_name = regex(r"([a-z]{2,12})(\d{1,5})")
 
 
 class IndexedTerm(Struct):
@@ -38,6 +46,8 @@ class IndexedTerm(Struct):
 async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: bool) -> list[IndexedTerm]:
     """`text` is where the terms come from. With `repair`, a word that the archive lacks is completed or corrected."""
     asked = {word for term in terms for word in (*term.words, *term.spelling, *_spellings(term))}
+    writings = {term: _other_writings(term) for term in terms}
+    asked.update(word for its_own in writings.values() for phrase in its_own for word in phrase)
     families = await index.inflections(asked, possible_languages(text, index.languages))
     listed = {word.text: word.counts for family in families.values() for word in family}
     # During a large sync the vocabulary lags, so a word that it lacks may be no typo.
@@ -51,11 +61,7 @@ async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: 
             # Words with digits are not listed, so any table may have one.
             indexed.lookup = replace(indexed.lookup, counts=Counts(*(count + 1 for count in counts)))
         if term.spelling and all(word in listed for word in term.spelling):
-            lookup, more = indexed.lookup, _at_most(term.spelling, listed)
-            counts_now = lookup.counts and more and total([lookup.counts, more])
-            indexed.lookup = replace(
-                lookup, forms=(*lookup.forms, term.spelling), counts=counts_now, is_counted=False
-            )
+            indexed.lookup = _with_form(indexed.lookup, term.spelling, listed)
         elif term.kind == "word" and term.need == "required" and not family and repairs:
             repairs -= 1
             indexed = await _repaired(index, indexed)
@@ -68,8 +74,25 @@ async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: 
         ):
             repairs -= 1
             indexed = await _with_end_completed(index, indexed)
+        for phrase in writings[term]:
+            if phrase not in indexed.lookup.forms and _at_most(phrase, listed) != Counts():
+                indexed.lookup = _with_form(indexed.lookup, phrase, listed)
         found.append(indexed)
     return found
+
+
+def _with_form(lookup: Lookup, phrase: Phrase, listed: Mapping[str, Counts]) -> Lookup:
+    more = _at_most(phrase, listed)
+    counts = lookup.counts and more and total([lookup.counts, more])
+    return replace(lookup, forms=(*lookup.forms, phrase), counts=counts, is_counted=False)
+
+
+def _other_writings(term: Term) -> list[Phrase]:
+    """Return how else a term with figures is written: `30 sec` for `30s`, `utf 8` for `utf8`."""
+    if measured := term.quantity:
+        return [tuple(words(each)) for each in measured.writings()]
+    numbered = _numbered_name.fullmatch(term.words[0]) if term.kind == "word" else None
+    return [numbered.groups()] if numbered else []
 
 
 def _spellings(term: Term) -> list[str]:
@@ -81,6 +104,7 @@ def _spellings(term: Term) -> list[str]:
         word,
         *([term.label] if not term.label.isascii() and fold(term.label) == word else []),
         *(english_variants(word) if word.isascii() else arabic_variants(word)),
+        *acronym_variants(term.label),
     ]
 
 

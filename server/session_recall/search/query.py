@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_recall.ingest.clean import clean
-from session_recall.search.terms import Term, bare, loose, whole
+from session_recall.search.terms import Term, bare, loose, whole, with_units_joined
 from session_recall.text.dates import Period, named_period
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.patterns import regex
@@ -223,7 +223,9 @@ def _plain(text: str, marked: list[str], filler: frozenset[str]) -> Query:
     sure_filler = {word for word in filler if len(word) <= _SURELY_FILLER_CHARS}
     stop_words = _FILLER_EVEN_THEN if is_short else STOP_WORDS | sure_filler
     terms = [
-        term for chunk in chunks for term in loose(chunk, in_sentence=is_sentence, stop_words=stop_words)
+        term
+        for chunk in with_units_joined(chunks)
+        for term in loose(chunk, in_sentence=is_sentence, stop_words=stop_words)
     ]
     if is_short:
         terms = [replace(term, need="required") if term.need == "framing" else term for term in terms]

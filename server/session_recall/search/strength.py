@@ -14,6 +14,7 @@ from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.stores.arrays import Flags
 from session_recall.text.dates import Period
+from session_recall.text.quantities import Quantity
 
 Strength = Literal["strong", "weak", "none"]
 
@@ -33,7 +34,9 @@ def missing_terms(search: Search, hit: Hit | None) -> list[str]:
     if hit is None and plan.query.condition:
         # An unmet condition leaves nothing to search, so that every term would seem to be missing.
         return [term.label for term in plan.absent]
-    held = hit.held | hit.anywhere if hit else search.evidence.holds.any(axis=1)
+    held = (
+        (hit.held | hit.anywhere) & ~_is_other_amount(plan, hit) if hit else search.evidence.holds.any(axis=1)
+    )
     labels: list[str] = []
     previous = None
     for each, lacks in zip(plan.terms, plan.is_required & ~held, strict=True):
@@ -44,6 +47,18 @@ def missing_terms(search: Search, hit: Hit | None) -> list[str]:
             labels.append(each.term.label)
         previous = each.term if lacks and each.term.is_pair else None
     return labels
+
+
+def _is_other_amount(plan: Plan, hit: Hit) -> Flags:
+    """By term: it is such as `$50`, which to the index is any 50, and the hit has that number only as another thing."""
+    texts = {each.message.text for each in (hit.anchor, *hit.passages)}
+
+    def is_other(asked: Quantity | None) -> bool:
+        if asked is None or not asked.has_sign:
+            return False
+        return any(map(asked.has_number, texts)) and not any(map(asked.is_in, texts))
+
+    return np.array([is_other(each.term.quantity) for each in plan.terms])
 
 
 def _indispensable(search: Search) -> Flags:
@@ -91,7 +106,7 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         return Verdict("weak" if _is_wide_net(search.plan) and _chance(hit) < _STRONG else "strong", [])
     is_guess = bool(search.plan.narrowed) or (query.is_short and search.plan.has_guess)
     is_capped = is_guess or (query.is_short and hit.is_scattered)
-    is_capped |= bool((_indispensable(search) & ~hit.held).any())
+    is_capped |= bool((_indispensable(search) & (~hit.held | _is_other_amount(search.plan, hit))).any())
     if (period := query.period) and not is_in_period(hit, period):
         # A date in figures is meant exactly, as is one of a few words. In "what did I do yesterday" it is the question.
         is_capped |= period.is_in_figures or query.is_short or search.plan.is_required.sum() == 1

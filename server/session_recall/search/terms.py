@@ -1,13 +1,14 @@
 """Turns what was typed into terms."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import Literal
 
 from msgspec import Struct
 
 from session_recall.text import addresses
-from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, stem
+from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, lacks_apostrophe, stem
 from session_recall.text.patterns import regex
+from session_recall.text.quantities import Quantity, quantity
 from session_recall.text.tokens import UNSPACED, identifier_parts, is_unspaced, words
 
 # Longer runs of an unspaced script are taken for several words, and searched by pairs of characters.
@@ -24,7 +25,8 @@ _sentence_punctuation = regex(
 _particles = regex("为什么|怎么样?|什么|如何|哪[个里些]?|我们?|你们?|[的了是吗呢吧啊]")
 # A Korean noun takes its particle without a space.
 _korean_noun = regex("([\uac00-\ud7af]{2,}?)(?:에서|으로|에게|까지|부터|[은는이가을를의에도와과로만])")
-_initials = regex(r"[^\W\d_]+|[A-Z](?:/[A-Z])+")
+_initials = regex(r"[^\W\d_]+|[A-Z](?:[/.][A-Z])+")
+_parted_figures = regex(r"\d[.:]\d")
 _either_or = regex(r"[^\W_]+/[^\W_]+")
 _hash = regex(r"[0-9a-f]{7,64}")
 _version = regex(r"[vV]?\d+(?:\.\d+)+")
@@ -57,6 +59,11 @@ class Term(Struct, frozen=True):
     @property
     def is_everyday(self) -> bool:
         return len(self.words) == 1 and stem(self.words[0]) in EVERYDAY_STEMS
+
+    @property
+    def quantity(self) -> Quantity | None:
+        """What it measures or counts, unless it was quoted or is only a piece."""
+        return None if self.typed or self.part_of else quantity(self.label)
 
     @property
     def is_name(self) -> bool:
@@ -92,10 +99,23 @@ def whole(chunk: str, kind: Literal["word", "exact", "prefix"]) -> Term | None:
         major = tokens[0].removeprefix("v") if tokens[0].startswith("v") else f"v{tokens[0]}"
         return Term(label, tokens, "exact", spelling=(major, *tokens[1:]))
     if len(tokens) > 1:
-        return Term(label, tokens, "exact", spelling=() if is_unspaced(tokens[0]) else ("".join(tokens),))
+        # 3.0s is not 30s.
+        may_close = not is_unspaced(tokens[0]) and not _parted_figures.search(chunk)
+        return Term(label, tokens, "exact", spelling=("".join(tokens),) if may_close else ())
     if is_hash(tokens[0]):
         return Term(label, tokens)  # In capitals it would pass for camelCase.
     return Term(label, tokens, spelling=tuple(identifier_parts(chunk)))
+
+
+def with_units_joined(chunks: Iterable[str]) -> list[str]:
+    """Return the chunks, with each number and the unit after it as one."""
+    joined: list[str] = []
+    for chunk in chunks:
+        if joined and joined[-1][-1].isalnum() and quantity(bare(f"{joined[-1]} {chunk}")):
+            joined[-1] += f" {chunk}"
+        else:
+            joined.append(chunk)
+    return joined
 
 
 def loose(chunk: str, *, in_sentence: bool = False, stop_words: Container[str] = STOP_WORDS) -> list[Term]:
@@ -131,13 +151,20 @@ def _by_pairs(run: str, letters: tuple[str, ...]) -> list[Term]:
     ]
 
 
+def _is_filler(word: str, stop_words: Container[str]) -> bool:
+    return (word[:-1] if lacks_apostrophe(word) else word) in stop_words
+
+
 def _spaced(chunk: str, in_sentence: bool, stop_words: Container[str]) -> list[Term]:
     compound = whole(chunk, "word")
     if compound is None:
         return []
+    if compound.quantity and (" " in chunk or "," in chunk):
+        pieces = (word for word in compound.words if " " in chunk and word not in stop_words)
+        return [compound, *(Term(word, (word,), need="part", part_of=compound.words) for word in pieces)]
     # IT, US, I/O and the D of "vitamin D" are names when shouted.
     is_acronym = chunk.isupper() and _initials.fullmatch(chunk) and chunk not in _SHOUTED_ANYWAY
-    telling = [word for word in compound.words if is_acronym or word not in stop_words]
+    telling = [word for word in compound.words if is_acronym or not _is_filler(word, stop_words)]
     if len(compound.words) == 1:
         if telling and telling[0] in RECALL_WORDS:
             return [Term(compound.label, compound.words, need="framing")]

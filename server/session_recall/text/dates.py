@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from msgspec import Struct
 
+from session_recall.text.english import NUMERALS
 from session_recall.text.patterns import regex
 from session_recall.text.wording import refusal
 
@@ -19,8 +20,7 @@ QUARTER_HOUR = 900
 _UNIT_SECONDS = {"hour": 3_600, "day": DAY, "week": 7 * DAY, "month": 30.4 * DAY, "year": 365.25 * DAY}
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
-_COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, **{name: n for n, name in enumerate(_NUMBERS, 1)}}
+_COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, **{name: n for n, name in enumerate(NUMERALS, 1)}}
 # A month named without its year may be any recent one.
 _YEARS_BACK = 5
 # Where the year is left open, "March 5 and March 3" are two days and not most of a year.

@@ -20,8 +20,11 @@ STOP_WORDS = _set(
     up us ve very was wasn we were weren what when where whether which while who whom whose why will with
     would wouldn you your yours yourself"""
 )
+NUMERALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 # Those that also form compounds: re-run, log in, set up.
 PARTICLES = _set("down in off on out over re under up")
+# These are no words, so that one before a word can only be their compound.
+PREFIXES = _set("anti auto co de multi non pre re semi sub un")
 # As the index spells them. Single letters are left out, since every language has those.
 STOP_TOKENS = frozenset(word.encode() for word in STOP_WORDS if len(word) > 1)
 
@@ -69,6 +72,11 @@ class _Stemmers(threading.local):
 
 
 _stemmers = _Stemmers()
+
+
+def lacks_apostrophe(word: str) -> bool:
+    """Return whether it is such as `didnt`, which with its apostrophe is two stop words."""
+    return len(word) > len("int") and word.endswith("nt") and word[:-1] in STOP_WORDS
 
 
 def stems(words: Sequence[str]) -> list[str]:

@@ -104,7 +104,9 @@ def function_words(query: str, languages: Sequence[str]) -> set[str]:
     """Return the query's function words, if it is a sentence in one of these languages."""
     if not languages or len(typed := words(query)) < 4:
         return set()
-    found = [{word for word in typed if f" {word} " in _function_words_of(each)} for each in languages]
+    # The Spanish list has the digits.
+    spelt = [word for word in typed if not word.isdigit()]
+    found = [{word for word in spelt if f" {word} " in _function_words_of(each)} for each in languages]
     most = max(found, key=len)
     is_question = query.rstrip().endswith(_QUESTION_MARKS)
     # In plain letters, one such word may be a name: `mit`, `pod`.
