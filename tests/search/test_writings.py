@@ -19,7 +19,7 @@ async def reply_to(tmp_path, typed, written):
         ("30s", "30 seconds"),
         ("30 sec", "a 30-second wait"),
         ("800 milliseconds", "800ms"),
-        ("5 minutes", "5m"),
+        ("5 minutes", "5min"),
         ("1.5 hours", "1.5h"),
         ("10 MB", "10MB"),
         ("3 days", "three days"),
@@ -36,7 +36,9 @@ async def reply_to(tmp_path, typed, written):
         ("utf8", "UTF-8"),
         ("ent221", "ENT-221"),
         ("PRs", "one PR"),
-        ("CPU", "two CPUs"),
+        ("90 USD", "USD 90"),
+        ("£70", "70 pounds"),
+        ("7%", "7 per cent"),
         ("U.S.", "the U.S. plug"),
         ("precommit", "a pre-commit hook, and preCommitPointID"),
         ("didnt takes", "what it didn't"),
@@ -57,12 +59,42 @@ async def test_another_writing_is_found_and_marked(tmp_path, typed, written):
         ("$50", f"$40. {NOISE}"),
         ("50%", f"$50 or 150%. {NOISE}"),
         ("5 minutes", "5 hours and some minutes"),
+        ("$800", "$1,800"),
+        ("$50", "$50.99"),
+        ("5 miles", "0.5 miles"),
+        ("3 days", "a 3D print"),
+        ("3.10", "version 3.1"),
+        ("2.0", "2 hours"),
     ],
 )
 async def test_another_amount_is_missing(tmp_path, typed, written):
     retrieval = (await reply_to(tmp_path, typed, written))["retrieval"]
     assert retrieval["strength"] != "strong"
     assert retrieval["missing_terms"] == [typed]
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("5 days", "5 business days"),
+        ("45 seconds", "45 * time.Second"),
+        ("90 days", "retention_days: 90"),
+        ("10 minutes", "10-15 minutes"),
+    ],
+)
+async def test_a_number_near_its_unit_is_not_missing(tmp_path, typed, written):
+    assert "missing_terms" not in (await reply_to(tmp_path, typed, written))["retrieval"]
+
+
+async def test_near_takes_a_number_and_a_unit_as_two_words(tmp_path):
+    assert (await reply_to(tmp_path, "AND NEAR(30 seconds, 3)", "30 more seconds"))["count"] == 1
+
+
+@pytest.mark.parametrize("name", ["COM3", "HTTP"])
+async def test_a_name_that_the_history_has_finds_no_link(tmp_path, name):
+    sessions = talk("port", "Send HTTP to COM3."), talk("link", "See https://example.com [3].", at=day(1))
+    async with opened(tmp_path, *sessions) as ask:
+        assert await ask.ids(name) == ["port"]
 
 
 async def test_quotes_keep_to_one_writing(tmp_path):

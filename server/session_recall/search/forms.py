@@ -32,7 +32,7 @@ _LONGEST_CORRECTED = 24
 # The lengths to which git shortens a hash.
 _SHORT_HASHES = range(7, 13)
 
-_numbered_name = regex(r"([a-z]{2,12})(\d{1,5})")
+_numbered_name = regex(r"([a-z]{2,})(\d+)")
 
 
 class IndexedTerm(Struct):
@@ -74,7 +74,8 @@ async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: 
         ):
             repairs -= 1
             indexed = await _with_end_completed(index, indexed)
-        for phrase in writings[term]:
+        # Where the archive has `COM3`, it is not the `com 3` of some link.
+        for phrase in writings[term] if term.quantity or not family else ():
             if phrase not in indexed.lookup.forms and _at_most(phrase, listed) != Counts():
                 indexed.lookup = _with_form(indexed.lookup, phrase, listed)
         found.append(indexed)
@@ -91,7 +92,8 @@ def _other_writings(term: Term) -> list[Phrase]:
     """Return how else a term with figures is written: `30 sec` for `30s`, `utf 8` for `utf8`."""
     if measured := term.quantity:
         return [tuple(words(each)) for each in measured.writings()]
-    numbered = _numbered_name.fullmatch(term.words[0]) if term.kind == "word" else None
+    is_listable = term.kind == "word" and in_vocabulary(term.words[0])
+    numbered = _numbered_name.fullmatch(term.words[0]) if is_listable else None
     return [numbered.groups()] if numbered else []
 
 

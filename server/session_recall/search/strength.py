@@ -14,7 +14,6 @@ from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.stores.arrays import Flags
 from session_recall.text.dates import Period
-from session_recall.text.quantities import Quantity
 
 Strength = Literal["strong", "weak", "none"]
 
@@ -35,7 +34,7 @@ def missing_terms(search: Search, hit: Hit | None) -> list[str]:
         # An unmet condition leaves nothing to search, so that every term would seem to be missing.
         return [term.label for term in plan.absent]
     held = (
-        (hit.held | hit.anywhere) & ~_is_other_amount(plan, hit) if hit else search.evidence.holds.any(axis=1)
+        _with_amounts_read(plan, hit, hit.held | hit.anywhere) if hit else search.evidence.holds.any(axis=1)
     )
     labels: list[str] = []
     previous = None
@@ -49,16 +48,14 @@ def missing_terms(search: Search, hit: Hit | None) -> list[str]:
     return labels
 
 
-def _is_other_amount(plan: Plan, hit: Hit) -> Flags:
-    """By term: it is such as `$50`, which to the index is any 50, and the hit has that number only as another thing."""
-    texts = {each.message.text for each in (hit.anchor, *hit.passages)}
-
-    def is_other(asked: Quantity | None) -> bool:
-        if asked is None or not asked.has_sign:
-            return False
-        return any(map(asked.has_number, texts)) and not any(map(asked.is_in, texts))
-
-    return np.array([is_other(each.term.quantity) for each in plan.terms])
+def _with_amounts_read(plan: Plan, hit: Hit, held: Flags) -> Flags:
+    """Return the terms that the hit holds, going by its text for each number with a unit where that settles it."""
+    held, texts = held.copy(), {each.message.text for each in (hit.anchor, *hit.passages)}
+    for number, each in enumerate(plan.terms):
+        if (asked := each.term.quantity) and asked.unit:
+            is_doubtful = not held[number] or any(map(asked.has_look_alike, texts))
+            held[number] = not is_doubtful or any(map(asked.is_in, texts))
+    return held
 
 
 def _indispensable(search: Search) -> Flags:
@@ -106,7 +103,7 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         return Verdict("weak" if _is_wide_net(search.plan) and _chance(hit) < _STRONG else "strong", [])
     is_guess = bool(search.plan.narrowed) or (query.is_short and search.plan.has_guess)
     is_capped = is_guess or (query.is_short and hit.is_scattered)
-    is_capped |= bool((_indispensable(search) & (~hit.held | _is_other_amount(search.plan, hit))).any())
+    is_capped |= bool((_indispensable(search) & ~_with_amounts_read(search.plan, hit, hit.held)).any())
     if (period := query.period) and not is_in_period(hit, period):
         # A date in figures is meant exactly, as is one of a few words. In "what did I do yesterday" it is the question.
         is_capped |= period.is_in_figures or query.is_short or search.plan.is_required.sum() == 1

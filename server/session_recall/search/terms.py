@@ -62,8 +62,8 @@ class Term(Struct, frozen=True):
 
     @property
     def quantity(self) -> Quantity | None:
-        """What it measures or counts, unless it was quoted or is only a piece."""
-        return None if self.typed or self.part_of else quantity(self.label)
+        """What it measures or counts, unless it was quoted, is in `NEAR` or is only a piece."""
+        return None if self.typed or self.part_of or self.near is not None else quantity(self.label)
 
     @property
     def is_name(self) -> bool:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from session_recall.text.english import NUMERALS
 from session_recall.text.patterns import regex
 
-_NAMES = """ms millisecond milliseconds|s sec secs second seconds|m min mins minute minutes|h hr hrs hour hours
-    |d day days|week weeks|month months|yr yrs year years|am|pm|kb kilobytes|mb megabytes|gb gigabytes|tb terabytes
-    |mm|cm|km kilometers kilometres|ft feet|mi mile miles|px pixels|mg|g gram grams|kg kilos kilograms|oz ounces|lb lbs
+# Without `m`, `d` and `g`: 5m may be metres or millions, 3D is seldom days, and 5G seldom grams.
+_NAMES = """ms millisecond milliseconds|s sec secs second seconds|min mins minute minutes|h hr hrs hour hours
+    |day days|week weeks|month months|yr yrs year years|am|pm|kb kilobytes|mb megabytes|gb gigabytes|tb terabytes
+    |mm|cm|km kilometers kilometres|ft feet|mi mile miles|px pixels|mg|kg kilos kilograms|oz ounces|lb lbs
     |ml|hz|mhz|ghz|mph|% percent|$ dollar dollars usd|€ euro euros eur|£ gbp"""
-_UNITS = [tuple(names.split()) for names in _NAMES.split("|")]
-# As typed, `5m` may be metres or millions, `3d` is seldom days, and `5g` seldom grams.
-_UNIT_NAMED = {name: unit for unit in _UNITS for name in unit if name not in ("m", "d", "g")}
+_UNIT_NAMED = {name: tuple(names.split()) for names in _NAMES.split("|") for name in names.split()}
+# Further names that a text may have, but that a query cannot: they are two words, or of two units.
+_ALSO_READ = {"%": ["per cent"], "£": ["pounds"], "lb": ["pounds"]}
 # Longer names are not written without a space.
 _LONGEST_ATTACHED = 4
 _LARGEST_IN_THOUSANDS = 999_000
@@ -29,39 +30,39 @@ class Quantity(NamedTuple):
     unit: tuple[str, ...] = ()
     """All of its names, the shortest first."""
 
-    @property
-    def has_sign(self) -> bool:
-        """Whether its unit is mostly written as a sign, which the index does not keep."""
-        return bool(self.unit) and not self.unit[0].isalpha()
-
     def writings(self) -> list[str]:
         """Return the ways to write it, as far as the index tells them apart."""
         figures = self._figures()
-        if not self.unit:
-            return figures
-        spelt = [f"{numeral} {name}" for numeral in self._numerals() for name in self.unit if len(name) > 1]
-        if self.has_sign:
+        # Apart, a lone letter is more often the end of a word, as in "it's".
+        names = [name for name in self.unit if len(name) > 1]
+        spelt = [f"{numeral} {name}" for numeral in self._numerals() for name in names]
+        if not self.unit or self._has_sign():
             return figures + spelt
         figures += [f"{self.number}:00"] if self.unit[0] in ("am", "pm") else []
         attached = [each + name for each in figures for name in self.unit if len(name) <= _LONGEST_ATTACHED]
-        # Apart, a lone letter is more often the end of "it's" or "I'm".
-        return (
-            attached + [f"{each} {name}" for each in figures for name in self.unit if len(name) > 1] + spelt
-        )
-
-    def has_number(self, text: str) -> bool:
-        return re.search(self._amount(), text, re.IGNORECASE) is not None
+        return attached + [f"{each} {name}" for each in figures for name in names] + spelt
 
     def is_in(self, text: str) -> bool:
-        """Return whether the text has the number with its unit, alone or at either end of a range."""
-        unit, amount, joint = "|".join(map(re.escape, self.unit)), self._amount(), r"\s?(?:[-–]|to)\s?"
-        unit_first = rf"{re.escape(self.unit[0])}\s?(?:[\d,.k]{{1,20}}{joint})?{amount}"
-        unit_last = rf"{amount}(?:{joint}[\d,.k]{{1,20}})?[\s*+-]{{0,3}}(?:{unit})"
-        return re.search(f"{unit_first}|{unit_last}", text, re.IGNORECASE) is not None
+        """Return whether the text has the number by its unit, even as `5 business days`, `days: 5` or in a range."""
+        amount = rf"(?<![\w.])(?<!\d,)(?:{_any_of(self._figures() + self._numerals())})(?:[.:]00)?(?![.,]?\d)"
+        unit = rf"(?:{_any_of([*self.unit, *_ALSO_READ.get(self.unit[0], ())])})(?![a-z])"
+        name = (
+            rf"(?<![a-z])(?:{_any_of([each for each in self.unit if len(each) > 2 or not each.isalpha()])})"
+        )
+        other_end, joint = r"[\d,.k]{1,20}", r"\s?(?:[-–]|to)\s?"
+        unit_last = rf"{amount}(?:{joint}{other_end})?[\s*+-]{{0,3}}(?:[a-z]{{1,20}}[ .])?{unit}"
+        unit_first = rf"{name}[\s:=]{{0,3}}(?:{other_end}{joint})?{amount}"
+        return re.search(f"{unit_last}|{unit_first}", text, re.IGNORECASE) is not None
 
-    def _amount(self) -> str:
-        ways = "|".join(map(re.escape, self._figures() + self._numerals()))
-        return rf"(?<![\w.])(?<!\d,)(?:{ways})(?:\.00)?(?![.,]?\d)"
+    def has_look_alike(self, text: str) -> bool:
+        """Return whether the text has what the index would take for it: any 50 for `$50`, `0.5 miles` for `5 miles`."""
+        figures = _any_of(self._figures())
+        tail = rf"\d[.,](?:{figures})[ -]?(?:{_any_of(list(self.unit))})"
+        return re.search(rf"\b(?:{figures})\b" if self._has_sign() else tail, text, re.IGNORECASE) is not None
+
+    def _has_sign(self) -> bool:
+        """The index keeps no signs."""
+        return not self.unit[0].isalpha()
 
     def _figures(self) -> list[str]:
         plain = self.number.normalize()
@@ -81,5 +82,12 @@ def quantity(text: str) -> Quantity | None:
     name = found["sign"] or found["unit"]
     if (name and name not in _UNIT_NAMED) or (found["sign"] and found["unit"]):
         return None
+    if not (name or found["thousands"]) and "." in text and "," not in text:
+        return None  # It may be a version, and 3.10 is not 3.1.
     number = Decimal(found["number"].replace(",", ""))
     return Quantity((number * 1000).normalize() if found["thousands"] else number, _UNIT_NAMED.get(name, ()))
+
+
+def _any_of(texts: list[str]) -> str:
+    """Return a pattern for any of them, which for none never matches."""
+    return "|".join(map(re.escape, texts)) or "(?!)"

@@ -29,7 +29,7 @@ _OTHER_KANA = str.maketrans(_HIRAGANA + _KATAKANA, _KATAKANA + _HIRAGANA)
 # サーバー is also written サーバ, but キー and コピー keep their mark.
 _SHORTEST_WITHOUT_LONG_VOWEL = 3
 _ARABIC_ARTICLE = "ال"
-_acronym = regex("([A-Z]{2,5})(s?)")
+_acronyms = regex("[A-Z]{2,5}s")
 _arabic = regex("[\u0621-\u064a]{3}")
 _han = regex("[\u3400-\u9fff]")
 
@@ -40,9 +40,8 @@ def english_variants(word: str) -> list[str]:
 
 
 def acronym_variants(typed: str) -> list[str]:
-    """Return an acronym's plural or singular. Snowball leaves the `s` on `PRs` and `CPUs`."""
-    found = _acronym.fullmatch(typed)
-    return [found[1].lower() + ("" if found[2] else "s")] if found else []
+    """Return the singular of `PRs`, which Snowball leaves as it is. The other way, HTTP would find HTTPS."""
+    return [typed[:-1].lower()] if _acronyms.fullmatch(typed) else []
 
 
 def arabic_variants(word: str) -> list[str]:
