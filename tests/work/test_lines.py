@@ -35,6 +35,18 @@ def test_a_few_lines_are_quoted_with_their_file(work):
     assert quoted(role_filter="user,assistant") == quoted(before=iso(START + 600)) == []
 
 
+def test_they_are_quoted_within_the_session_and_in_guided_mode_too(work):
+    write(work).answer("It is in place.")
+    (lines,), top = quoted(), search(QUESTION).results[0]
+    assert quoted(session_id=top.session_id, mode="fast") == [lines]
+    for named in (
+        {"mode": "guided"},
+        {"session_id": top.session_id},
+        {"around_message_id": top.match_message_id},
+    ):
+        assert lines in search(QUESTION, **named).windows[0].passages
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments"),
     [

@@ -149,6 +149,7 @@ async def _within_session(call: Call, session: StoredSession) -> SearchReply:
     reply = budget.fitted(reply, chars, asked.offset)
     if reply.results and not asked.offset:
         _share_out(await found.search.best_passages(chars // _SHORTEST_PASSAGES), found.hits[: reply.count])
+        await add_lines(call, found)
     await follow_up_deeds(call, found.hits)
     return _with_passages(reply, found, chars, DEFAULT_LIMIT)
 

@@ -15,6 +15,7 @@ from session_recall.tool.locate import Located, locate, thread_of
 from session_recall.tool.quoting import quotations
 from session_recall.tool.record import cards
 from session_recall.tool.record.deeds import failure_of, follow_up_deeds
+from session_recall.tool.record.lines import add_lines
 from session_recall.tool.record.views import view
 from session_recall.tool.request import Anchor
 from session_recall.tool.telling import bookend_turns, window_turns
@@ -103,6 +104,7 @@ async def _excerpt(call: Call, anchor: Anchor, highlighter: Highlighter | None) 
     excerpt.warn(located.warning)
     if highlighter and call.request.window:
         found = await retrieve.conversation(call, located.session, _MOST_PASSAGES)
+        await add_lines(call, found)
         await follow_up_deeds(call, found.hits[:1])
         excerpt.hit = next(iter(found.hits), None)
     if located.message.role == "tool" and call.request.window and not call.request.role_filter:
@@ -130,6 +132,7 @@ async def _around_hit(call: Call, thread: Thread, found: retrieve.Found) -> Exce
     """Return the window of the first hit. It names a tool row that it hides, if that has more of the query."""
     hit, terms_in = found.hits[0], found.highlighter.terms_in
     excerpt = await _around(call, thread, hit.anchor.message)
+    await add_lines(call, found)
     await follow_up_deeds(call, [hit])
     excerpt.hit, best = hit, next(iter(hit.passages), hit.anchor)
     is_hidden = best.message.role == "tool" and best.message not in excerpt.shown(call.request.window)
