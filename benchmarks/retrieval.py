@@ -51,7 +51,7 @@ class Answer:
     def evidence_quoted(self) -> list[bool]:
         """For each labelled message."""
         return [
-            any(its == session and abs(at - labelled) < 0.002 for its, at in self.quoted)
+            any(its == session and _is_same_time(at, labelled) for its, at in self.quoted)
             for session, times in self.question.evidence.items()
             for labelled in times
         ]
@@ -69,7 +69,11 @@ class Answer:
         return self.question.evidence[self.sessions[0]] if self.rank == 1 else []
 
     def shows_evidence(self, times: Sequence[float | None]) -> bool:
-        return any(at and abs(at - labelled) < 0.002 for at in times for labelled in self.evidence_times)
+        return any(at and _is_same_time(at, labelled) for at in times for labelled in self.evidence_times)
+
+
+def _is_same_time(one: float, other: float) -> bool:
+    return abs(one - other) < 0.002
 
 
 def _answerable(answer: Answer) -> bool:

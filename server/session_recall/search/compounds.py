@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from msgspec.structs import replace
-
-from session_recall.search.forms import IndexedTerm, total
+from session_recall.search.forms import IndexedTerm, with_form
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Preference, Scope
 from session_recall.text.english import PARTICLES, PREFIXES, STOP_WORDS
 from session_recall.text.tokens import words
@@ -33,13 +31,13 @@ async def respaced(
         least = _LEAST_SHARE * min((said[word] for word in parts), default=0)
         for form in closed[head + tail]:
             if form.text.startswith(head + tail[:-1]) and form.counts.prose >= least:
-                single |= {word: _with_form(single[word], (form.text,), form.counts) for word in parts}
+                single |= {word: _also_as(single[word], (form.text,), form.counts) for word in parts}
     typed = [single[word] for word in dict.fromkeys(words(texts[0])) if word in single]
     splits = [split for each in typed for split in _splits(each)]
     for split, counts in (await _said_apart(index, splits, scope)).items():
         each = single[word := "".join(split)]
         if split[0] in PREFIXES:
-            single[word] = _with_form(each, split, counts)
+            single[word] = _also_as(each, split, counts)
         else:
             # Only a guess, as a correction is: "work out" is no workout.
             single[word] = IndexedTerm(each.term, Lookup((split,), counts=counts), " ".join(split))
@@ -83,8 +81,7 @@ def _is_unknown(each: IndexedTerm) -> bool:
     return each.term.need == "required" and each.lookup.counts == Counts()
 
 
-def _with_form(each: IndexedTerm, form: Phrase, more: Counts) -> IndexedTerm:
+def _also_as(each: IndexedTerm, form: Phrase, more: Counts) -> IndexedTerm:
     """The word was no typo, so any correction goes."""
     lookup = Lookup((each.term.words,), counts=Counts()) if each.corrected else each.lookup
-    counts = lookup.counts and total([lookup.counts, more])
-    return IndexedTerm(each.term, replace(lookup, forms=(*lookup.forms, form), counts=counts))
+    return IndexedTerm(each.term, with_form(lookup, form, more))

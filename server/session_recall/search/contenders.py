@@ -16,7 +16,7 @@ WORTH_SHOWING = 6.0
 class Contender(Struct):
     episode: Episode
     columns: Integers
-    """Its passages, best first."""
+    """Its passages, best first. Ordered by time, its first or last mention leads."""
     odds: float
     """The log-odds that some passage of it holds the answer."""
     held: Flags

@@ -61,7 +61,7 @@ async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: 
             # Words with digits are not listed, so any table may have one.
             indexed.lookup = replace(indexed.lookup, counts=Counts(*(count + 1 for count in counts)))
         if term.spelling and all(word in listed for word in term.spelling):
-            indexed.lookup = _with_form(indexed.lookup, term.spelling, listed)
+            indexed.lookup = _with_uncounted(indexed.lookup, term.spelling, listed)
         elif term.kind == "word" and term.need == "required" and not family and repairs:
             repairs -= 1
             indexed = await _repaired(index, indexed)
@@ -77,15 +77,19 @@ async def as_indexed(index: Index, terms: Sequence[Term], text: str, *, repair: 
         # Where the archive has `COM3`, it is not the `com 3` of some link.
         for phrase in writings[term] if term.quantity or not family else ():
             if phrase not in indexed.lookup.forms and _at_most(phrase, listed) != Counts():
-                indexed.lookup = _with_form(indexed.lookup, phrase, listed)
+                indexed.lookup = _with_uncounted(indexed.lookup, phrase, listed)
         found.append(indexed)
     return found
 
 
-def _with_form(lookup: Lookup, phrase: Phrase, listed: Mapping[str, Counts]) -> Lookup:
-    more = _at_most(phrase, listed)
+def with_form(lookup: Lookup, form: Phrase, more: Counts | None) -> Lookup:
+    """Return the lookup with a further form, which so many passages have."""
     counts = lookup.counts and more and total([lookup.counts, more])
-    return replace(lookup, forms=(*lookup.forms, phrase), counts=counts, is_counted=False)
+    return replace(lookup, forms=(*lookup.forms, form), counts=counts)
+
+
+def _with_uncounted(lookup: Lookup, phrase: Phrase, listed: Mapping[str, Counts]) -> Lookup:
+    return replace(with_form(lookup, phrase, _at_most(phrase, listed)), is_counted=False)
 
 
 def _other_writings(term: Term) -> list[Phrase]:

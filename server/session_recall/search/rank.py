@@ -28,7 +28,7 @@ _SAME_SUBJECT = 4.0
 class Hit(Struct):
     episode: Episode
     anchor: Passage
-    """The best passage of a turn; of a tool row only if no turn is in scope."""
+    """The best passage of a turn or, by time, its first or last mention; of a tool row only if no turn is in scope."""
     match: Match
     held: Flags
     """Which terms it has. If it has them all but far apart, those near its best passage or in its anchor."""

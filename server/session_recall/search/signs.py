@@ -20,8 +20,9 @@ def signs(scores: Scores, columns: Integers, lead: float) -> Signs:
     evidence, features = scores.evidence, scores.features
     # Lying in the project or on the branch that was named is no sign of being about the rest.
     worth = evidence.worth * ~evidence.is_given[:, evidence.passages.episode[columns[0]]]
-    # Nor does a conversation say its own date.
-    worth *= ~evidence.plan.is_dating
+    if evidence.plan.query.period:
+        # Nor does a conversation say its own date.
+        worth *= ~evidence.plan.is_dating
     shares = worth / np.maximum(1e-9, worth.sum(axis=1, keepdims=True))
     coverage = (shares @ evidence.context[:, columns]).max()
     held = np.asarray(evidence.holds[:, columns].any(axis=1))

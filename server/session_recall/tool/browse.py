@@ -12,8 +12,9 @@ _DEFAULT_LIMIT, _MOST_RESULTS = 10, 50
 
 async def browse(call: Call) -> BrowseReply:
     asked = call.request
+    is_dated = (asked.after, asked.before) != (None, None)
     # A summary of a period has no query to recap for, but every card of that period answers it.
-    is_period = asked.mode == "summary" and (asked.after, asked.before) != (None, None)
+    is_period = asked.mode == "summary" and is_dated
     limit = min(asked.limit or (_MOST_RESULTS if is_period else _DEFAULT_LIMIT), _MOST_RESULTS)
     live = call.caller.session_id if call.caller else None
     found = await call.archive.recent(
@@ -34,7 +35,8 @@ async def browse(call: Call) -> BrowseReply:
     reply = budget.fitted(reply, for_results, asked.offset)
     sessions = [session for session, _ in found[: reply.count]]
     records = await cards.records(call, sessions)
-    _note_work_beyond_dates(call, reply, records, chars)
+    if is_dated:
+        _note_work_beyond_dates(call, reply, records, chars)
     cards.fill(reply.results, records, chars - len(reply.to_json()))
     return reply
 
