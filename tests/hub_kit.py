@@ -55,8 +55,8 @@ async def texts(store, viewer):
     return await store.read(viewer, work)
 
 
-async def ask(store, viewer, mode=fast, **arguments):
+async def ask(store, viewer, mode=fast, here=(), **arguments):
     def work(archive, index):
-        return mode(Call(archive, index, parse_request(arguments), Config(), None, None, None, None))
+        return mode(Call(archive, index, parse_request(arguments), Config(), here=here))
 
     return await store.read(viewer, work)

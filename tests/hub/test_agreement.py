@@ -87,6 +87,8 @@ FILTERS = (
 CALLS = [
     *((fast, {"query": query}) for query in QUERIES),
     *((fast, {"query": "cache quota heron", **each}) for each in (*FILTERS, {"role_filter": "user"})),
+    *((fast, {"query": "quota heron", "here": (f"/code/{name}",)}) for name in ("shop", "shop-2", "blog")),
+    (fast, {"query": "heron", "here": ("/code/shop",)}),
     *((browse, {"limit": 10, **each}) for each in FILTERS),
     *((timeline, each) for each in (*FILTERS, {"query": "quota"}, {"file": "quota.py"}, {"query": "9f8e7d"})),
     *((guided, {"session_id": "work", "view": view}) for view in ("turns", "brief")),

@@ -128,14 +128,14 @@ def test_what_is_typed_during_work_is_on_that_works_branch_and_a_bare_command_is
 
 def test_an_error_beside_the_answer_is_not_what_the_query_is_about(home):
     work = Work(home, "s").ask("How is the walrus fed?").answer("The walrus is fed clams by the keeper.")
-    work.run("make", "Exit code 1\nwalrus.c: unused variable clams, try sea-ice", failed=True).answer(
+    work.run("make", "Exit code 1\nunused variable: walrus clams, try sea-ice", failed=True).answer(
         "So it is."
     )
     archive = synced()
     (result,) = archive.search("walrus clams keeper").results
     assert "tool" in {passage.role for passage in result.passages[:3]}
     assert result.event is None
-    assert archive.search("walrus: unused variable clams, try the sea-ice").results[0].event.kind == "error"
+    assert archive.search("unused variable walrus clams, try the sea-ice").results[0].event.kind == "error"
 
 
 def test_aiders_answer_closes_a_request_although_its_edit_and_commit_follow(home):

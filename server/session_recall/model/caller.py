@@ -12,4 +12,4 @@ class Caller:
     session_id: str | None = None
     """Its live session, if it says; what that still has in context is left out."""
     folder: str | None = "."
-    """Its working folder on this machine, for `project: "."`. None if it is not known."""
+    """Its working folder on this machine, which `project: "."` means and a search prefers. None if not known."""

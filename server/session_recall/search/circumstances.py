@@ -11,10 +11,7 @@ from session_recall.stores.arrays import Flags
 from session_recall.stores.base import Phrase
 from session_recall.text import paths
 from session_recall.text.english import PROJECT_WORDS
-from session_recall.text.patterns import regex
 from session_recall.text.tokens import words
-
-_home = regex(r"(?i)[/\\](?:home|users)[/\\][^/\\]+$")
 
 
 def given(plan: Plan, episodes: Sequence[Episode], says: Callable[[], Flags]) -> Flags:
@@ -67,7 +64,7 @@ def _naming(plan: Plan, name: Phrase, labels: Container[str]) -> Flags:
 
 @lru_cache(maxsize=1024)
 def _project_name(place: str) -> tuple[str, Phrase]:
-    name = "" if _home.search(place) else paths.project_name(place)
+    name = "" if paths.is_home(place) else paths.project_name(place)
     return name, tuple(words(name))
 
 

@@ -22,8 +22,8 @@ _DEEPEST = 4
 _SOUGHT_OUTPUT_CHARS = 100
 _WEEK = 7 * DAY
 _NOWHERE = 1 << 40
-# By genre, how many steps it is from something that was said.
-_STEPS_FROM_SPEECH = {Genre.TURN: 0, Genre.DOCUMENT: 0, Genre.COMMAND: 2, Genre.FILE: 2}
+# By genre, how many steps it is from something that was said. What went wrong is asked about as often.
+_STEPS_FROM_SPEECH = {Genre.TURN: 0, Genre.DOCUMENT: 0, Genre.FAILURE: 0, Genre.COMMAND: 2, Genre.FILE: 2}
 _MECHANICAL = np.array([_STEPS_FROM_SPEECH.get(genre, 1) for genre in Genre])
 
 
@@ -60,6 +60,10 @@ class Evidence:
 
         self.is_given = circumstances.given(plan, self.episodes, self.episode_says)
         """For each term and episode. Every passage there then counts as holding the term."""
+        self.names_other_place = bool(self.is_given.any() and not self.is_given[:, matches.is_here].any())
+        """The query names a project or a branch, and it is not the caller's."""
+        self.is_here: Flags = matches.is_here & (not self.names_other_place)
+        """By episode: it is of the caller's project, which the query may be taken to mean."""
 
         self.worth: Floats = plan.emphasis * _rarity(self.counts, size)
         """A row for each wording and a column for each term."""
@@ -137,7 +141,6 @@ class Evidence:
             "episode_best": self.episode_max(self._by_wording @ holds * density).mean(axis=0)[owner],
             "episode_size": np.log1p(np.bincount(owner, self.is_prose))[owner],
             "machine_text": _MECHANICAL[passages.genre] + is_background - self._sought_commands(complete),
-            "failure": passages.genre == Genre.FAILURE,
             "document": is_document,
             "depth": self._depth(complete) * ~is_document,
             "opening": self.is_prose & (self.turn <= 1),

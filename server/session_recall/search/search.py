@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from session_recall.model.filters import Filters
 from session_recall.model.passage import Passage
 from session_recall.search.features import Evidence
 from session_recall.search.listing import Listing
@@ -28,6 +29,8 @@ class Search:
     def __init__(self, archive: Archive, index: Index, plan: Plan, sort: Sort = "relevance") -> None:
         self.archive, self.index, self.plan, self.sort = archive, index, plan, sort
         self.vector: Vector | None = None
+        self.here: Filters | None = None
+        """What the sessions of the caller's project pass, if those are preferred."""
         self.hidden: Mapping[int, int] = {}
         """For some sessions, the position from which on they are left out."""
         self.being_asked: Mapping[int, int] = {}
@@ -94,7 +97,7 @@ class Search:
     async def scored(self, episodes: int) -> tuple[Scores | None, bool]:
         """Return the scores of so many promising episodes, if any has a passage, and whether there are more."""
         plan, period = self.plan, self.plan.query.period
-        prefer = Preference(self.sort, period.spans if period else (), self.vector)
+        prefer = Preference(self.sort, period.spans if period else (), self.vector, self.here)
         matches = await self.index.find(plan.lookups(), plan.scope, episodes, prefer)
         self.evidence = Evidence(plan, matches, self.index.size, self.hidden)
         if not len(self.evidence.passages.at):

@@ -1,10 +1,12 @@
 """Every weight of the ranking, and those of the strength. `benchmarks/fit.py` fits them."""
 
-# --- Set by hand: the shapes of the features
+# --- Set by hand
 # What a piece of a compound, a corrected or everyday word, or a word that only frames the request counts for.
 MINOR_TERM = 0.4
 # What a term counts for with each passage that it lies further back.
 FADE = 0.8
+# In log-odds: what lying in the caller's project adds. No labelled question says where it was asked.
+HERE = 3.0
 
 # --- Fitted: the log-odds that a passage holds the answer. `search/features.py` defines each feature.
 RANKING = {
@@ -18,7 +20,7 @@ RANKING = {
     "episode_best": 1.56,
     "episode_size": -0.63,
     "named_date": 5.25,
-    # It is something that was said, or a command with a whole wording; in sentences; seldom deep in a long message.
+    # It was said, or is a failure or a command with a whole wording; in sentences; seldom deep in a long message.
     "machine_text": -2.54,
     "sentences": 4.87,
     "depth": -1.03,
@@ -26,8 +28,6 @@ RANKING = {
     "opening": 1.52,
     "late_in_work": 1.03,
     "lead_in": -3.01,
-    # Of all that commands print, people ask about what went wrong.
-    "failure": 3.03,
     # A plan, a report or a written document is prose too, and any part of it is as likely as another.
     "document": -2.03,
     # In a chat the user states the facts.

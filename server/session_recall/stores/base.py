@@ -174,6 +174,8 @@ class Preference(Struct, frozen=True):
     sort: Sort = "relevance"
     periods: Sequence[tuple[float, float]] = ()
     vector: Vector | None = None
+    here: Filters | None = None
+    """What the sessions of the caller's project pass. Its best few episodes are always among the promising."""
 
 
 class Passages(Struct, frozen=True):
@@ -210,6 +212,8 @@ class Matches(Struct, frozen=True):
     """For each term, how many passages hold it."""
     cosines: Floats | None
     """For each passage, with the preferred vector; NaN where it has no vector."""
+    is_here: Flags
+    """For each episode, whether it passes `Preference.here`."""
     has_more: bool
 
 

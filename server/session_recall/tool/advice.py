@@ -35,6 +35,8 @@ async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, be
         notes += [hint("is_session_id", session=each.id) for each in with_id]
     if verdict.strength != "strong" and not (in_tools and len(in_tools) == len(verdict.missing)):
         notes.append(_why_thin(call, search, verdict, best))
+    if best and verdict.strength != "none":
+        notes.append(await other_project(call, search, best))
     if verdict.strength != "strong" and best and call.request.before is not None:
         notes.append(hint("only_before"))
     if in_tools:
@@ -46,6 +48,20 @@ async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, be
         if verdict.strength != "strong" or not is_within:
             notes.append(hint("browse_period", **period.filter_dates(best.anchor.message.at if best else 0)))
     return " ".join(filter(None, notes)) or None
+
+
+async def other_project(call: Call, search: Search, best: Hit) -> str:
+    """Return a hint if the best hit is of another project than the caller's, and the caller's has a history too."""
+    here, its = search.here, best.episode
+    if not (here and here.project and its.project) or search.evidence.names_other_place:
+        return ""
+    # On another machine, the same project may be known by nothing but its folder's name.
+    if project_name(its.project) == project_name(here.project):
+        return ""
+    count = call.index.session_count
+    if not await count(here) or await count(replace(here, conversation=its.conversation)):
+        return ""
+    return hint("other_project")
 
 
 def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) -> str:
@@ -103,7 +119,7 @@ async def nothing_passes(call: Call) -> str:
         if (asked := getattr(call.request, name))
     ]
     notes = [hint("nothing_passes")]
-    if call.here:
+    if call.here and call.request.project:
         notes.append(hint("project_here", folder=shorten(call.here[0], _FOLDER_CHARS)))
     if named:
         notes.append(hint("known_values", values="; ".join(named)))

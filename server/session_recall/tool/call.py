@@ -28,14 +28,14 @@ class Call(Struct, frozen=True):
     hindrance: str | None = None
     """Why something that is on disk may be missing, and will be until someone acts."""
     here: tuple[str, ...] = ()
-    """For `project: "."`, the caller's folder, then the other names of its repository."""
+    """The caller's folder, then the other names of its repository: for `project: "."`, or a query without `project`."""
 
     @property
     def filters(self) -> Filters:
         asked = self.request
         return replace(
             self.limits,
-            project=self.here[0] if self.here else asked.project,
+            project=self.here[0] if self.here and asked.project else asked.project,
             checkouts=self.here[1:] if asked.project else None,
             branch=asked.branch,
             profile=asked.profile,
@@ -44,6 +44,13 @@ class Call(Struct, frozen=True):
             after=asked.after,
             before=asked.before,
         )
+
+    @property
+    def kept_here(self) -> "Call | None":
+        """The same call with `project: "."`, if it names no project and the caller's is known."""
+        if self.request.project or not self.here:
+            return None
+        return replace(self, request=self.request.model_copy(update={"project": "."}))
 
     @property
     def limits(self) -> Filters:

@@ -41,6 +41,8 @@ async def conversations(
     search = await prepare(call, call.filters)
     if call.caller:
         search.hidden, search.being_asked = await live_turns(call, call.caller.session_id)
+    if here := call.kept_here:
+        search.here = here.filters
     hits, has_more = await search.conversations(count, end or offset + count, most_passages)
     return await _found(call, search, hits[offset:], has_more, next(iter(hits), None))
 

@@ -5,14 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from session_recall.model.passage import VOICES, Genre
-from session_recall.stores.arrays import Flags
+from session_recall.stores.arrays import Flags, Integers
 from session_recall.stores.base import Matches, Passages, Scope
 from session_recall.stores.passages.outlines import Outlines
-from session_recall.stores.passages.postings import Postings
+from session_recall.stores.passages.postings import Postings, among
 
 
 def matches(
-    outline: Outlines, gathered: Sequence[Postings], scope: Scope, *, has_more: bool, by_meaning: bool = False
+    outline: Outlines,
+    gathered: Sequence[Postings],
+    scope: Scope,
+    here: Integers,
+    *,
+    has_more: bool,
+    by_meaning: bool = False,
 ) -> Matches:
     """Return the episodes' prose, their tool passages that hold a term and, `by_meaning`, all their documents."""
     holds = np.zeros((len(gathered), len(outline.records)), dtype=bool)
@@ -31,6 +37,7 @@ def matches(
         in_title=in_title,
         counts=[postings.counts for postings in gathered],
         cosines=None,
+        is_here=among(outline.episode_keys, here),
         has_more=has_more,
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from msgspec import Struct
 
-from session_recall.stores.arrays import Integers
+from session_recall.stores.arrays import Flags, Integers
 from session_recall.stores.base import Counts, Lookup, Scope
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import Outlines
@@ -38,6 +38,13 @@ def union(*lists: Integers) -> Integers:
         return merged
     merged.sort(kind="stable")
     return merged.compress(np.append(True, merged[1:] != merged[:-1]))
+
+
+def among(values: Integers, ordered: Integers) -> Flags:
+    """`np.isin` for a sorted list, in a fraction of its time."""
+    if not len(ordered):
+        return np.zeros(len(values), dtype=bool)
+    return np.equal(ordered.take(ordered.searchsorted(values), mode="clip"), values)
 
 
 def _episode_count(found: Integers) -> int:

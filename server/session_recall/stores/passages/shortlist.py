@@ -10,7 +10,7 @@ from session_recall.model.stored import SHORT_CONVERSATION_TURNS
 from session_recall.stores.arrays import Flags, Floats, Integers
 from session_recall.stores.base import Counts, Preference
 from session_recall.stores.passages import keys
-from session_recall.stores.passages.postings import Postings
+from session_recall.stores.passages.postings import Postings, among
 from session_recall.text.dates import DAY
 
 # A rough stand-in for the ranking, in units of the whole query: what mentions anywhere in the episode add, what
@@ -24,6 +24,13 @@ _DAYS_OF_DOUBT = 7
 _CLOSE = 0.3
 # A long episode has most terms somewhere, but of so few it is worth a look at how near they are.
 _FEW_TERMS = 3
+_KEPT_OF_HERE = 5
+
+
+def candidates(ordered: Integers, count: int, here: Integers) -> list[int]:
+    """Return the first `count` episodes, and the first few of the caller's project wherever they stand."""
+    of_here = ordered[among(ordered, here)][:_KEPT_OF_HERE]
+    return list(dict.fromkeys([*ordered[:count].tolist(), *of_here.tolist()]))
 
 
 def promising(

@@ -16,9 +16,10 @@ from session_recall.text.patterns import regex
 from session_recall.text.tokens import words
 from session_recall.text.wording import hint
 from session_recall.tool import retrieve
+from session_recall.tool.advice import other_project
 from session_recall.tool.call import Call
 from session_recall.tool.record import causes
-from session_recall.tool.record.origin import code_of, origin
+from session_recall.tool.record.origin import Code, code_of, origin
 from session_recall.tool.record.shown import shown
 from session_recall.tool.retrieve import Found
 from session_recall.work import git
@@ -52,7 +53,7 @@ async def conversations(call: Call, count: int, most_passages: int) -> tuple[Fou
     has_every_role = set(asked.role_filter or EVERY_ROLE) == set(EVERY_ROLE)
     is_named = has_every_role and not asked.file and bool(_named(call))
     code = code_of(asked.query) if has_every_role and not is_named and asked.sort != "newest" else None
-    edit = await origin(call, code) if code else None
+    edit = await _origin(call, code) if code else None
     if not (is_named or edit):
         found = await retrieve.conversations(call, count, asked.offset, most_passages)
     else:
@@ -95,9 +96,15 @@ def _named(call: Call) -> list[EventFilters]:
     ]
 
 
+async def _origin(call: Call, code: Code) -> StoredEvent | None:
+    """Another project may have had the same line first, so the caller's is asked before all."""
+    return (await origin(here, code) if (here := call.kept_here) else None) or await origin(call, code)
+
+
 async def _put_maker_first(call: Call, found: Found) -> Event | None:
     """Return the commit or pull request that the query names, if the conversation that made it now leads."""
-    named = await made(call)
+    # Each project has its own pull request 12.
+    named = (await made(here) if (here := call.kept_here) else []) or await made(call)
     if not (events := named or await _with_subject_seen(call, found)):
         if found.retrieval.strength == "strong" and names_a_pull_request(call):
             found.retrieval.hint = only_seen(call)
@@ -110,7 +117,7 @@ async def _put_maker_first(call: Call, found: Found) -> Event | None:
     found.hits = _with_maker(found, maker, further)
     if found.hits[0].episode.conversation != maker.episode.conversation:
         return None
-    _judge_maker(found, named)
+    await _judge_maker(call, found, named)
     return (await shown(call, events[:1], _TEXT_CHARS))[0]
 
 
@@ -122,7 +129,7 @@ async def _put_origin_first(call: Call, found: Found, event: StoredEvent, line: 
     if (maker := await _hit(call, found, event, line)) is None:
         return None
     found.hits = _with_maker(found, maker, np.zeros_like(maker.held))
-    _judge_maker(found, [event])
+    await _judge_maker(call, found, [event])
     return (await shown(call, [event], _TEXT_CHARS, found.highlighter))[0]
 
 
@@ -179,14 +186,15 @@ def _has_all_asked(found: Found, text: str) -> bool:
     return all(term in marked or written.issuperset(plan.terms[term].term.words) for term in asked)
 
 
-def _judge_maker(found: Found, named: list[StoredEvent]) -> None:
+async def _judge_maker(call: Call, found: Found, named: list[StoredEvent]) -> None:
     """Set the strength for a first hit that made the commit, or else one with its subject."""
     doubt = None
     if missing := missing_terms(found.search, found.hits[0]):
         found.hits[0].match, doubt = "partial", hint("weak", terms=", ".join(missing))
     if len({each.key for each in named}) != 1:
         doubt = hint("several_made" if named else "same_subject")
-    update = {"strength": "weak" if doubt else "strong", "hint": doubt, "missing_terms": missing or None}
+    notes = " ".join(filter(None, (doubt, await other_project(call, found.search, found.hits[0])))) or None
+    update = {"strength": "weak" if doubt else "strong", "hint": notes, "missing_terms": missing or None}
     found.retrieval = found.retrieval.model_copy(update={**update, "corrected": None})
 
 

@@ -1,27 +1,36 @@
-"""Works out which project `.` is."""
+"""Works out the caller's project: the one that `.` means, and that a search prefers."""
 
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from session_recall.model.caller import Caller
-from session_recall.text import repositories
+from session_recall.text import paths, repositories
 from session_recall.text.wording import refusal
 from session_recall.tool.call import Call
 
 
 async def placed(call: Call) -> Call:
-    """Return the call, knowing the caller's folder and repository if it asks for them."""
-    if call.request.project not in (".", "./", ".\\"):
+    """Return the call, knowing the caller's folder and repository if it has a use for them."""
+    asked, caller = call.request, call.caller or Caller()
+    is_filter = asked.project in (".", "./", ".\\")
+    if not is_filter and (asked.project or not asked.query or not call.caller):
         return call
-    caller = call.caller or Caller()
+    folder = await _folder(call, caller)
+    if is_filter and folder is None:
+        raise refusal("folder_unknown")
+    # An assistant that runs in the home folder is at work on no project in particular.
+    if folder is None or (not is_filter and paths.is_home(folder)):
+        return call
+    checkout = repositories.checkout_of(Path(folder)) if caller.folder else None
+    return replace(call, here=checkout.names if checkout else (folder,))
+
+
+async def _folder(call: Call, caller: Caller) -> str | None:
     live = await call.archive.with_prefix(caller.session_id, call.limits, 1) if caller.session_id else []
     # A client may start its servers anywhere, so its conversation's own folder comes first.
     if live and live[0].project:
-        folder = live[0].project
-    elif caller.folder and (path := Path(caller.folder).absolute()) != path.parent:
-        folder = str(path)
-    else:
-        raise refusal("folder_unknown")
-    checkout = repositories.checkout_of(Path(folder)) if caller.folder else None
-    return replace(call, here=checkout.names if checkout else (folder,))
+        return live[0].project
+    if caller.folder and (path := Path(caller.folder).absolute()) != path.parent:
+        return str(path)
+    return None

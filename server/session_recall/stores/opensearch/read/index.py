@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+
 from session_recall.model.filters import Filters
+from session_recall.stores.arrays import Integers
 from session_recall.stores.base import Counts, Lookup, Matches, Preference, Scope
 from session_recall.stores.opensearch.mappings import DAY_SHIFT, Json
-from session_recall.stores.opensearch.queries import all_of, buckets, tally
+from session_recall.stores.opensearch.queries import all_of, among, buckets, tally
 from session_recall.stores.opensearch.read.episodes import Episodes, outlined
 from session_recall.stores.opensearch.read.filters import Narrowing, dated
 from session_recall.stores.opensearch.read.postings import ClusterReader
@@ -14,8 +17,8 @@ from session_recall.stores.opensearch.read.view import View
 from session_recall.stores.opensearch.read.vocabulary import Vocabulary
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.matches import matches
-from session_recall.stores.passages.postings import union
-from session_recall.stores.passages.shortlist import promising
+from session_recall.stores.passages.postings import NOTHING, union
+from session_recall.stores.passages.shortlist import candidates, promising
 
 _MOST_LANGUAGES = 100
 
@@ -54,11 +57,12 @@ class OpenSearchIndex(Vocabulary):
         reader = ClusterReader(self._view, scope, narrowed, self.size, newest=prefer.sort != "oldest")
         gathered = await reader.rarest_first(terms)
         ordered = promising(gathered, self.size, prefer, DAY_SHIFT)
-        outline = Episodes(self._view).outlines(ordered[:count].tolist(), narrowed)
+        here = self._episodes_passing(prefer.here) if prefer.here else NOTHING
+        outline = Episodes(self._view).outlines(candidates(ordered, count, here), narrowed)
         await reader.complete(gathered, outline.episode_keys.tolist())
         for postings in gathered:
             postings.found = outlined(postings.found, outline)
-        return matches(outline, gathered, scope, has_more=len(ordered) > count)
+        return matches(outline, gathered, scope, here, has_more=len(ordered) > count)
 
     async def embedded_share(self) -> float | None:
         return 0.0
@@ -68,6 +72,11 @@ class OpenSearchIndex(Vocabulary):
         body = tally("languages", _MOST_LANGUAGES)
         body["aggs"] |= {name: {"sum": {"field": name}} for name in Counts._fields}
         return self._view.search("sessions", body)
+
+    def _episodes_passing(self, filters: Filters) -> Integers:
+        sessions = self._view.values("sessions", all_of(*self._narrowing.clauses(filters)), "session")
+        episodes = self._view.values("episodes", among("session", sessions), "episode")
+        return np.array(sorted(episodes), dtype=np.int64)
 
     def _narrowed(self, scope: Scope) -> list[Json]:
         clauses = self._narrowing.clauses(scope.filters)

@@ -5,9 +5,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_recall.model.filters import Filters
-from session_recall.stores.arrays import Flags, Integers
+from session_recall.stores.arrays import Integers
 from session_recall.stores.base import Scope
 from session_recall.stores.passages import keys
+from session_recall.stores.passages.postings import among
 from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.read.filters import episodes_overlap, sessions_where
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
@@ -19,13 +20,6 @@ _MOST_FILTER_TOKENS = 12
 def numbers(listing: str | None) -> Integers:
     """Parse a `group_concat`, which crosses into Python far faster than a row per number."""
     return np.fromstring(listing or "", dtype=np.int64, sep=",")
-
-
-def among(values: Integers, ordered: Integers) -> Flags:
-    """`np.isin` for a sorted list, in a fraction of its time."""
-    if not len(ordered):
-        return np.zeros(len(values), dtype=bool)
-    return np.equal(ordered.take(ordered.searchsorted(values), mode="clip"), values)
 
 
 class Extent(Struct, frozen=True):

@@ -11,8 +11,8 @@ from session_recall.stores.base import Counts, Lookup, Matches, Preference, Scop
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.matches import matches
 from session_recall.stores.passages.outlines import Outlines
-from session_recall.stores.passages.postings import union
-from session_recall.stores.passages.shortlist import promising
+from session_recall.stores.passages.postings import NOTHING, union
+from session_recall.stores.passages.shortlist import candidates, promising
 from session_recall.stores.sqlite.index import outlines, vectors
 from session_recall.stores.sqlite.index.extent import Extent, extent_of
 from session_recall.stores.sqlite.index.nearest import Signs, cosines
@@ -101,7 +101,9 @@ class SqliteIndex:
         reader = FtsReader(snapshot, scope, extent, self.size, newest=prefer.sort != "oldest")
         gathered = await reader.rarest_first(terms)
         ordered = promising(gathered, self.size, prefer)
-        chosen = ordered[:count].tolist()
+        here = (await extent_of(snapshot, Scope(prefer.here))).episodes if prefer.here else None
+        here = NOTHING if here is None else here
+        chosen = candidates(ordered, count, here)
         if self._signs and prefer.vector is not None:
             chosen += await self._signs.nearest_episodes(snapshot, prefer.vector, extent)
         if not chosen:
@@ -110,7 +112,7 @@ class SqliteIndex:
         await reader.complete(gathered, outline.episode_keys.tolist())
         vector = prefer.vector if self._signs and self._signs.is_usable(snapshot) else None
         found = matches(
-            outline, gathered, scope, has_more=len(ordered) > count, by_meaning=vector is not None
+            outline, gathered, scope, here, has_more=len(ordered) > count, by_meaning=vector is not None
         )
         if vector is None:
             return found

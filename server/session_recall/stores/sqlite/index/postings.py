@@ -11,9 +11,9 @@ from session_recall.stores.arrays import Integers
 from session_recall.stores.base import Counts, Lookup, Phrase, Scope
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.outlines import Outlines
-from session_recall.stores.passages.postings import NOTHING, Asked, PostingReader, Postings
+from session_recall.stores.passages.postings import NOTHING, Asked, PostingReader, Postings, among
 from session_recall.stores.sqlite.index import outlines
-from session_recall.stores.sqlite.index.extent import Extent, among, numbers
+from session_recall.stores.sqlite.index.extent import Extent, numbers
 from session_recall.stores.sqlite.index.tables import FTS_TABLES, PROSE_TABLE
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.text.english import STOP_WORDS
