@@ -130,3 +130,13 @@ async def test_words_that_flood_tool_output_still_find_where_they_were_said(tmp_
     wanted = talk("wanted", "What now?", *filler(2), "The gateway gets one retry after a timeout.", at=day(0))
     async with opened(tmp_path, wanted, *crowd) as ask:
         assert (await ask.ids("why does the gateway retry on timeout"))[0] == "wanted"
+
+
+@pytest.mark.parametrize("typed", ["terraform", "terrafrom", "terrafom", "terrraform", "terrafor"])
+async def test_a_mistyped_word_counts_as_much_as_the_one_that_was_meant(tmp_path, typed):
+    sessions = [
+        talk(name, f"The staging {word} is stuck.", "It waits for a lock.", at=day(number))
+        for number, (name, word) in enumerate([("meant", "terraform"), ("a", "pipeline"), ("b", "pipeline")])
+    ]
+    async with opened(tmp_path, *sessions) as ask:
+        assert (await ask.ids(f"{typed} pipeline staging lock"))[0] == "meant"

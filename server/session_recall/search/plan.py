@@ -315,5 +315,5 @@ def _emphases(terms: list[IndexedTerm]) -> list[float]:
 
 
 def _emphasis(each: IndexedTerm) -> float:
-    is_minor = each.term.need != "required" or each.corrected or each.term.is_everyday
+    is_minor = each.term.need != "required" or each.term.is_everyday
     return weights.MINOR_TERM if is_minor else 1.0

@@ -1,7 +1,7 @@
 """Every weight of the ranking, and those of the strength. `benchmarks/fit.py` fits them."""
 
 # --- Set by hand
-# What a piece of a compound, a corrected or everyday word, or a word that only frames the request counts for.
+# What a piece of a compound, an everyday word, or a word that only frames the request counts for.
 MINOR_TERM = 0.4
 # What a term counts for with each passage that it lies further back.
 FADE = 0.8
