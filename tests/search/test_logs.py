@@ -3,7 +3,7 @@
 import pytest
 
 from histories import call, day, filler, opened, output, said, talk
-from session_recall.search.logs import gist
+from session_recall.search.planning.logs import gist
 
 LOG = """Exit code 1
 compiling package ledger

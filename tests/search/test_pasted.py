@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from histories import call, contents, day, filler, opened, output, talk
-from session_recall.search.query import parse
+from session_recall.search.planning.query import parse
 from session_recall.text.phrases import Haystack
 from session_recall.text.tokens import words
 

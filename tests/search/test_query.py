@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from histories import continuing, day, opened, talk
 from session_recall.errors import RequestError
-from session_recall.search.query import Clause, leaves, parse
+from session_recall.search.planning.query import Clause, leaves, parse
 
 SYNTAX = st.lists(
     st.sampled_from(["AND", "OR", "NOT", "NEAR(", "(", ")", '"', "*", ",", "a", "x1", "池", " ", " "])

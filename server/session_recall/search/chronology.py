@@ -6,10 +6,10 @@ import numpy as np
 
 from session_recall.model.passage import Genre
 from session_recall.search.contenders import WORTH_SHOWING, Contender, anchor_of
-from session_recall.search.plan import Plan
-from session_recall.search.query import FEW_WORDS, Clause
+from session_recall.search.planning.plan import Plan
+from session_recall.search.planning.query import FEW_WORDS, Clause
+from session_recall.search.planning.terms import Term
 from session_recall.search.scores import Scores
-from session_recall.search.terms import Term
 from session_recall.stores.arrays import Flags, Integers
 from session_recall.stores.base import Sort
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from session_recall.model.stored import Episode
-from session_recall.search.plan import Plan
+from session_recall.search.planning.plan import Plan
 from session_recall.stores.arrays import Flags
 from session_recall.stores.base import Phrase
 from session_recall.text import paths

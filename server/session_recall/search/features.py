@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 from session_recall.model.passage import LEAD_IN_CHARS, VOICES, Genre
 from session_recall.search import circumstances, weights
-from session_recall.search.plan import Plan
+from session_recall.search.planning.plan import Plan
 from session_recall.stores.arrays import Flags, Floats, Integers
 from session_recall.stores.base import Counts, Matches, Passages
 from session_recall.text.dates import DAY

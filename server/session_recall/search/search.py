@@ -10,7 +10,7 @@ from session_recall.model.filters import Filters
 from session_recall.model.passage import Passage
 from session_recall.search.features import Evidence
 from session_recall.search.listing import Listing
-from session_recall.search.plan import Plan
+from session_recall.search.planning.plan import Plan
 from session_recall.search.rank import Hit, best_first, rank
 from session_recall.search.scores import Scores
 from session_recall.stores.arrays import Vector

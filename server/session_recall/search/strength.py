@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import Struct
 
 from session_recall.search import weights
-from session_recall.search.paste import only_asks
-from session_recall.search.plan import Plan
-from session_recall.search.query import FEW_WORDS, Clause
+from session_recall.search.planning.paste import only_asks
+from session_recall.search.planning.plan import Plan
+from session_recall.search.planning.query import FEW_WORDS, Clause
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.stores.arrays import Flags

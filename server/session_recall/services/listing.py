@@ -13,7 +13,7 @@ from session_recall.model.passage import Passage
 from session_recall.model.replies import Recent, Result, Retrieval
 from session_recall.model.stored import StoredSession
 from session_recall.model.transcript import EVERY_ROLE
-from session_recall.search.logs import has_complaint
+from session_recall.search.planning.logs import has_complaint
 from session_recall.search.rank import Hit
 from session_recall.text.highlighter import Highlighter
 from session_recall.text.passages import PASSAGE_CHARS

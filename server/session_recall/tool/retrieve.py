@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from session_recall.model.filters import Filters
 from session_recall.model.replies import Retrieval
 from session_recall.model.stored import StoredSession
-from session_recall.search.everyday import without_everyday_words
-from session_recall.search.plan import plan
+from session_recall.search.planning.everyday import without_everyday_words
+from session_recall.search.planning.plan import plan
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.search.strength import judge

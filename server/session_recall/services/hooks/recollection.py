@@ -7,11 +7,11 @@ from session_recall.errors import RequestError
 from session_recall.model.events import END, EventFilters
 from session_recall.model.filters import Filters
 from session_recall.model.stored import StoredMessage
-from session_recall.search.plan import plan
+from session_recall.search.planning.plan import plan
+from session_recall.search.planning.strict import messages_matching
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.search.strength import judge
-from session_recall.search.strict import messages_matching
 from session_recall.services.hooks.cues import Cue, appeals_to_memory, without_appeal
 from session_recall.services.hooks.journal import Span
 from session_recall.stores.base import Scope, Stretch

@@ -7,8 +7,8 @@ from session_recall.model.passage import Passage
 from session_recall.model.replies import Event
 from session_recall.model.transcript import EVERY_ROLE
 from session_recall.search import weights
-from session_recall.search.plan import Plan
-from session_recall.search.query import Clause
+from session_recall.search.planning.plan import Plan
+from session_recall.search.planning.query import Clause
 from session_recall.search.rank import Hit
 from session_recall.search.strength import missing_terms
 from session_recall.stores.arrays import Flags

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_recall.model.events import EventFilters, StoredEvent
-from session_recall.search.query import cleaned
+from session_recall.search.planning.query import cleaned
 from session_recall.stores.base import Lookup, Scope
 from session_recall.text.patterns import regex
 from session_recall.text.phrases import has_symbols

@@ -9,7 +9,7 @@ from session_recall.model.events import END, EventFilters, EventKind
 from session_recall.model.replies import Event, TimelineReply
 from session_recall.model.stored import StoredSession
 from session_recall.model.transcript import BACKGROUND_SOURCES, EVERY_ROLE
-from session_recall.search.strict import messages_matching
+from session_recall.search.planning.strict import messages_matching
 from session_recall.stores.base import Scope, Stretch
 from session_recall.text import paths, repositories
 from session_recall.text.dates import named_period

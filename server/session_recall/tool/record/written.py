@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from session_recall.model.events import END, EventFilters
 from session_recall.model.passage import Passage
-from session_recall.search.query import FEW_WORDS
+from session_recall.search.planning.query import FEW_WORDS
 from session_recall.stores.base import Scope
 from session_recall.text.passages import passage_ends
 from session_recall.tool.call import Call

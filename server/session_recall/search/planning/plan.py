@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from session_recall.errors import RequestError
 from session_recall.search import weights
-from session_recall.search.compounds import respaced
-from session_recall.search.forms import IndexedTerm, as_indexed
-from session_recall.search.logs import gist
-from session_recall.search.narrowing import narrowings
-from session_recall.search.paste import is_distinctive, paste_in
-from session_recall.search.query import (
+from session_recall.search.planning.compounds import respaced
+from session_recall.search.planning.forms import IndexedTerm, as_indexed
+from session_recall.search.planning.logs import gist
+from session_recall.search.planning.narrowing import narrowings
+from session_recall.search.planning.paste import is_distinctive, paste_in
+from session_recall.search.planning.query import (
     MOST_QUERY_CHARS,
     Clause,
     Query,
@@ -26,8 +26,8 @@ from session_recall.search.query import (
     may_be_a_message,
     parse,
 )
-from session_recall.search.strict import satisfying
-from session_recall.search.terms import Term
+from session_recall.search.planning.strict import satisfying
+from session_recall.search.planning.terms import Term
 from session_recall.stores.arrays import Flags, Floats
 from session_recall.stores.base import Counts, Index, Lookup, Preference, Scope
 from session_recall.text.english import STOP_WORDS

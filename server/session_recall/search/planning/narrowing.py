@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from session_recall.search.paste import only_asks
-from session_recall.search.query import Query
-from session_recall.search.terms import bare
+from session_recall.search.planning.paste import only_asks
+from session_recall.search.planning.query import Query
+from session_recall.search.planning.terms import bare
 from session_recall.stores.base import Index, Lookup, Scope
 from session_recall.text import addresses
 from session_recall.text.patterns import regex

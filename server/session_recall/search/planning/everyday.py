@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from session_recall.search.plan import Plan
+from session_recall.search.planning.plan import Plan
 from session_recall.stores.base import Index, Lookup
 from session_recall.text.tokens import words
 

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from msgspec.structs import replace
 
 from session_recall.model.transcript import PROSE
-from session_recall.search.forms import as_indexed
-from session_recall.search.logs import gist, is_incidental_number
-from session_recall.search.query import MOST_STRICT_TERMS, Clause, cleaned, leaves, parse
-from session_recall.search.terms import Term
+from session_recall.search.planning.forms import as_indexed
+from session_recall.search.planning.logs import gist, is_incidental_number
+from session_recall.search.planning.query import MOST_STRICT_TERMS, Clause, cleaned, leaves, parse
+from session_recall.search.planning.terms import Term
 from session_recall.stores.base import Index, Lookup, Scope
 
 

@@ -4,9 +4,9 @@ import re
 
 from msgspec.structs import replace
 
-from session_recall.search.paste import is_distinctive
-from session_recall.search.query import Query, parse
-from session_recall.search.terms import Term, is_hash
+from session_recall.search.planning.paste import is_distinctive
+from session_recall.search.planning.query import Query, parse
+from session_recall.search.planning.terms import Term, is_hash
 from session_recall.text import paths
 from session_recall.text.complaints import complaints
 from session_recall.text.patterns import regex

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from session_recall.search.forms import IndexedTerm, with_form
+from session_recall.search.planning.forms import IndexedTerm, with_form
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Preference, Scope
 from session_recall.text.english import PARTICLES, PREFIXES, STOP_WORDS
 from session_recall.text.tokens import words

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_recall.ingest.clean import clean
-from session_recall.search.terms import Term, bare, loose, whole, with_units_joined
+from session_recall.search.planning.terms import Term, bare, loose, whole, with_units_joined
 from session_recall.text.dates import Period, named_period
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.patterns import regex

@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from msgspec import Struct
 from msgspec.structs import replace
 
-from session_recall.search.terms import Term, is_hash
+from session_recall.search.planning.terms import Term, is_hash
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Word
 from session_recall.text.english import STOP_WORDS
 from session_recall.text.languages import possible_languages

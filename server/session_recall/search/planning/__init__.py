@@ -1,0 +1,1 @@
+"""From what was typed to the terms that the index is asked for."""
