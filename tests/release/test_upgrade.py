@@ -145,6 +145,18 @@ def test_a_plan_that_format_4_took_for_a_command_becomes_a_document(home):
     assert archive.rows("SELECT passages FROM outlines") == [(outline,)]
 
 
+def test_a_file_that_format_5_took_for_output_becomes_one_that_was_read_without_its_source(home):
+    work = Work(home, "read").ask("Look.").run("sed -n 1,9p hub.go", "package walrus")
+    archive = Archive()
+    archive.sync()
+    work.path.unlink()
+    archive.rows("UPDATE touched SET name = 'other.go'")
+    archive.rows("UPDATE meta SET value = 5 WHERE name = 'index_version'")
+    archive.rows("DELETE FROM migrations WHERE version > 5")
+    archive.rows("PRAGMA user_version = 5")
+    assert archive.found("walrus", file="hub.go") == ["read"]
+
+
 async def test_a_server_upgrades_the_archive_by_itself(archive):
     async with Recall(Config.load(), watch=True) as recall, asyncio.timeout(60):
         while (reply := await recall.search("sourdough")).retrieval.indexing:

@@ -14,6 +14,7 @@ from session_recall.search.text_features import TextReader
 from session_recall.stores.arrays import Flags, Floats
 from session_recall.stores.base import Archive, Sort
 from session_recall.text.phrases import Haystack, Span, without_locations
+from session_recall.work.tools import text_start
 
 # How many passages have their text read: the best so far, and those that might quote the query.
 _BEST_READ, _QUOTING_READ = 20, 24
@@ -33,6 +34,12 @@ class _Quote(IntEnum):
     PASTE = 2  # the text that the query asks about
     QUERY = 3
     WHOLE = 4  # also the lines of which the query is the gist
+
+
+def _passage(message: StoredMessage, start: int, end: int, score: float) -> Passage:
+    """What an agent puts before a command's output says nothing, and would take a quarter of the passage."""
+    first = text_start(message)
+    return Passage(message, first if start < first < end else start, end, score)
 
 
 class Scores:
@@ -92,7 +99,7 @@ class Scores:
         places = zip(
             ids, *(each[chosen].tolist() for each in (table.start, table.end, self.total)), strict=True
         )
-        return [Passage(self._messages[message], start, end, score) for message, start, end, score in places]
+        return [_passage(self._messages[message], start, end, score) for message, start, end, score in places]
 
     def _match_by_meaning(self, cosines: Floats) -> None:
         evidence, usual = self.evidence, np.nanmedian(cosines)

@@ -6,7 +6,7 @@ import msgspec
 
 from session_recall.text.languages import Inflection, inflections
 from session_recall.text.passages import passage_ends
-from session_recall.text.printed_json import is_escaped_json, unescaped
+from session_recall.text.printed_json import has_escaped_patch, is_escaped_json, unescaped
 from session_recall.text.tokens import tokenise_passages
 
 # A token that no text yields, so that no phrase runs from one reading into the other.
@@ -30,7 +30,7 @@ def analyse(role: str, text: str) -> Analysis:
 def indexed_tokens(role: str, text: str, ends: list[int]) -> list[bytes]:
     """Return each passage's tokens, both to add it to the index and to take it out."""
     printed = tokenise_passages(text, ends)
-    if role != "tool" or not is_escaped_json(text):
+    if role != "tool" or not (is_escaped_json(text) or has_escaped_patch(text)):
         return printed
     # Escapes hide letters and join words, yet a query may be pasted with them. So both readings are indexed.
     passages = [unescaped(text[start:end]) for start, end in pairwise([0, *ends])]

@@ -20,6 +20,11 @@ def is_escaped_json(text: str) -> bool:
     return "\\" in text and bool(opens_as_json(text) or _member.search(text))
 
 
+def has_escaped_patch(text: str) -> bool:
+    """Return whether the text has a patch in a string literal, as a script of Codex does."""
+    return '"*** Begin Patch\\n' in text
+
+
 def unescaped(text: str) -> str:
     """Return the text with one character in the place of each escape."""
     return _escapes.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)

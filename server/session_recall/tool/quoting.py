@@ -14,6 +14,7 @@ from session_recall.text.highlighter import Highlighter
 from session_recall.tool import describe
 from session_recall.work.documents import label_of
 from session_recall.work.edits import starts_in_removed_text
+from session_recall.work.tools import text_start
 from session_recall.work.turns import is_request
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
@@ -187,9 +188,7 @@ def _cost(passage: Passage, *, is_cut: bool = False) -> int:
     labels += f'"session_id":{encode_basestring(message.session_id)},' if passage.is_elsewhere else ""
     labels += f'"at":"{describe.iso(message.at)}",' if passage.is_of_another_day else ""
     labels += '"failed":true,' if message.failed else ""
-    labels += (
-        f'"content_chars":{len(message.text)},' if is_cut or len(passage.text) < len(message.text) else ""
-    )
+    labels += f'"content_chars":{len(message.text)},' if is_cut or _is_part([passage]) else ""
     return _QUOTATION_CHARS + len(labels) + len(encode_basestring(passage.text))
 
 
@@ -227,6 +226,11 @@ def _text(run: list[Passage]) -> str:
     return run[0].message.text[run[0].start : run[-1].end].lstrip("\n").rstrip()
 
 
+def _is_part(run: list[Passage]) -> bool:
+    message, start = run[0].message, run[0].start
+    return run[-1].end < len(message.text) or (start > 0 and start > text_start(message))
+
+
 def _kind(passage: Passage) -> str | None:
     message = passage.message
     if passage.path:
@@ -247,6 +251,6 @@ def _quotation(run: list[Passage]) -> Quotation:
         at=describe.iso(message.at) if run[0].is_of_another_day else None,
         path=run[0].path if run[0].path and run[0].path not in _text(run) else None,
         failed=message.failed or None,
-        content_chars=len(message.text) if run[-1].end - run[0].start < len(message.text) else None,
+        content_chars=len(message.text) if _is_part(run) else None,
         text=_text(run),
     )

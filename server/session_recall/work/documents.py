@@ -11,11 +11,12 @@ Label = Literal["plan", "report"]
 
 _first_line = regex(r"(?m)^plan: [\s#]*(?:Plan: )?(.*)")
 _delegates = regex(
-    r"task|agent|(run|use)?_?subagent|(read|wait)_agent|(delegate|new)_task|codebase_investigator"
+    r"task(_v2)?|agent|(run|use)?_?subagent|(read|wait|invoke|spawn)_agent|(delegate|new)_task"
+    r"|codebase_investigator"
 )
 # Claude Code fetches the output of a background agent and of a background command with one tool.
 _FETCHES, _AGENT_IS_DONE = "TaskOutput", "<task_type>local_agent</task_type>\n\n<status>completed"
-_AGENT_HAS_STARTED = "Async agent launched"
+_AGENT_HAS_STARTED = ("Async agent launched", '{"agent_id"')
 # Claude Code drafts a plan in a file. The call that proposes it has the final text, and the user's verdict.
 _is_draft = regex(r"[/\\]\.claude[/\\]plans[/\\]").search
 PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
@@ -56,11 +57,11 @@ def _label_by_name(kind: Kind, tool: str | None) -> Label | None:
 def _edits_prose_file(tool: str | None, files: str | None) -> bool:
     if not files or not all(path.endswith(PROSE_SUFFIXES) for path in files.lower().split("\n")):
         return False
-    return not _is_draft(files) and tools.action_of(tool) == "edit"
+    return not _is_draft(files) and tools.action_of(tool) in ("edit", "command")
 
 
 def _mostly_adds_prose(tool: str | None, files: str | None, call: str) -> bool:
-    if not _edits_prose_file(tool, files) or tools.only_views(call):
+    if not _edits_prose_file(tool, files) or tools.action_in(tool, call) != "edit" or tools.only_views(call):
         return False
     old, new = edits.sides(call)
     return sum(map(len, set(old.splitlines()) - set(new.splitlines()))) <= _MOST_REMOVED_CHARS

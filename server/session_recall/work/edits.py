@@ -5,6 +5,7 @@ import re
 
 from session_recall.text.patterns import regex
 from session_recall.text.phrases import Span
+from session_recall.text.printed_json import has_escaped_patch, unescaped
 
 _new_text = regex(
     r"^(?:\w+: )?(?:new_?(?:string|str|text|source)?|(?:code|replacement)?contents?|file_text|code(?:_edit)?): ",
@@ -24,7 +25,7 @@ _SHORTEST_TELLING_LINE = 4
 
 def written(call: str) -> str:
     """Return the first lines that an edit adds, or else its call."""
-    found = _new_text.search(call)
+    found = _new_text.search(call := _readable(call))
     if found is None:
         return "\n".join(_added_line.findall(call)) or call
     before = set(_old_text.sub("", call[: found.start()]).splitlines())
@@ -35,7 +36,7 @@ def written(call: str) -> str:
 
 def sides(call: str) -> tuple[str, str]:
     """Return the text that an edit replaces, and the text that it puts there."""
-    old, new = _labelled_spans(call)
+    old, new = _labelled_spans(call := _readable(call))
     if not (old or new):
         return "\n".join(_removed_line.findall(call)), "\n".join(_added_line.findall(call))
     return "\n".join(call[slice(*each)] for each in old), "\n".join(call[slice(*each)] for each in new)
@@ -75,6 +76,13 @@ def takes_out(call: str, lines: str) -> bool:
     # The old text may start and end within a line.
     parts = {*taken[:1], *taken[-1:]} - kept
     return any(line in taken or any(part in line for part in parts) for line in had if line not in kept)
+
+
+def _readable(call: str) -> str:
+    """A script of Codex has its patch in a string, and a shell's quotes break one up at each apostrophe."""
+    if has_escaped_patch(call):
+        return unescaped(call)
+    return call.replace("'\"'\"'", "'") if "*** Begin Patch" in call else call
 
 
 def _telling_lines(text: str) -> list[str]:

@@ -9,10 +9,10 @@ from session_recall.model.events import UNSEEN, EventKind, StoredEvent
 from session_recall.model.passage import has_failed
 from session_recall.model.transcript import Kind, Role
 from session_recall.text import paths
-from session_recall.work import commands, git, pairs, tools, turns
+from session_recall.work import commands, git, pairs, reading, tools, turns
 
 # Raise this when the rules find other events: each archive then applies them to what it holds.
-RULES_VERSION = 6
+RULES_VERSION = 7
 # How many messages after its own can change an event: a call's result, or a log that names its commit.
 REACH = 48
 _COMMAND_CHARS = 300
@@ -92,7 +92,11 @@ class Recorder(Struct):
 
     def _of_call(self, index: int, results: dict[int, list[Entry]]) -> Iterator[StoredEvent]:
         call, printed = self.entries[index], _Output(results.get(index, []))
-        action, result, output = tools.action_of(call.tool), next(iter(printed.parts), None), printed.text
+        action, result, output = (
+            tools.action_in(call.tool, call.text),
+            next(iter(printed.parts), None),
+            printed.text,
+        )
         if action is None:
             if git.opens_request(call.tool or "") and (opened := git.pull_request(call.text, output)):
                 yield self._event("pull_request", index, opened[1], opened[0], result)
@@ -114,6 +118,7 @@ class Recorder(Struct):
             # A server that is polled logs errors, and runs on.
             judged = printed.parts[0].text if printed.is_running else output
             is_failure = is_failure or commands.has_ended_badly(line, judged)
+            is_failure = is_failure and not reading.found_nothing(line, output)
             yield from self._of_command(index, line, printed, is_failure)
         else:
             is_failure = (

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
+from session_recall.model.stored import StoredMessage
 from session_recall.text.patterns import regex
 
 Action = Literal["command", "commit", "edit", "plan"]
@@ -37,7 +38,15 @@ _further_argument = regex(
 )
 # Codex may call its tools from JavaScript.
 _in_script = regex(r"""tools\.exec_command\(\s*\{\s*"?cmd"?:\s*("(?:[^"\\\n]|\\.)*")""")
-_output_field = regex(r"\A(?:query: (?s:.*?)\n)?(?:output|result|stdout): ")
+_wrapping = regex(
+    r"(?:query: (?s:.*?)\n)?(?:[oO]utput|result|stdout): "
+    r"|(?:Command: (?s:.*?)\n)?(?:Chunk ID: |Exit code: |Script completed)(?:.*\n){2,4}Output:(?:\n+|\Z)"
+)
+_bad_exit = regex(r"^(?:Exit code:|Process exited with code) (-?[1-9]\d*)$", re.MULTILINE)
+_folder = regex(r'(?:^(?:workdir|cwd|dir_path|directory): |"?workdir"?:\s*")([^"\n]+)', re.MULTILINE)
+_patch = regex(r"\*\*\* Begin Patch(?s:.*?)(?:\*\*\* End Patch|\Z)")
+_applies_patch = regex(r"(?:cd \S+ && )?apply_?patch\W*(?:(\w+)\W+\1)?\W*")
+_tool_in_script = regex(r"\btools\.(\w+)\(")
 _in_shell = regex(r"\S*\b(?:ba|z)?sh -l?c ")
 _asks_user = regex(r"(?i)ask_?(?:user|followup)?_?(?:question)?|exit_?plan_?mode|request_user_input")
 _proposes_plan = regex(r"(?i)exit_?plan_?mode|create_?plan")
@@ -58,7 +67,8 @@ def action_of(tool: str | None) -> Action | None:
 
 
 def command_line(call: str) -> str:
-    """Return the command in a call's text, without the shell that only wraps it."""
+    """Return the command in a call's text, without the shell that only wraps it or the text of a patch."""
+    call = _patch.sub("", call)
     if scripted := _in_script.findall(call):
         with suppress(ValueError):
             return "\n".join(map(json.loads, scripted))
@@ -71,9 +81,41 @@ def command_line(call: str) -> str:
     return line
 
 
+def folder_of(call: str) -> str | None:
+    """Return the folder that a command was to run in, if the call names one."""
+    return found[1] if (found := _folder.search(call)) else None
+
+
+def only_patches(call: str) -> bool:
+    """Return whether a command, or a script of Codex, does nothing but apply patches."""
+    if not _patch.search(call):
+        return False
+    line = command_line(call)
+    return set(_tool_in_script.findall(line)) == {"apply_patch"} or bool(_applies_patch.fullmatch(line))
+
+
+def action_in(tool: str | None, call: str) -> Action | None:
+    """As `action_of`, but a patch is an edit even if a shell applies it."""
+    action = action_of(tool)
+    return "edit" if action == "command" and only_patches(call) else action
+
+
+def output_start(result: str) -> int:
+    """Return where the output starts: after the name of the field that held it, or the heading that Codex adds."""
+    return found.end() if (found := _wrapping.match(result)) else 0
+
+
 def as_printed(result: str) -> str:
-    """Return a result without the name of the field that held the output, which stands before its first line."""
-    return _output_field.sub("", result, count=1)
+    """Return a result from where its output starts, after its exit code if a heading had a bad one."""
+    start = output_start(result)
+    exited = _bad_exit.search(result, 0, start)
+    return (f"Exit code {exited[1]}\n" if exited else "") + result[start:]
+
+
+def text_start(message: StoredMessage) -> int:
+    """Return from where on a message is worth quoting. A heading is, if nothing was printed after it."""
+    start = output_start(message.text) if message.kind == "result" else 0
+    return start if start < len(message.text) else 0
 
 
 def carries_out_answer(tool: str | None, text: str) -> bool:

@@ -148,6 +148,10 @@ MIGRATIONS: dict[str, str] = {
         -- No table changes. They get vectors too, so the embedder has to look at every message again.
         DELETE FROM meta WHERE name = 'vectors_up_to';
     """,
+    "an index that knows what a shell read, patched or failed at": """
+        -- No table changes. More rows are documents, which need vectors.
+        DELETE FROM meta WHERE name = 'vectors_up_to';
+    """,
 }
 
 # A read-only archive cannot be migrated. These let one from before this format be exported all the same.
@@ -163,7 +167,7 @@ USER_TABLES = (
 )
 
 # Raise this, and add a migration, when tokens, passages, keys or the tables below change.
-INDEX_VERSION = 5
+INDEX_VERSION = 6
 
 INDEX_TABLES = (
     *FTS_TABLES,

@@ -14,7 +14,7 @@ from session_recall.search.rank import Hit
 from session_recall.stores.base import Stretch
 from session_recall.text import paths
 from session_recall.tool.call import Call
-from session_recall.work import commands, pairs, tools
+from session_recall.work import commands, pairs, reading, tools
 from session_recall.work.events import REACH
 
 # Nearly every result comes within so many rows of its call, and reading rows takes time.
@@ -114,10 +114,11 @@ def _with_outputs(passages: Sequence[Passage], results: _Results, filters: Filte
     for each in passages:
         yield replace(each, answers=command_of.get(each.message.id, each.answers))
         output, command = outputs.get(each.message), each.message.id
-        is_brief = output and 0 < len(output.text) <= _BRIEF_OUTPUT_CHARS
+        start = tools.text_start(output) if output else 0
+        is_brief = output and 0 < len(output.text) - start <= _BRIEF_OUTPUT_CHARS
         if output and is_brief and output.id not in had and filters.admits_time(output.at):
             had.add(output.id)
-            yield Passage(output, 0, len(output.text), each.score, only_beside=command, answers=command)
+            yield Passage(output, start, len(output.text), each.score, only_beside=command, answers=command)
 
 
 def _is_deed(message: StoredMessage) -> bool:
@@ -131,6 +132,8 @@ def _came_to_nothing(deed: StoredMessage, result: StoredMessage) -> bool:
         return commands.was_not_run(result.text) and "the user said:" in result.text
     # What another tool returns may well begin "The user cancelled".
     acts = tools.action_of(deed.tool) in ("command", "edit") or tools.proposes_plan(deed.tool)
+    if result.failed and tools.action_of(deed.tool) == "command":
+        return not reading.found_nothing(tools.command_line(deed.text), tools.as_printed(result.text))
     return result.failed or (acts and commands.was_not_run(result.text))
 
 

@@ -101,7 +101,9 @@ async def origin(call: Call, code: Code) -> StoredEvent | None:
     if first is None:
         return None
     # What a tool had shown before was only moved or copied. A plan may well name it beforehand.
-    earlier = (row for row in rows.values() if row.kind == "result" and row.at < first.at)
+    results = (row for row in rows.values() if row.kind == "result" and row.at < first.at)
+    # The result of an edit or of a to-do list only repeats what the agent wrote.
+    earlier = (row for row in results if tools.action_of(row.tool) not in ("edit", "plan"))
     mention = re.compile(rf"(?<!\w){re.escape(code.line)}(?!\w)")
     return (
         None if any(mention.search(row.text) and not tools.asks_user(row.tool) for row in earlier) else first

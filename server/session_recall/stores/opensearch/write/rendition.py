@@ -18,11 +18,10 @@ from session_recall.stores.opensearch.write.events import event_fields, events_o
 from session_recall.stores.opensearch.write.family import Member
 from session_recall.stores.passages import keys
 from session_recall.stores.passages.records import FULL_EPISODE, RECORD
-from session_recall.stores.sqlite.index.layout import genre_of
+from session_recall.stores.sqlite.index.layout import files_touched, genres_of
 from session_recall.stores.sqlite.rows import Row, Standing, fingerprint
 from session_recall.stores.sqlite.schema import INDEX_VERSION
 from session_recall.stores.sqlite.write.messages import last_active, preview
-from session_recall.text import paths
 from session_recall.text.analysis import analyse
 from session_recall.text.dates import DAY
 from session_recall.text.english import stem
@@ -76,7 +75,7 @@ class Rendition:
         self.name, self._owner, self._audience = name, owner, audience
         self._member, self.rows, self._inherited = member, rows, inherited
         self._labels = Labels.of(member.header).encoded()
-        self._episodes = _episodes(rows)
+        self._episodes, self._genres = _episodes(rows), genres_of(rows)
         self._manifest = Manifest(name_for(audience, self._labels, member.header.title, INDEX_VERSION))
         self.first_changed = 1
         """Documents from this position on are written anew."""
@@ -189,7 +188,7 @@ class Rendition:
                     self._manifest.languages.setdefault(language, position)
                 first, table = (
                     keys.pack(episode.key, number, flags | VOICES[row.role]),
-                    TABLE_OF[genre_of(row)],
+                    TABLE_OF[self._genres[position - 1]],
                 )
                 for piece, (step, tokens) in enumerate(
                     zip(keys.steps(len(ends)), analysis.tokens, strict=True)
@@ -201,7 +200,7 @@ class Rendition:
     def _episode_fields(self, episode: _Episode) -> Json:
         outline = bytearray()
         for position, row, ends in episode.messages:
-            voice, genre = VOICES[row.role], genre_of(row)
+            voice, genre = VOICES[row.role], self._genres[position - 1]
             for start, end in zip([0, *ends], ends, strict=False):
                 outline += RECORD.pack(row.id, position, row.at, start, end, voice, genre)
         return {
@@ -215,15 +214,10 @@ class Rendition:
         member, header, rows, stored = self._member, self._member.header, self.rows, self._stored()
         sizes = Counter({0: int(bool(header.title and self._episodes))})
         for episode in self._episodes:
-            for _, row, ends in episode.messages:
-                sizes[TABLE_OF[genre_of(row)]] += len(ends)
+            for position, _, ends in episode.messages:
+                sizes[TABLE_OF[self._genres[position - 1]]] += len(ends)
         own = [row for row in rows if row.standing != Standing.COPY]
-        files = {
-            paths.within(header.project, path).lower()
-            for row in own
-            if row.files
-            for path in row.files.split("\n")
-        }
+        files = {path for row in own for path in files_touched(row, header.project)}
         # A push tells which repository it is, where nothing else does.
         pushed = {each.key for each in self._events if each.kind == "push"}
         repositories = ({header.repository} if header.repository else pushed) if header.project else set()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from session_recall.errors import IndexDamagedError
-from session_recall.model.passage import VOICES, Genre, tool_genre
+from session_recall.model.passage import VOICES, Genre
 from session_recall.model.stored import EPISODE_GAP
 from session_recall.model.transcript import BACKGROUND_SOURCES
 from session_recall.stores.passages import keys
@@ -22,7 +22,8 @@ from session_recall.text import paths
 from session_recall.text.analysis import analyse, indexed_tokens
 from session_recall.text.dates import DAY
 from session_recall.text.tokens import tokenise
-from session_recall.work.documents import is_document
+from session_recall.work.genres import tool_genres
+from session_recall.work.reading import files_printed
 
 
 class _Episode(msgspec.Struct):
@@ -77,12 +78,25 @@ def rows_where(db: sqlite3.Connection, condition: str, *values: int) -> list[Row
     return [Row(*columns) for columns in found]
 
 
-def genre_of(row: Row) -> Genre:
-    if row.role == "tool":
-        genre = tool_genre(row.kind, row.tool, row.text)
-        went_well = not row.failed and genre != Genre.FAILURE
-        return Genre.DOCUMENT if went_well and is_document(row.kind, row.tool, row.files, row.text) else genre
-    return Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
+def genres_of(rows: Sequence[Row], first: int = 0) -> list[Genre]:
+    """Return the genre of each row from the index `first` on. Those before it may be the calls of its results."""
+    of_tools = tool_genres(rows, first)
+    return [
+        of_tools[index]
+        if row.role == "tool"
+        else Genre.TURN
+        if row.kind == "turn" and row.standing == Standing.OWN
+        else Genre.SECONDHAND
+        for index, row in enumerate(rows[first:], first)
+    ]
+
+
+def files_touched(row: Row, project: str | None) -> list[str]:
+    """Return the paths, in lower case, of the files that a call names or prints."""
+    if row.kind != "call" and not row.files:
+        return []
+    files = row.files.split("\n") if row.files else files_printed(row.tool, row.text)
+    return [paths.within(project, each).lower() for each in files]
 
 
 def indexed_documents(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str, int, bytes]]:
@@ -128,7 +142,8 @@ class Layout:
         record.extend(self._db, session, last_rows, start, labels.project, is_background=labels.is_background)
         episode = self._last_episode(session) if first_position > 1 else None
         outline = [_outline(self._db, episode)] if episode else []
-        for position, row in enumerate(rows, first_position):
+        genres = genres_of(last_rows, first_position - start)
+        for position, (row, genre) in enumerate(zip(rows, genres, strict=True), first_position):
             if row.standing == Standing.COPY:
                 continue
             if episode is None or not episode.admits(row.at):
@@ -137,10 +152,9 @@ class Layout:
             episode.last_position = position
             episode.started_at = min(episode.started_at, row.at)
             episode.ended_at = max(episode.ended_at, row.at)
-            if row.files:
-                self._note_files(session, position, row.files, labels.project)
+            self._note_files(session, position, files_touched(row, labels.project))
             if not (row.role == "tool" and row.standing == Standing.ECHO):
-                self._add(episode, outline, position, row)
+                self._add(episode, outline, position, row, genre)
         self._save(episode, outline)
         if labels.title:
             self.retitle(session)
@@ -185,9 +199,8 @@ class Layout:
             self._fulltext.add(PROSE_TABLE, episode.title_documents(labels.title))
         self._db.execute("UPDATE episodes SET title = ? WHERE key = ?", (labels.title, episode.key))
 
-    def _add(self, episode: _Episode, outline: list[bytes], position: int, row: Row) -> None:
+    def _add(self, episode: _Episode, outline: list[bytes], position: int, row: Row, genre: Genre) -> None:
         analysis, voice = row.analysis or analyse(row.role, row.text), VOICES[row.role]
-        genre = genre_of(row)
         if row.role != "tool":
             episode.turns += 1
         self._fulltext.add(TABLE_OF[genre], episode.documents(episode.passages + 1, voice, analysis.tokens))
@@ -240,8 +253,8 @@ class Layout:
                 "INSERT OR REPLACE INTO outlines VALUES (?, ?)", (episode.key, b"".join(outline))
             )
 
-    def _note_files(self, session: int, position: int, files: str, project: str | None) -> None:
-        for path in (paths.within(project, each).lower() for each in files.split("\n")):
+    def _note_files(self, session: int, position: int, files: list[str]) -> None:
+        for path in files:
             self._db.execute(
                 "INSERT OR IGNORE INTO touched VALUES (?, ?, ?, ?)",
                 (session, path, position, posixpath.basename(path)),

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from session_recall.model.passage import Genre
 from session_recall.stores.sqlite.database import add_to_meta, get_meta, set_meta
-from session_recall.stores.sqlite.index.layout import genre_of, rows_where
+from session_recall.stores.sqlite.index.layout import rows_where
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.work.documents import may_be_document
+from session_recall.work.genres import genre_of
 
 
 def is_in_use(db: sqlite3.Connection, model: str, digest: str) -> bool:
