@@ -1,11 +1,12 @@
 """Search and strength in eleven languages, on histories as small as a new user's.
 
-python benchmarks/languages.py
+python benchmarks/languages.py [--model NAME]
 
 Each line of languages.jsonl is a question and the chat that answers it, which an absent topic lacks.
-The chats and questions are model-written.
+The chats and questions are model-written. Each history has a twin in English, so they are also asked across languages.
 """
 
+import argparse
 import asyncio
 import json
 import tempfile
@@ -20,11 +21,12 @@ FORMS = ("keywords", "question")
 OUTCOMES = ("right", "wrong", "absent")
 STRENGTHS = ("strong", "weak", "none")
 
+Cases = list[dict[str, Any]]
 Tally = Counter[tuple[str, str, str]]
 """Replies by form, outcome and strength."""
 
 
-def write_chats(cases: list[dict[str, Any]], path: Path) -> None:
+def write_chats(cases: Cases, path: Path) -> None:
     with path.open("w") as file:
         for number, case in enumerate(cases):
             turns = zip(("user", "assistant"), case["turns"], strict=False)
@@ -32,37 +34,47 @@ def write_chats(cases: list[dict[str, Any]], path: Path) -> None:
                 print(json.dumps({"id": f"chat-{number}", "messages": messages}), file=file)
 
 
-async def measure(cases: list[dict[str, Any]], folder: Path) -> Tally:
+async def measure(chats: Cases, questions: Cases, model: str | None) -> Tally:
+    """The two lists are the same cases, perhaps in two languages."""
     tally: Tally = Counter()
-    write_chats(cases, folder / "chats.jsonl")
-    config = Config(home=folder / "data", discover=False, semantic=SemanticSettings(enabled=False))
-    async with Recall(config) as recall:
-        await recall.add(folder / "chats.jsonl")
-        for number, case in enumerate(cases):
-            for form in FORMS:
-                reply = (await recall.search(case[form])).to_dict()
-                is_right = [each["session_id"] for each in reply["results"][:1]] == [f"chat-{number}"]
-                outcome = "right" if is_right else "wrong" if case["turns"] else "absent"
-                tally[form, outcome, reply["retrieval"]["strength"]] += 1
+    semantic = SemanticSettings(model=model) if model else SemanticSettings(enabled=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        write_chats(chats, file := Path(scratch, "chats.jsonl"))
+        async with Recall(Config(home=Path(scratch, "data"), discover=False, semantic=semantic)) as recall:
+            await recall.add(file)
+            if model and not await recall.embed():
+                raise SystemExit((await recall.status()).semantic)
+            for number, case in enumerate(questions):
+                for form in FORMS:
+                    reply = (await recall.search(case[form])).to_dict()
+                    is_right = [each["session_id"] for each in reply["results"][:1]] == [f"chat-{number}"]
+                    outcome = "right" if is_right else "wrong" if case["turns"] else "absent"
+                    tally[form, outcome, reply["retrieval"]["strength"]] += 1
     return tally
 
 
 def report(name: str, tally: Tally) -> None:
     for form in FORMS:
         cells = ("/".join(str(tally[form, outcome, each]) for each in STRENGTHS) for outcome in OUTCOMES)
-        print(f"{name:14}{form:10}" + "".join(f"{cell:>12}" for cell in cells))
+        print(f"{name:20}{form:10}" + "".join(f"{cell:>12}" for cell in cells))
 
 
 def main() -> None:
-    histories, total = defaultdict(list), Tally()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", help="search by meaning too, with this model")
+    model, histories = parser.parse_args().model, defaultdict[str, Cases](list)
     for line in Path(__file__).with_suffix(".jsonl").read_bytes().splitlines():
         histories[(case := json.loads(line))["history"]].append(case)
-    print(f"{'/'.join(STRENGTHS):24}" + "".join(f"{outcome:>12}" for outcome in OUTCOMES))
+    print(f"{'/'.join(STRENGTHS):30}" + "".join(f"{outcome:>12}" for outcome in OUTCOMES))
+    totals = defaultdict[str, Tally](Counter)
     for name, cases in histories.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            report(name, tally := asyncio.run(measure(cases, Path(scratch))))
-        total += tally
-    report("all", total)
+        report(name, tally := asyncio.run(measure(cases, cases, model)))
+        totals["all"] += tally
+        if (english := histories[f"{name.partition('-')[0]}-en"]) is not cases:
+            totals["asked in English"] += asyncio.run(measure(cases, english, model))
+            totals["said in English"] += asyncio.run(measure(english, cases, model))
+    for name, tally in totals.items():
+        report(name, tally)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from session_recall.config import SemanticSettings
+from session_recall.embeddings.graphs import MULTILINGUAL_MODEL
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +35,11 @@ def fetched(request, hub):
 @pytest.fixture(scope="session")
 def checkpoint_folder(fetched):
     return fetched(SemanticSettings().model, "config.json", "model.safetensors")
+
+
+@pytest.fixture(scope="session")
+def multilingual_folder(fetched):
+    return fetched(MULTILINGUAL_MODEL, "config.json", "model.safetensors")
 
 
 @pytest.fixture(scope="session")

@@ -380,3 +380,15 @@ def test_a_sync_and_a_search_say_that_the_model_did_not_load(hub, tmp_path, monk
     ran = cli("add", write_history(tmp_path / "one.jsonl", chat("one", "a walrus")))
     assert ran.code == 0 and "nowhere does not exist" in ran.err
     assert "did not load" in cli("search", "walrus", "--json").json["retrieval"]["semantic"]
+
+
+@pytest.mark.parametrize("model", ["multilingual_folder"])
+async def test_the_multilingual_model_finds_a_conversation_in_another_language(recall):
+    asked = {
+        "Mein Hund erbricht und frisst nicht": "vet",
+        "сертификат сайта просрочен": "tls",
+        "为什么我的酸面包这么硬": "bread",
+    }
+    for query, name in asked.items():
+        reply = await recall.search(query)
+        assert (reply.results[0].session_id, reply.retrieval.strength) == (name, "weak")

@@ -12,6 +12,9 @@ from session_recall.embeddings.files import ModelError, model_file
 
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _CHECKPOINT = "model.safetensors"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+# A text's vector is its first token's in these, so an ONNX file of theirs would be read wrongly.
+_CONVERTED_MODELS = (SemanticSettings().model, MULTILINGUAL_MODEL)
 # Raise this when a checkpoint converts to another graph. Archives then embed their messages again.
 _CONVERSION_VERSION = 1
 
@@ -27,10 +30,10 @@ class Graph(NamedTuple):
 
 
 def graph_of(model: str, tokenizer: Path, *, download: bool) -> Graph:
-    is_default = model == SemanticSettings().model
-    if is_default and not all(map(find_spec, ("onnx", "safetensors"))):
+    is_known = model in _CONVERTED_MODELS
+    if is_known and not all(map(find_spec, ("onnx", "safetensors"))):
         raise ModelError("the [semantic] extra is out of date: install session-recall with it again")
-    weights = model_file(model, [_CHECKPOINT] if is_default else [*_GRAPHS, _CHECKPOINT], download=download)
+    weights = model_file(model, [_CHECKPOINT] if is_known else [*_GRAPHS, _CHECKPOINT], download=download)
     if weights.name != _CHECKPOINT:
         return Graph.at(weights)
     from huggingface_hub.constants import HF_ASSETS_CACHE

@@ -25,7 +25,7 @@ class Shape(Struct):
     """What a checkpoint's `config.json` says. A value that the graph does not implement is refused."""
 
     model_type: Literal["modernbert"]
-    hidden_activation: Literal["gelu"]
+    hidden_activation: Literal["gelu", "silu"]
     attention_bias: Literal[False]
     mlp_bias: Literal[False]
     norm_bias: Literal[False]
@@ -114,8 +114,13 @@ class Encoder:
         inputs, gates = (
             self._linear(normed, part) for part in np.split(self._tensor(f"{name}.Wi.weight"), 2)
         )
-        gated = self._node("Mul", self._node("Gelu", inputs, domain=_RUNTIME), gates)
+        gated = self._node("Mul", self._activated(inputs), gates)
         return self._linear(gated, self._tensor(f"{name}.Wo.weight"))
+
+    def _activated(self, state: Value) -> Value:
+        if self._shape.hidden_activation == "silu":
+            return self._node("Mul", state, self._node("Sigmoid", state))
+        return self._node("Gelu", state, domain=_RUNTIME)
 
     def _linear(self, state: Value, matrix: NDArray[Any]) -> Value:
         integers, scales = _quantised(matrix, _LARGEST_WEIGHT)
