@@ -140,3 +140,11 @@ async def test_a_mistyped_word_counts_as_much_as_the_one_that_was_meant(tmp_path
     ]
     async with opened(tmp_path, *sessions) as ask:
         assert (await ask.ids(f"{typed} pipeline staging lock"))[0] == "meant"
+
+
+async def test_a_phrase_in_quotes_is_quoted_even_if_only_a_file_has_it(tmp_path):
+    reading = call("hub.go", "Read"), output(f"{PADDING * 3} the walrus may not dive {PADDING}", "Read")
+    async with opened(tmp_path, talk("s", "Check the timeout.", *reading, "The timeout is fine.")) as ask:
+        passages = (await ask.top('"walrus may not dive" timeout'))["passages"]
+    assert "walrus may not dive" in passages[0]["text"]
+    assert "Check the timeout." in [each["text"] for each in passages]

@@ -133,19 +133,27 @@ def _hit(scores: Scores, result: Contender, anchor: Passage, anchor_column: int,
     return hit
 
 
+def _leading(scores: Scores, columns: Integers) -> int:
+    """Return the best passage with a phrase that was put in quotes, or else with any of the words."""
+    evidence = scores.evidence
+    is_phrase = [bool(each.term.typed) and len(each.term.words) > 1 for each in evidence.plan.terms]
+    has_phrase = np.asarray(evidence.holds[is_phrase].any(axis=0))
+    for is_preferred in (has_phrase, scores.is_match):
+        if len(preferred := columns[is_preferred[columns]]):
+            return int(preferred[0])
+    return anchor_of(scores, columns)
+
+
 async def _add_passages(scores: Scores, results: list[Contender], hits: list[Hit], most: int) -> None:
     """Give each hit its best passage, and share the rest of `most` by score."""
     is_relevant = scores.is_match | (scores.features["exchange"] > 0)
     scored: list[tuple[float, int, int]] = []
     floor, leading = -np.inf, set()
     for number, result in reversed(list(enumerate(results))):
-        # A passage with the words leads, even where one that follows it scores higher.
-        first = result.columns[scores.is_match[result.columns]][:1].tolist() or [
-            anchor_of(scores, result.columns)
-        ]
-        others = result.columns[is_relevant[result.columns] & (result.columns != first[0])]
+        first = _leading(scores, result.columns)
+        others = result.columns[is_relevant[result.columns] & (result.columns != first)]
         columns = np.append(first, others[:most])
-        leading.add(first[0])
+        leading.add(first)
         # Whatever put a result or a passage ahead of its score, such as time or a quotation, also earns it room.
         floor = max(floor, result.odds)
         values = np.maximum.accumulate(scores.total[columns][::-1])[::-1] + floor - result.odds
