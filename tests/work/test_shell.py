@@ -151,6 +151,10 @@ def test_a_command_after_a_patch_still_counts(home):
         ("command: make && cat a.py", []),
         ("command: cat $(ls) *.py", []),
         ("command: cat build.log", []),
+        ("command: cat a.py\n# now test it\ngo test", []),
+        ("command: cat src\\a.py", []),
+        ("command: nl -b a a.py | sed -n -e 1,5p -e 9,12p", ["a.py"]),
+        ("command: sed -n -e 1,5p -e 9,12p a.py", ["a.py"]),
         ("command: cat 'a.py", []),
     ],
 )
@@ -161,9 +165,9 @@ def test_the_files_that_a_command_only_prints(call, files):
 def test_a_printed_file_is_a_file_that_was_read_even_if_its_text_comes_later(home):
     codex = Codex(home).call("exec_command", {"cmd": "sed -n '1,9p' hub.go", "workdir": "/w/core"})
     archive = synced()
-    codex.result(headed("error: exit status 2 is what the walrus sees")).answer()
+    codex.result(headed('error "the walrus ended with exit status 2"')).answer()
     archive.sync()
-    assert genres_of_tools(archive) == [Genre.FILE] * 2
+    assert (genres_of_tools(archive), kinds(archive)) == ([Genre.FILE] * 2, ["command"])
     assert [each.session_id for each in archive.search(file="/w/core/hub.go").results] == [ID]
     assert not archive.search(mode="timeline", file="hub.go").events
     archive.check()
@@ -179,9 +183,15 @@ def test_a_printed_file_is_a_file_that_was_read_even_if_its_text_comes_later(hom
         ("go test ./... | grep walrus", "", 1, True),
         ("cat a | python parse.py | grep walrus", "KeyError: 'a'", 1, True),
         ("go vet ./...", "walrus is unused", 1, True),
+        ("gh pr view 9 | grep walrus", "HTTP 401: Bad credentials", 1, True),
+        ("cat a.json | jq .b | grep walrus", "jq: parse error", 1, True),
+        ("grep -q walrus a && diff a b", "< one", 1, True),
+        ("grep walrus a.go\n# now build it\ngo build", "undefined: walrus", 1, True),
+        ("cat -A walrus.go | sed -n 7p", "error: unexpected argument '-A' found", 0, True),
+        ("cat walrus.go", "cat: read error", 1, True),
     ],
 )
-def test_a_search_without_a_match_is_no_failure(home, line, output, code, is_error):
+def test_a_search_without_a_match_is_no_failure_but_any_other_trouble_is(home, line, output, code, is_error):
     Codex(home).run(line, output, code).answer()
     archive = synced()
     assert kinds(archive) == ["error" if is_error else "command"]

@@ -117,7 +117,8 @@ class Recorder(Struct):
             line = tools.command_line(call.text)
             # A server that is polled logs errors, and runs on.
             judged = printed.parts[0].text if printed.is_running else output
-            is_failure = is_failure or commands.has_ended_badly(line, judged)
+            if not is_failure and commands.has_ended_badly(line, judged):
+                is_failure = not reading.shows_a_file(call.tool, call.text, output)
             is_failure = is_failure and not reading.found_nothing(line, output)
             yield from self._of_command(index, line, printed, is_failure)
         else:

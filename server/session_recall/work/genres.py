@@ -34,10 +34,13 @@ def genre_of(entry: Entry, call: Entry | None = None) -> Genre:
     call = entry if entry.kind == "call" else call
     if call is None or tools.action_of(call.tool) != "command":
         return genre
-    if tools.only_patches(call.text) or (not entry.failed and reading.files_printed(call.tool, call.text)):
+    output = "" if entry is call else tools.as_printed(entry.text)
+    if tools.only_patches(call.text) or (
+        not entry.failed and reading.shows_a_file(call.tool, call.text, output)
+    ):
         return Genre.FILE
     if entry is call or commands.was_not_run(entry.text):
         return genre
-    line, output = tools.command_line(call.text), tools.as_printed(entry.text)
+    line = tools.command_line(call.text)
     has_failed = entry.failed or genre == Genre.FAILURE or commands.has_ended_badly(line, output)
     return Genre.FAILURE if has_failed and not reading.found_nothing(line, output) else Genre.OUTPUT
