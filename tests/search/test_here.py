@@ -7,6 +7,7 @@ from session_recall import Caller
 
 SHOP, BLOG = "/code/shop", "/code/blog"
 IN_SHOP = Caller(folder=SHOP)
+SUBJECTS = {"shop": "coupon rounding", "blog": "Atom feed"}
 ELSEWHERE = "another project"
 
 
@@ -126,10 +127,44 @@ async def test_a_folder_of_the_same_name_is_not_called_another_project(tmp_path)
         assert (await ask("cart cookie", caller=IN_SHOP))["retrieval"] == {"strength": "strong"}
 
 
+async def test_a_namesake_with_another_remote_is_another_project(tmp_path):
+    (folder := tmp_path / "users" / "shop" / ".git").mkdir(parents=True)
+    (folder / "config").write_text('[remote "origin"]\nurl = https://example.org/globex/shop\n')
+    own = talk("own", *filler(2), project=str(folder.parent))
+    other = talk(
+        "other",
+        "Why is the cart empty?",
+        "Its cookie expired.",
+        project=SHOP,
+        repository="example.org/acme/shop",
+    )
+    async with opened(tmp_path, own, other) as ask:
+        assert ELSEWHERE in (await ask("cart cookie", caller=Caller(folder=own.project)))["retrieval"]["hint"]
+
+
+async def test_a_topic_in_the_name_of_another_projects_branch_does_not_name_that_project(tmp_path):
+    sessions = history()
+    sessions[1].branch = "fix/atom-template"
+    async with opened(tmp_path, *sessions) as ask:
+        assert ELSEWHERE in (await ask("atom-template loop", caller=IN_SHOP))["retrieval"]["hint"]
+
+
+async def test_a_project_with_no_conversation_but_the_callers_is_not_worth_a_second_call(tmp_path):
+    async with opened(tmp_path, talk("live", *filler(2), project="/code/new"), *history()) as ask:
+        reply = await ask("empty feed", caller=Caller(session_id="live"))
+    assert reply["retrieval"]["hint"] == "The best hit is from another project."
+
+
 def pull_request(name, number, at):
     address = f"https://example.org/acme/{name}/pull/{number}"
     opening = call("gh pr create --fill", "Bash"), output(address, "Bash"), said("assistant", "It is open.")
-    return talk(f"{name}-{number}", "Send it for review.", *opening, project=f"/code/{name}", at=day(at))
+    return talk(
+        f"{name}-{number}",
+        f"Send the {SUBJECTS[name]} for review.",
+        *opening,
+        project=f"/code/{name}",
+        at=day(at),
+    )
 
 
 async def test_a_pull_requests_number_means_that_of_the_callers_project(tmp_path):
@@ -141,6 +176,20 @@ async def test_a_pull_requests_number_means_that_of_the_callers_project(tmp_path
     assert other["results"][0]["event"]["text"].endswith("blog/pull/13")
     assert ELSEWHERE in other["retrieval"]["hint"]
     assert listed["total"] == 2
+
+
+@pytest.mark.parametrize(
+    ("query", "meant"),
+    [
+        ("PR 12 coupon rounding", "shop"),
+        ("PR 12 Atom feed", "blog"),
+        ("PR 12 in blog", "blog"),
+        ("pull request 12 of the blog project", "blog"),
+    ],
+)
+async def test_further_words_say_whose_pull_request_is_meant(tmp_path, query, meant):
+    async with opened(tmp_path, pull_request("blog", 12, 1), pull_request("shop", 12, 2)) as ask:
+        assert (await ask.top(query, caller=IN_SHOP))["session_id"] == f"{meant}-12"
 
 
 async def test_a_line_that_two_projects_have_leads_to_the_callers_edit(tmp_path):

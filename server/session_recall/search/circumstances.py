@@ -14,13 +14,22 @@ from session_recall.text.english import PROJECT_WORDS
 from session_recall.text.tokens import words
 
 
-def given(plan: Plan, episodes: Sequence[Episode], says: Callable[[], Flags]) -> Flags:
-    """Return, for each term and episode, whether the term names where the episode took place.
+def given_by_project(plan: Plan, episodes: Sequence[Episode], says: Callable[[], Flags]) -> Flags:
+    """Return, for each term and episode, whether the term names the episode's project.
 
     `says` tells, in the same shape, whether the episode's turns have the term.
     """
-    found = np.zeros((len(plan.terms), len(episodes)), dtype=bool)
-    for is_naming, is_there in (*_projects(plan, episodes, says), *_branches(plan, episodes)):
+    return _given(plan, len(episodes), _projects(plan, episodes, says))
+
+
+def given_by_branch(plan: Plan, episodes: Sequence[Episode]) -> Flags:
+    """Return, for each term and episode, whether the term names the episode's branch."""
+    return _given(plan, len(episodes), _branches(plan, episodes))
+
+
+def _given(plan: Plan, episodes: int, names: Iterator[tuple[Flags, Flags]]) -> Flags:
+    found = np.zeros((len(plan.terms), episodes), dtype=bool)
+    for is_naming, is_there in names:
         # With nothing else to look for, the name is the topic.
         if (plan.is_required & ~is_naming).any():
             found |= np.outer(is_naming, is_there)

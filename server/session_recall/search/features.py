@@ -58,11 +58,11 @@ class Evidence:
         self.turn: Integers = turns - (turns - self.is_prose)[self._starts][self._is_first.cumsum() - 1]
         """Which turn of its episode a passage is in or follows, from 1."""
 
-        self.is_given = circumstances.given(plan, self.episodes, self.episode_says)
+        by_project = circumstances.given_by_project(plan, self.episodes, self.episode_says)
+        self.is_given: Flags = by_project | circumstances.given_by_branch(plan, self.episodes)
         """For each term and episode. Every passage there then counts as holding the term."""
-        self.names_other_place = bool(self.is_given.any() and not self.is_given[:, matches.is_here].any())
-        """The query names a project or a branch, and it is not the caller's."""
-        self.is_here: Flags = matches.is_here & (not self.names_other_place)
+        self.names_other_project = bool(by_project.any() and not by_project[:, matches.is_here].any())
+        self.is_here: Flags = matches.is_here & (not self.names_other_project)
         """By episode: it is of the caller's project, which the query may be taken to mean."""
 
         self.worth: Floats = plan.emphasis * _rarity(self.counts, size)

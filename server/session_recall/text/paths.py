@@ -6,7 +6,7 @@ from pathlib import Path
 from session_recall.text.patterns import regex
 
 _within_worktrees = regex(r"/\.(?:claude/)?worktrees/.*")
-_home = regex(r"/(?:home|users)/[^/]+$")
+_home = regex(r"(?:[a-z]:|/mnt/[a-z]|/var|/usr)?/(?:home|users)/[^/]+")
 
 
 def comparable(path: str) -> str:
@@ -20,7 +20,7 @@ def is_absolute(path: str) -> bool:
 def is_home(folder: str) -> bool:
     """Return whether the folder is this user's home, or looks like a home on another machine."""
     folder = comparable(folder)
-    return folder == comparable(str(Path.home())) or _home.search(folder) is not None
+    return folder == comparable(str(Path.home())) or _home.fullmatch(folder) is not None
 
 
 def within(folder: str | None, path: str) -> str:

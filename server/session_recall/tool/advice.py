@@ -51,17 +51,18 @@ async def advise(call: Call, search: Search, sessions: int, verdict: Verdict, be
 
 
 async def other_project(call: Call, search: Search, best: Hit) -> str:
-    """Return a hint if the best hit is of another project than the caller's, and the caller's has a history too."""
+    """Return a hint if the best hit is of another project than the caller's, and the caller's has a session."""
     here, its = search.here, best.episode
-    if not (here and here.project and its.project) or search.evidence.names_other_place:
+    if not (here and here.project and its.project) or search.evidence.names_other_project:
         return ""
     # On another machine, the same project may be known by nothing but its folder's name.
-    if project_name(its.project) == project_name(here.project):
+    if project_name(its.project) == project_name(here.project) and not (its.repository and here.checkouts):
         return ""
-    count = call.index.session_count
-    if not await count(here) or await count(replace(here, conversation=its.conversation)):
+    sessions = await call.index.session_count(here)
+    if not sessions or await call.index.session_count(replace(here, conversation=its.conversation)):
         return ""
-    return hint("other_project")
+    # The only one may be the caller's own, which no search finds.
+    return hint("other_project_only" if sessions == 1 and search.hidden else "other_project")
 
 
 def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) -> str:

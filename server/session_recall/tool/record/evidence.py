@@ -101,17 +101,26 @@ async def _origin(call: Call, code: Code) -> StoredEvent | None:
     return (await origin(here, code) if (here := call.kept_here) else None) or await origin(call, code)
 
 
+async def _made_here(call: Call, found: Found, further: Flags) -> list[StoredEvent]:
+    """Each project has its own pull request 12. The caller's is meant, unless the query's other words do not fit it."""
+    if not (here := call.kept_here) or found.search.evidence.names_other_project:
+        return []
+    events = await made(here)
+    its_hits = (hit for hit in found.hits if any(hit.episode.session == each.session for each in events))
+    fits = not further.any() or any((hit.held | hit.anywhere)[further].all() for hit in its_hits)
+    return events if fits else []
+
+
 async def _put_maker_first(call: Call, found: Found) -> Event | None:
     """Return the commit or pull request that the query names, if the conversation that made it now leads."""
-    # Each project has its own pull request 12.
-    named = (await made(here) if (here := call.kept_here) else []) or await made(call)
+    further = _further_terms(found.search.plan)
+    named = await _made_here(call, found, further) or await made(call)
     if not (events := named or await _with_subject_seen(call, found)):
         if found.retrieval.strength == "strong" and names_a_pull_request(call):
             found.retrieval.hint = only_seen(call)
         return None
     found.sessions |= await call.archive.sessions([events[0].session])
     maker = await _hit(call, found, events[0], events[0].key or "")
-    further = _further_terms(found.search.plan)
     if maker is None or _is_ruled_out(found.search.plan, maker, further):
         return None
     found.hits = _with_maker(found, maker, further)
