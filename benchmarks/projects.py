@@ -82,7 +82,7 @@ async def measure(options: argparse.Namespace, work: Path) -> None:
                 await measure_everyday(recall, folder)
             for name, questions in haystack.questions.items():
                 if keyed := [each for each in questions if each.keys]:
-                    print(f"{name:36}{await measure_labelled(recall, keyed, folders, usual)}")
+                    print(f"{name:38}{await measure_labelled(recall, keyed, folders, usual)}")
 
 
 def main() -> None:

@@ -50,6 +50,16 @@ async def test_the_callers_project_comes_first(tmp_path, arguments):
     assert ELSEWHERE not in str(reply)
 
 
+async def test_being_preferred_is_no_evidence(tmp_path):
+    query = "which linter command runs before each push?"
+    same = "Which command runs the linter?", "The linter command is `make lint`. Run it before each push."
+    twins = [talk(name, *same, project=f"/code/{name}") for name in ("shop", "blog", "wiki")]
+    async with opened(tmp_path, *twins, talk("routine", *filler(60))) as ask:
+        plain, preferring = await ask(query), await ask(query, caller=IN_SHOP)
+    assert preferring["results"][0]["session_id"] == "shop"
+    assert plain["retrieval"]["strength"] == preferring["retrieval"]["strength"] == "weak"
+
+
 async def test_guided_reads_the_callers_project(tmp_path):
     async with opened(tmp_path, *history()) as ask:
         assert (await ask.window("linter command", caller=IN_SHOP))["session_id"] == "shop"

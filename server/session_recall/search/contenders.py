@@ -25,6 +25,7 @@ class Contender(Struct):
     has_title: bool
     quotes: int
     is_being_asked: bool
+    is_here: bool
 
     is_sure: bool = False
     """It has all of a few words together, which outweighs any score, unless the query names a time."""
@@ -100,6 +101,7 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
                     has_title[number],
                     int(quotes[number]),
                     not is_settled[number],
+                    evidence.is_here[number],
                 )
             )
     has_own = any(each.is_full and not each.episode.is_background for each in results)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from session_recall.model.passage import Passage
 from session_recall.model.stored import Episode
+from session_recall.search import weights
 from session_recall.search.chronology import by_time
 from session_recall.search.contenders import WORTH_SHOWING, Contender, anchor_of, contenders
 from session_recall.search.scores import Scores
@@ -98,7 +99,12 @@ def _lead(scores: Scores, result: Contender, results: list[Contender]) -> float:
     context = scores.evidence.context[scores.evidence.plan.is_required]
     is_short = scores.evidence.plan.query.is_short
     is_close = is_short and result.is_full and context[:, result.columns].all(axis=0).any()
-    rivals = [each.odds for each in results if each.episode.conversation != result.episode.conversation]
+    # Lying in the caller's project puts it first, but is no evidence: a neighbour of a lost session lies there too.
+    rivals = [
+        each.odds + (weights.HERE if result.is_here and not each.is_here else 0)
+        for each in results
+        if each.episode.conversation != result.episode.conversation
+    ]
     if result.quotes or is_close or not rivals:
         return np.inf
     return result.odds - float(np.logaddexp.reduce(rivals))
@@ -133,11 +139,13 @@ def _hit(scores: Scores, result: Contender, anchor: Passage, anchor_column: int,
     return hit
 
 
-def _leading(scores: Scores, columns: Integers) -> int:
+def _has_quoted_phrase(scores: Scores) -> Flags:
+    is_phrase = [bool(each.term.typed) and len(each.term.words) > 1 for each in scores.evidence.plan.terms]
+    return np.asarray(scores.evidence.holds[is_phrase].any(axis=0))
+
+
+def _leading(scores: Scores, columns: Integers, has_phrase: Flags) -> int:
     """Return the best passage with a phrase that was put in quotes, or else with any of the words."""
-    evidence = scores.evidence
-    is_phrase = [bool(each.term.typed) and len(each.term.words) > 1 for each in evidence.plan.terms]
-    has_phrase = np.asarray(evidence.holds[is_phrase].any(axis=0))
     for is_preferred in (has_phrase, scores.is_match):
         if len(preferred := columns[is_preferred[columns]]):
             return int(preferred[0])
@@ -147,10 +155,11 @@ def _leading(scores: Scores, columns: Integers) -> int:
 async def _add_passages(scores: Scores, results: list[Contender], hits: list[Hit], most: int) -> None:
     """Give each hit its best passage, and share the rest of `most` by score."""
     is_relevant = scores.is_match | (scores.features["exchange"] > 0)
+    has_phrase = _has_quoted_phrase(scores)
     scored: list[tuple[float, int, int]] = []
     floor, leading = -np.inf, set()
     for number, result in reversed(list(enumerate(results))):
-        first = _leading(scores, result.columns)
+        first = _leading(scores, result.columns, has_phrase)
         others = result.columns[is_relevant[result.columns] & (result.columns != first)]
         columns = np.append(first, others[:most])
         leading.add(first)

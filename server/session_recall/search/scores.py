@@ -114,9 +114,10 @@ class Scores:
                 self.is_match = says_something & (cosines >= _RELATED_COSINES[0])
 
     def _weighed(self) -> Floats:
-        weighed = [weights.RANKING[name] * values for name, values in self.features.items()]
-        here = weights.HERE * self.evidence.is_here[self.evidence.passages.episode]
-        return np.asarray(np.sum([*weighed, here], axis=0))
+        total: Floats = weights.HERE * self.evidence.is_here[self.evidence.passages.episode].astype(float)
+        for name, values in self.features.items():
+            total += weights.RANKING[name] * values
+        return total
 
     def _might_quote(self, sort: Sort) -> list[int]:
         """Return the best passages among those with the whole text, or else with most of the query's terms."""
