@@ -63,7 +63,7 @@ def branch_of(checkout: Checkout) -> str | None:
 
 @lru_cache(maxsize=256)
 def remembered_checkout(folder: str | None) -> Checkout | None:
-    """Like `checkout_of`, for a sync, which meets the same folders over and over."""
+    """Like `checkout_of`, for a sync or a search, which meet the same folders over and over."""
     return checkout_of(Path(folder)) if folder else None
 
 

@@ -22,7 +22,12 @@ async def placed(call: Call) -> Call:
     # An assistant that runs in the home folder is at work on no project in particular.
     if folder is None or (not is_filter and paths.is_home(folder)):
         return call
-    checkout = repositories.checkout_of(Path(folder)) if caller.folder else None
+    if not caller.folder:
+        return replace(call, here=(folder,))
+    # Every search pays for this, and a mere preference may well rest on what the folder held earlier.
+    checkout = (
+        repositories.checkout_of(Path(folder)) if is_filter else repositories.remembered_checkout(folder)
+    )
     return replace(call, here=checkout.names if checkout else (folder,))
 
 
