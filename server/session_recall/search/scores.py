@@ -37,7 +37,7 @@ class _Quote(IntEnum):
 
 
 def _passage(message: StoredMessage, start: int, end: int, score: float) -> Passage:
-    """What an agent puts before a command's output says nothing, and would take a quarter of the passage."""
+    """Return the passage without any heading that an agent put before a command's output."""
     first = text_start(message)
     return Passage(message, first if start < first < end else start, end, score)
 

@@ -79,7 +79,7 @@ def takes_out(call: str, lines: str) -> bool:
 
 
 def _readable(call: str) -> str:
-    """A script of Codex has its patch in a string, and a shell's quotes break one up at each apostrophe."""
+    """Return the call without the escapes that a script of Codex, or a shell's quotes, put into its patch."""
     if has_escaped_patch(call):
         return unescaped(call)
     return call.replace("'\"'\"'", "'") if "*** Begin Patch" in call else call

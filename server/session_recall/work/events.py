@@ -92,11 +92,8 @@ class Recorder(Struct):
 
     def _of_call(self, index: int, results: dict[int, list[Entry]]) -> Iterator[StoredEvent]:
         call, printed = self.entries[index], _Output(results.get(index, []))
-        action, result, output = (
-            tools.action_in(call.tool, call.text),
-            next(iter(printed.parts), None),
-            printed.text,
-        )
+        action = tools.action_in(call.tool, call.text)
+        result, output = next(iter(printed.parts), None), printed.text
         if action is None:
             if git.opens_request(call.tool or "") and (opened := git.pull_request(call.text, output)):
                 yield self._event("pull_request", index, opened[1], opened[0], result)

@@ -97,12 +97,12 @@ def _named(call: Call) -> list[EventFilters]:
 
 
 async def _origin(call: Call, code: Code) -> StoredEvent | None:
-    """Another project may have had the same line first, so the caller's is asked before all."""
+    """Return the edit in the caller's project, or else in any. Another may have had the same line first."""
     return (await origin(here, code) if (here := call.kept_here) else None) or await origin(call, code)
 
 
 async def _made_here(call: Call, found: Found, further: Flags) -> list[StoredEvent]:
-    """Each project has its own pull request 12. The caller's is meant, unless the query's other words do not fit it."""
+    """As `made`, in the caller's project and if the query's other words fit. Each has its own pull request 12."""
     if not (here := call.kept_here) or found.search.evidence.names_other_project:
         return []
     events = await made(here)
