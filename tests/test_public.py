@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 from datetime import datetime
 from pathlib import Path
 
@@ -83,3 +84,10 @@ def test_the_settings_example_loads():
     data_folder().mkdir()
     (data_folder() / "config.yaml").write_text(examples("settings.md", "yaml")[0], "utf-8")
     assert session_recall.Config.load().exclude.projects == ("~/clients", "diary")
+
+
+def test_the_wheel_has_every_folder_of_the_source():
+    root = Path(__file__).parents[1]
+    listed = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
+    folders = {file.parent.relative_to(root / "server") for file in (root / "server").rglob("*.py")}
+    assert {".".join(folder.parts) for folder in folders} - set(listed) == set()
