@@ -6,18 +6,15 @@ left out, and what naming that session's project or branch does to a query.
 python benchmarks/arguments.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
 
-import argparse
 import asyncio
-import tempfile
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import labelled
-from labelled import Question, plain
-from retrieval import build
-from session_recall import Caller, Recall
+from labelled import Haystack, Question, plain
+from retrieval import indexed_haystacks
+from session_recall import Caller, Config, Recall
 from session_recall.text.paths import project_name
 
 ADDED: dict[str, Callable[[Question], dict[str, Any]]] = {
@@ -92,35 +89,23 @@ async def recovered(recall: Recall, questions: list[Question]) -> str:
     return str(dict(counts))
 
 
-async def measure(options: argparse.Namespace, work: Path) -> None:
-    for haystack in labelled.chosen(options):
-        async with Recall(await build(haystack, work, semantic=options.semantic)) as recall:
-            for name, questions in haystack.questions.items():
-                asked = [each for each in questions if each.keys and each.also]
-                for label, added in ADDED.items() if asked else ():
-                    answered = [
-                        is_answered(each, await reply_to(recall, each, added(each))) for each in asked
-                    ]
-                    print(f"{name:28}{label:28}{sum(answered) / len(asked):.3f}")
-                if asked:
-                    print(f"{name:28}{'a second call':28}{await recovered(recall, asked)}")
-                for place in ("project", "branch") if asked else ():
-                    print(
-                        f"{name:28}{f'no also, {place} named':28}{await with_place_named(recall, asked, place)}"
-                    )
-                if keyed := [each for each in questions if each.keys]:
-                    print(
-                        f"{name:28}{'strong without its session':28}{await misled_share(recall, keyed):.3f}"
-                    )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    labelled.add_arguments(parser)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(measure(options, options.work or Path(scratch)))
+async def measure(haystack: Haystack, config: Config) -> None:
+    async with Recall(config) as recall:
+        for name, questions in haystack.questions.items():
+            asked = [each for each in questions if each.keys and each.also]
+            for label, added in ADDED.items() if asked else ():
+                answered = [is_answered(each, await reply_to(recall, each, added(each))) for each in asked]
+                print(f"{name:28}{label:28}{sum(answered) / len(asked):.3f}")
+            if asked:
+                print(f"{name:28}{'a second call':28}{await recovered(recall, asked)}")
+            for place in ("project", "branch") if asked else ():
+                print(
+                    f"{name:28}{f'no also, {place} named':28}{await with_place_named(recall, asked, place)}"
+                )
+            if keyed := [each for each in questions if each.keys]:
+                print(f"{name:28}{'strong without its session':28}{await misled_share(recall, keyed):.3f}")
 
 
 if __name__ == "__main__":
-    main()
+    for haystack, config in indexed_haystacks(__doc__):
+        asyncio.run(measure(haystack, config))

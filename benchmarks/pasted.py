@@ -3,6 +3,7 @@
 python benchmarks/pasted.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
 
+import asyncio
 import random
 import re
 import sqlite3
@@ -10,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 
-from retrieval import on_each_haystack
+from retrieval import indexed_haystacks
 from session_recall import Config, Recall
 
 TRIES = 100
@@ -72,4 +73,5 @@ async def count_finds(config: Config) -> None:
 
 
 if __name__ == "__main__":
-    on_each_haystack(count_finds, __doc__)
+    for _, config in indexed_haystacks(__doc__):
+        asyncio.run(count_finds(config))

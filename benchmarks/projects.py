@@ -3,21 +3,18 @@
 python benchmarks/projects.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
 
-import argparse
 import asyncio
 import json
 import sqlite3
-import tempfile
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import labelled
 from arguments import is_answered, reply_to
-from labelled import Question
-from retrieval import build
-from session_recall import Caller, Recall
+from labelled import Haystack, Question
+from retrieval import indexed_haystacks
+from session_recall import Caller, Config, Recall
 from session_recall.text.paths import project_name
 
 # Model-written, and such as could be asked of any project.
@@ -48,10 +45,9 @@ async def measure_everyday(recall: Recall, folder: str) -> None:
                 counts["asked"] += 1
                 for label, caller in (("nowhere", None), ("there", Caller(folder=folder))):
                     reply = (await recall.call(call, caller=caller)).to_dict()
-                    counts[f"{label}: its own first"] += is_of(folder, reply)
-                    counts[f"{label}: another's, strong, unsaid"] += not is_of(
-                        folder, reply
-                    ) and is_silently_strong(reply)
+                    is_own = is_of(folder, reply)
+                    counts[f"{label}: its own first"] += is_own
+                    counts[f"{label}: another's, strong, unsaid"] += not is_own and is_silently_strong(reply)
         print(f"{project_name(folder):22}{name:14}{dict(counts)}")
 
 
@@ -68,30 +64,22 @@ async def measure_labelled(
     return ", ".join(f"{label} {count / len(questions):.3f}" for label, count in counts.items())
 
 
-async def measure(options: argparse.Namespace, work: Path) -> None:
-    for haystack in labelled.chosen(options):
-        config = await build(haystack, work, options.semantic)
-        with closing(sqlite3.connect(config.home / "archive.db")) as archive:
-            folders = dict(archive.execute("SELECT id, project FROM sessions WHERE project NOTNULL"))
-        # Of each project, the checkout with the most sessions.
-        by_use = [folder for folder, _ in Counter(folders.values()).most_common()]
-        usual = list({project_name(folder): folder for folder in reversed(by_use)}.values())
-        usual = sorted(usual, key=by_use.index)[:2]
-        async with Recall(config) as recall:
-            for folder in usual:
-                await measure_everyday(recall, folder)
-            for name, questions in haystack.questions.items():
-                if keyed := [each for each in questions if each.keys]:
-                    print(f"{name:38}{await measure_labelled(recall, keyed, folders, usual)}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    labelled.add_arguments(parser)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(measure(options, options.work or Path(scratch)))
+async def measure(haystack: Haystack, config: Config) -> None:
+    with closing(sqlite3.connect(config.home / "archive.db")) as archive:
+        folders = dict(archive.execute("SELECT id, project FROM sessions WHERE project NOTNULL"))
+    # Of each project, the checkout with the most sessions.
+    busiest: dict[str, str] = {}
+    for folder, _ in Counter(folders.values()).most_common():
+        busiest.setdefault(project_name(folder), folder)
+    usual = list(busiest.values())[:2]
+    async with Recall(config) as recall:
+        for folder in usual:
+            await measure_everyday(recall, folder)
+        for name, questions in haystack.questions.items():
+            if keyed := [each for each in questions if each.keys]:
+                print(f"{name:38}{await measure_labelled(recall, keyed, folders, usual)}")
 
 
 if __name__ == "__main__":
-    main()
+    for haystack, config in indexed_haystacks(__doc__):
+        asyncio.run(measure(haystack, config))

@@ -3,13 +3,14 @@
 python benchmarks/remembered.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
 
+import asyncio
 import random
 import re
 import sqlite3
 from contextlib import closing
 
 from labelled import plain
-from retrieval import on_each_haystack
+from retrieval import indexed_haystacks
 from session_recall import Config, Recall
 
 TRIES = 300
@@ -54,4 +55,5 @@ async def count_misses(config: Config) -> None:
 
 
 if __name__ == "__main__":
-    on_each_haystack(count_misses, __doc__)
+    for _, config in indexed_haystacks(__doc__):
+        asyncio.run(count_misses(config))

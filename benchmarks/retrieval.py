@@ -12,7 +12,7 @@ import sqlite3
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -166,15 +166,14 @@ async def build(haystack: Haystack, work: Path, semantic: bool) -> Config:
     return config
 
 
-def on_each_haystack(measure: Callable[[Config], Coroutine[Any, Any, None]], description: str) -> None:
-    """Index the haystacks that the command line chooses, and measure each."""
+def indexed_haystacks(description: str) -> Iterator[tuple[Haystack, Config]]:
+    """Index the haystacks that the command line chooses, and yield each with the settings that open it."""
     parser = argparse.ArgumentParser(description=description)
     labelled.add_arguments(parser)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for haystack in labelled.chosen(options):
-            config = asyncio.run(build(haystack, options.work or Path(scratch), options.semantic))
-            asyncio.run(measure(config))
+            yield haystack, asyncio.run(build(haystack, options.work or Path(scratch), options.semantic))
 
 
 async def ask_release(command: str, haystack: Haystack, home: Path) -> dict[str, list[Answer]]:

@@ -3,6 +3,7 @@
 python benchmarks/times.py DATA --coding-2 HOME --sets coding-2 [--work FOLDER]
 """
 
+import asyncio
 import random
 import re
 import sqlite3
@@ -13,7 +14,7 @@ from itertools import pairwise
 from statistics import mean
 from typing import NamedTuple
 
-from retrieval import on_each_haystack
+from retrieval import indexed_haystacks
 from session_recall import Config, Recall
 from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, stem, stems
 from session_recall.text.tokens import tokenise
@@ -113,4 +114,5 @@ async def measure(config: Config) -> None:
 
 
 if __name__ == "__main__":
-    on_each_haystack(measure, __doc__)
+    for _, config in indexed_haystacks(__doc__):
+        asyncio.run(measure(config))

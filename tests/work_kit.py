@@ -49,7 +49,11 @@ class Work(Chat):
         return self.run(f'git commit -am "{subject}"', f"[{self.branch} {name}] {subject}\n 1 file changed")
 
 
-def search(*query, **arguments):
+def synced():
     archive = Archive()
     archive.sync()
-    return archive.search(*query, **arguments)
+    return archive
+
+
+def search(*query, **arguments):
+    return synced().search(*query, **arguments)

@@ -5,16 +5,11 @@ import pytest
 from archive_kit import Archive
 from histories import call, compaction, day, opened, output, said, talk
 from session_recall import Caller
-from work_kit import Work
+from work_kit import Work, synced
 
 FAILURE = "Exit code 1\nthe walrus is missing"
 COMMIT = 'git commit -m "Add the walrus"'
 BACKGROUNDED = "Command running in background with ID: b1."
-
-
-def synced():
-    (archive := Archive()).sync()
-    return archive
 
 
 @pytest.mark.parametrize(

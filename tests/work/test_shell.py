@@ -4,13 +4,12 @@ import json
 
 import pytest
 
-from archive_kit import Archive
 from session_recall.model.passage import Genre
 from session_recall.stores.passages.records import RECORD
 from session_recall.work import reading, tools
 from session_recall.work.documents import label_of
 from source_fixtures import ID, START, append, codex_line, codex_message, write_lines
-from work_kit import Work, search
+from work_kit import Work, search, synced
 
 PATCH = """*** Begin Patch
 *** Update File: {path}
@@ -67,12 +66,6 @@ def headed(output, code=0):
 
 def wrapped(output, code=0):
     return json.dumps({"output": output, "metadata": {"exit_code": code}})
-
-
-def synced():
-    archive = Archive()
-    archive.sync()
-    return archive
 
 
 def genres_of_tools(archive):

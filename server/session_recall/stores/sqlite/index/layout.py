@@ -82,13 +82,13 @@ def genres_of(rows: Sequence[Row], first: int = 0) -> list[Genre]:
     """Return the genre of each row from the index `first` on. Those before it may be the calls of its results."""
     of_tools = tool_genres(rows, first)
     return [
-        of_tools[index]
-        if row.role == "tool"
-        else Genre.TURN
-        if row.kind == "turn" and row.standing == Standing.OWN
-        else Genre.SECONDHAND
+        of_tools[index] if row.role == "tool" else _prose_genre(row)
         for index, row in enumerate(rows[first:], first)
     ]
+
+
+def _prose_genre(row: Row) -> Genre:
+    return Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
 
 
 def files_touched(row: Row, project: str | None) -> list[str]:
