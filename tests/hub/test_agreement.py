@@ -42,6 +42,7 @@ SHARED = [
     continuing("root", "next", compaction("Cache so far."), "Raise the quota.", "Raised.", at=day(1)),
     continuing("root", "branch", *OPENING, "Try a lease instead.", "Leased.", relation="branch"),
     delegated("root", "helper", "Audit quota", call("read", "Read", ["/code/shop/lib/quota.py"]), at=day(2)),
+    *(delegated(parent, f"heron-{parent}", "Count birds", "One heron in the cache.") for parent in ("next", "lost")),
     talk("fork-a", "Plan the garden", "Roses.", "More roses", family="f", at=day(3)),
     talk("fork-b", "Plan the garden", "Roses.", said("user", "Tulips", day(3) + HOUR), family="f", at=day(3)),
     talk("echo", "What of the quota?", call("quota", "session_search"), "The quota was raised.", at=day(4)),

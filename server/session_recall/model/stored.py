@@ -82,6 +82,13 @@ class Episode(Struct, frozen=True):
     project: str | None
     repository: str | None
     branch: str | None
+    works_for: int | None
+    """If it is a subagent's, the conversation that set it its task, or its own where the archive lacks that one."""
+
+    @property
+    def principal(self) -> int:
+        """The conversation whose work it is."""
+        return self.conversation if self.works_for is None else self.works_for
 
 
 class OpenPrompt(Struct, frozen=True):

@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec import Struct
 
-from session_recall.model.passage import BARE_REPLY_CHARS, Genre
+from session_recall.model.passage import BARE_REPLY_CHARS
 from session_recall.model.stored import EPISODE_GAP, Episode
+from session_recall.search.features import Evidence
 from session_recall.search.scores import Scores
 from session_recall.stores.arrays import Flags, Integers
-from session_recall.stores.base import Passages
 
 # In log-odds: how far behind the best a passage or a full match may be.
 WORTH_SHOWING = 6.0
@@ -31,18 +31,28 @@ class Contender(Struct):
     """It has all of a few words together, which outweighs any score, unless the query names a time."""
     gives_way: bool = False
     """Nobody started it, and a session of the user's own is a full match."""
+    ceiling: float = np.inf
+    """The odds past which it does not rise in the order."""
 
     @property
     def tier(self) -> tuple[bool, int, bool, bool]:
         return not self.is_being_asked, self.quotes, self.is_sure, not self.gives_way
 
     def order(self) -> tuple[object, ...]:
-        return self.tier, self.is_sure and self.has_title, self.odds, self.episode.key
+        past_any_score = not self.is_being_asked, self.quotes, self.is_sure
+        among_those = (
+            (self.is_sure or self.quotes > 0) and not self.gives_way,
+            self.is_sure and self.has_title,
+        )
+        by_odds = min(self.odds, self.ceiling), not self.gives_way, self.odds
+        return past_any_score, among_those, by_odds, self.episode.key
 
 
 def contenders(scores: Scores, order: Integers) -> list[Contender]:
     """Return the matching conversations, best first. `order` has every passage, best first."""
-    return _one_a_conversation(_matching_episodes(scores, order), order)
+    results = _one_a_conversation(_matching_episodes(scores, order), order)
+    _put_own_first(results)
+    return sorted(results, key=Contender.order, reverse=True)
 
 
 def anchor_of(scores: Scores, columns: Integers) -> int:
@@ -77,7 +87,7 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
     is_together = evidence.episode_max(evidence.together()) > 0
     quotes = evidence.episode_max(np.where(scores.is_being_asked, 0.0, scores.quotes))
     best = scores.total.max()
-    counted = np.exp(scores.total - best) * _counts_for_its_episode(evidence.passages, order)
+    counted = np.exp(scores.total - best) * _counts_for_its_episode(evidence, order)
     odds = np.log(np.bincount(owner, counted, len(is_match)) + 1e-300) + best
     said, in_conversation = evidence.episode_says(), dict[int, Flags]()
     for number, episode in enumerate(evidence.episodes):
@@ -104,16 +114,26 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
                     evidence.is_here[number],
                 )
             )
-    has_own = any(each.is_full and not each.episode.is_background for each in results)
     for each in results:
         each.is_sure = each.is_full and evidence.plan.is_few_words and not evidence.plan.query.period
-        each.gives_way = has_own and each.episode.is_background
     return results
 
 
-def _counts_for_its_episode(passages: Passages, order: Integers) -> Flags:
+def _put_own_first(results: list[Contender]) -> None:
+    """Keep what nobody started behind the user's own full matches, though not behind the partial ones after those.
+
+    A cron job says the same words every day. A subagent worked for the user once, so beyond a few words its odds stand.
+    """
+    own = [each.odds for each in results if each.is_full and not each.episode.is_background]
+    for each in results:
+        each.gives_way = bool(own) and each.episode.is_background
+        if each.gives_way and each.episode.works_for is None:
+            each.ceiling = min(own)
+
+
+def _counts_for_its_episode(evidence: Evidence, order: Integers) -> Flags:
     """A document says its subject's words all through, so only its best passage counts."""
-    counts: Flags = passages.genre != Genre.DOCUMENT
+    passages, counts = evidence.passages, ~evidence.is_document
     if len(documents := order[~counts[order]]):
         counts[documents[np.unique(passages.message[documents], return_index=True)[1]]] = True
     return counts
@@ -129,9 +149,7 @@ def _one_a_conversation(episodes: list[Contender], order: Integers) -> list[Cont
         else:
             kept[0].columns = order[np.isin(order, np.append(kept[0].columns, each.columns))]
             kept[0].odds = np.logaddexp(kept[0].odds, each.odds)
-    return sorted(
-        (each for kept in by_conversation.values() for each in kept), key=Contender.order, reverse=True
-    )
+    return [each for kept in by_conversation.values() for each in kept]
 
 
 def _stands_apart(result: Contender, kept: list[Contender]) -> bool:

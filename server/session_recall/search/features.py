@@ -52,6 +52,12 @@ class Evidence:
 
         self.is_prose: Flags = passages.voice != VOICES["tool"]
         self.is_prompt: Flags = (passages.voice == VOICES["user"]) & (passages.genre == Genre.TURN)
+        is_subagent = np.array([each.works_for is not None for each in self.episodes], dtype=bool)
+        self._is_delegated: Flags = is_subagent[passages.episode]
+        is_closing = (passages.voice == VOICES["assistant"]) & ~passages.leads_to_tool
+        # The parent of a subagent that ran in the background has no copy of its report.
+        self._is_report: Flags = self._is_delegated & is_closing & (passages.genre == Genre.TURN)
+        self.is_document: Flags = self._is_report | (passages.genre == Genre.DOCUMENT)
         self._is_first = np.diff(passages.episode, prepend=-1) != 0
         self._starts = np.flatnonzero(self._is_first)
         turns = np.cumsum(self.is_prose & (passages.piece == 0))
@@ -133,20 +139,21 @@ class Evidence:
         complete = np.square(np.square(self._by_wording**2 @ self.holds))
         is_remark = passages.leads_to_tool & (passages.voice == VOICES["assistant"])
         implied = self._implied(prompts, is_work[prompts] > 0)[:, exchange]
-        is_document = passages.genre == Genre.DOCUMENT
+        is_document, is_first_hand = self.is_document, ~self._is_delegated
+        from_speech = _MECHANICAL[passages.genre] + is_background * ~self._is_report
         features = {
             "context": shares @ self.context,
             "topic": shares @ np.maximum(self.context, implied),
             "exchange": (shares @ np.maximum.reduceat(holds, prompts, axis=1))[exchange],
             "episode_best": self.episode_max(self._by_wording @ holds * density).mean(axis=0)[owner],
             "episode_size": np.log1p(np.bincount(owner, self.is_prose))[owner],
-            "machine_text": _MECHANICAL[passages.genre] + is_background - self._sought_commands(complete),
+            "machine_text": from_speech - self._sought_commands(complete),
             "document": is_document,
             "depth": self._depth(complete) * ~is_document,
-            "opening": self.is_prose & (self.turn <= 1),
+            "opening": self.is_prose & (self.turn <= 1) & is_first_hand,
             "late_in_work": is_work * ~is_document * self.turn / np.maximum(1, turns),
             "lead_in": is_remark * np.log(np.maximum(1, 2 * LEAD_IN_CHARS / passages.message_chars)),
-            "user_in_chat": self.is_prompt & (is_work == 0),
+            "user_in_chat": self.is_prompt & (is_work == 0) & is_first_hand,
         }
         if period := self.plan.query.period:
             away = [np.maximum(start - passages.at, passages.at - end) for start, end in period.spans]

@@ -63,13 +63,13 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
     anchors = await scores.passages(columns)
     hits: list[Hit] = []
     least = max((each.odds for each in results), default=0) - _SAME_SUBJECT
-    peers = {each.episode.conversation for each in results if each.is_full and each.odds > least}
+    peers = {each.episode.principal for each in results if each.is_full and each.odds > least}
     for result, column, anchor in zip(page, columns, anchors, strict=True):
         # The anchor may lie in another episode of the conversation.
         result.episode = scores.evidence.episodes[scores.evidence.passages.episode[column]]
         hit = _hit(scores, result, anchor, column, _lead(scores, result, results))
         hit.is_long_shot = sort == "relevance" and _is_long_shot(result, results)
-        peers.discard(result.episode.conversation)
+        peers.discard(result.episode.principal)
         hit.peers_after = len(peers)
         hits.append(hit)
     await _add_passages(scores, page, hits, most_passages)
@@ -92,7 +92,7 @@ def by_score(scores: Scores) -> Integers:
 
 
 def _lead(scores: Scores, result: Contender, results: list[Contender]) -> float:
-    """Return the log-odds of this conversation against the others.
+    """Return the log-odds of this conversation against the others. A subagent is no rival of the one it worked for.
 
     One that quotes the query, or has its few words within a few passages, is right whatever others have.
     """
@@ -103,7 +103,7 @@ def _lead(scores: Scores, result: Contender, results: list[Contender]) -> float:
     rivals = [
         each.odds + (weights.HERE if result.is_here and not each.is_here else 0)
         for each in results
-        if each.episode.conversation != result.episode.conversation
+        if each.episode.principal != result.episode.principal
     ]
     if result.quotes or is_close or not rivals:
         return np.inf

@@ -17,6 +17,7 @@ _SESSION_FIELDS = (
     "session",
     "conversation",
     "source",
+    "parent",
     "stored.project",
     "stored.repository",
     "stored.branch",
@@ -62,11 +63,24 @@ class Episodes:
         members = among("conversation", {each["conversation"] for each in sessions.values()})
         groups = self._view.groups("sessions", members, "conversation", turns={"sum": {"field": "turns"}})
         short = {each["value"] for each in groups if each["turns"] < SHORT_CONVERSATION_TURNS}
+        works_for = self._works_for(sessions.values())
         return [
-            (_episode(each, session, session["conversation"] in short), each)
+            (_episode(each, session, session["conversation"] in short, works_for.get(each["session"])), each)
             for each in found
             if (session := sessions.get(each["session"]))
         ]
+
+    def _works_for(self, sessions: Iterable[Json]) -> dict[int, int]:
+        """Return, for each subagent among the sessions, its parent's conversation or else its own."""
+        subagents = [each for each in sessions if each.get("source") == "subagent"]
+        if not subagents:
+            return {}
+        parents = among("session", {each.get("parent") for each in subagents} - {None})
+        found = self._view.scan("sessions", parents, ["session"], ["session", "conversation"])
+        conversations: dict[int | None, int] = {each["session"]: each["conversation"] for each in found}
+        return {
+            each["session"]: conversations.get(each.get("parent"), each["conversation"]) for each in subagents
+        }
 
 
 def outlined(found: Integers, outlines: Outlines) -> Integers:
@@ -80,7 +94,7 @@ def outlined(found: Integers, outlines: Outlines) -> Integers:
     return found.compress(is_there)
 
 
-def _episode(found: Json, session: Json, is_short: bool) -> Episode:
+def _episode(found: Json, session: Json, is_short: bool, works_for: int | None) -> Episode:
     stored = session.get("stored", {})
     return Episode(
         key=found["episode"],
@@ -96,4 +110,5 @@ def _episode(found: Json, session: Json, is_short: bool) -> Episode:
         project=stored.get("project"),
         repository=stored.get("repository"),
         branch=stored.get("branch"),
+        works_for=works_for,
     )

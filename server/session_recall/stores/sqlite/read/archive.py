@@ -17,9 +17,13 @@ IS_SHORT = (
     "(SELECT coalesce(sum(turns), 0) FROM (SELECT turns FROM sessions k CROSS JOIN episodes ON session = k.key "
     f"WHERE k.conversation = s.conversation AND turns LIMIT {SHORT_CONVERSATION_TURNS})) < {SHORT_CONVERSATION_TURNS}"
 )
+_WORKS_FOR = (
+    "CASE s.source WHEN 'subagent' "
+    "THEN coalesce((SELECT conversation FROM sessions WHERE key = s.parent), s.conversation) END"
+)
 EPISODE_COLUMNS = (
     "e.key, e.session, s.conversation, e.first_position, e.last_position, e.started_at, e.ended_at, e.turns, "
-    f"{IS_SHORT}, e.background, s.project, s.repository, s.branch"
+    f"{IS_SHORT}, e.background, s.project, s.repository, s.branch, {_WORKS_FOR}"
 )
 _MOST_TOOLS_NAMED = 8
 _MOST_OPEN_PROMPTS = 10

@@ -1,0 +1,61 @@
+"""Sessions that no person started: subagents, and cron jobs."""
+
+import pytest
+
+from histories import call, day, delegated, filler, opened, output, talk
+
+QUERY = "webhook signature replay tolerance window"
+FINDING = "The webhook signature check has a replay tolerance window of 300 seconds, which is too wide."
+CHECKED = "I read this part of the service and it follows the conventions of the rest of the code. " * 5
+# It has every word within three turns, and says nothing of the matter.
+PASSING = talk(
+    "passing",
+    *filler(8),
+    "Rename the webhook folder and fix my mail signature.",
+    "Done. Shall I replay the log?",
+    "No, I have no tolerance for that. Close the window.",
+    at=day(1),
+)
+PARTIAL = [
+    talk(f"partial-{n}", f"Open the window number {n}.", "It is open.", at=day(2 + n)) for n in range(4)
+]
+PARENT = talk(
+    "parent",
+    "Have the payment service reviewed.",
+    call("description: Review", "Agent"),
+    output("Async agent launched successfully.", "Agent"),
+    "The review is running.",
+)
+
+
+def review(name="review", parent="parent"):
+    report = "\n\n".join([*[CHECKED] * 8, FINDING, CHECKED])
+    return delegated(parent, name, "Review the payment service.", call("ls"), output("a.py"), report)
+
+
+@pytest.mark.parametrize("others", [[PARENT], []], ids=["with its parent", "without"])
+async def test_a_finding_deep_in_a_subagents_report_is_in_the_first_reply(tmp_path, others):
+    async with opened(tmp_path, review(), PASSING, *PARTIAL, *others) as ask:
+        first = await ask.top(QUERY)
+    assert (first["session_id"], first["source"]) == ("review", "subagent")
+    assert FINDING in first["passages"][0]["text"]
+
+
+async def test_the_user_still_comes_first_for_a_few_words_or_the_very_text(tmp_path):
+    own = talk("own", *filler(30), "Is it safe?", "\n\n".join([*[CHECKED] * 12, FINDING]), at=day(1))
+    async with opened(tmp_path, PARENT, review(), own) as ask:
+        for query in ("replay tolerance", FINDING):
+            assert await ask.ids(query) == ["own", "review"]
+
+
+async def test_subagents_that_agree_are_neither_rivals_nor_further_matches(tmp_path):
+    async with opened(tmp_path, PARENT, *PARTIAL, *(review(f"review-{n}") for n in range(6))) as ask:
+        assert (await ask("tolerance window for a replay, by webhook signature"))["retrieval"] == {
+            "strength": "strong"
+        }
+
+
+async def test_a_cron_job_follows_the_users_full_match_but_not_the_partial_ones(tmp_path):
+    run = talk("run", "Audit the service.", FINDING, source="cron")
+    async with opened(tmp_path, run, PASSING, *PARTIAL) as ask:
+        assert (await ask.ids(QUERY))[:2] == ["passing", "run"]
