@@ -77,9 +77,10 @@ class Episodes:
             return {}
         parents = among("session", {each.get("parent") for each in subagents} - {None})
         found = self._view.scan("sessions", parents, ["session"], ["session", "conversation"])
-        conversations: dict[int | None, int] = {each["session"]: each["conversation"] for each in found}
+        conversations = {each["session"]: each["conversation"] for each in found}
         return {
-            each["session"]: conversations.get(each.get("parent"), each["conversation"]) for each in subagents
+            each["session"]: conversations.get(each.get("parent")) or each["conversation"]
+            for each in subagents
         }
 
 
