@@ -51,3 +51,54 @@ async def test_a_bare_command_is_not_quoted_for_standing_near_the_answer(tmp_pat
     async with opened(tmp_path, talk("a", "Mend it.", CLAIM, "/config", "The kiln is on.")) as ask:
         assert "/config" not in str((await ask.top("kiln thermostat fixed"))["passages"])
         assert "/config" in str((await ask.top("kiln thermostat config"))["passages"])
+
+
+async def test_a_yes_comes_with_the_question_that_it_answers(tmp_path):
+    question = "Shall I leave all of that for next week?"
+    advice = "\n\n".join([CLAIM, *["Other things were looked at and put back. " * 12] * 14, question])
+    async with opened(tmp_path, talk("a", *rivals(), "Look.", advice, "yes", *filler(2))) as ask:
+        texts = [
+            each["text"] for each in (await ask.top("kiln thermostat fixed", max_chars=3_000))["passages"]
+        ]
+    assert texts[0].startswith(CLAIM) and "yes" in texts and question in texts
+
+
+REMARK = "Never put the glaze recipe there."
+REFUSED = (
+    "The user doesn't want to proceed with this tool use. " + "It was rejected. " * 12 + "the user said:\n"
+)
+UNCHANGED = "".join(f"setting_{n} = {n}\n" for n in range(40))
+DEEDS = {
+    "Bash": ("command: git stash push kiln.py", ["git stash push kiln.py"]),
+    "Edit": (
+        f"file_path: /w/kiln.py\nold_string: {UNCHANGED}\nnew_string: {UNCHANGED}cobalt = 3",
+        ["/w/kiln.py", "cobalt = 3"],
+    ),
+    "ExitPlanMode": (f"allowedPrompts: {UNCHANGED}plan: # Rebuild the kiln", ["Rebuild the kiln"]),
+}
+
+
+def refusing(tool, answer=REFUSED + REMARK):
+    deed = call(DEEDS[tool][0], tool)
+    return talk("a", "Tidy up.", "On it.", deed, output(answer, tool), said("user", REMARK), *filler(30))
+
+
+@pytest.mark.parametrize("tool", DEEDS)
+async def test_a_remark_comes_with_the_call_that_it_refused(tmp_path, tool):
+    async with opened(tmp_path, refusing(tool)) as ask:
+        passages = (await ask.top("glaze recipe"))["passages"]
+    refused = "\n".join(each["text"] for each in passages if each.get("failed"))
+    assert all(part in refused for part in DEEDS[tool][1])
+    assert [each["role"] for each in passages if REMARK in each["text"]] == ["user"]
+
+
+async def test_a_refused_call_comes_with_the_remark(tmp_path):
+    async with opened(tmp_path, refusing("Bash")) as ask:
+        deed, remark = (await ask.top("git stash push"))["passages"][:2]
+    assert deed["failed"] and (remark["role"], remark["text"]) == ("user", REMARK)
+
+
+async def test_a_turn_typed_while_a_call_ran_is_not_about_that_call(tmp_path):
+    async with opened(tmp_path, refusing("Bash", "Saved working directory")) as ask:
+        assert "stash" not in str((await ask.top("glaze recipe"))["passages"])
+        assert REMARK not in str((await ask.top("git stash push"))["passages"][:2])

@@ -46,6 +46,9 @@ class Passage(Struct, frozen=True, eq=False):
     def text(self) -> str:
         return self.message.text[self.start : self.end]
 
+    def overlaps(self, other: "Passage") -> bool:
+        return self.message.id == other.message.id and self.start < other.end and other.start < self.end
+
 
 class Genre(IntEnum):
     TURN = 0

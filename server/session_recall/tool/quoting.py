@@ -110,7 +110,7 @@ def _shown(
 def _is_repeat(passage: Passage, texts: set[str], shown: list[dict[Passage, Passage]]) -> bool:
     if passage.only_beside:
         # Two commands may print the same, such as `0`.
-        return any(each.message.id == passage.message.id for mine in shown for each in mine)
+        return any(passage.overlaps(part) for mine in shown for part in mine.values())
     return passage.text.strip() in texts
 
 
@@ -196,10 +196,10 @@ def _runs(passages: list[Passage]) -> list[list[Passage]]:
     """Return those that adjoin together, in the place of the better. Each run becomes one quotation."""
     runs: list[list[Passage]] = []
     for each in sorted(passages, key=lambda each: (each.message.id, each.start)):
-        if runs and runs[-1][-1].message.id == each.message.id and runs[-1][-1].end >= each.start:
-            runs[-1].append(each)
-        else:
+        if not (runs and runs[-1][-1].message.id == each.message.id and runs[-1][-1].end >= each.start):
             runs.append([each])
+        elif each.end > runs[-1][-1].end:
+            runs[-1].append(each)
     return sorted(runs, key=lambda run: min(map(passages.index, run)))
 
 

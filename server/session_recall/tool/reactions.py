@@ -1,4 +1,4 @@
-"""Quotes how the user took what the assistant said, since that may have overturned it."""
+"""Quotes how the user took what the assistant said or did, since that may have overturned it, and what they meant."""
 
 from msgspec.structs import replace
 
@@ -6,29 +6,43 @@ from session_recall.model.events import END
 from session_recall.model.passage import Passage
 from session_recall.model.stored import EPISODE_GAP, StoredMessage
 from session_recall.search.rank import Hit
+from session_recall.text.shortening import opening_end
 from session_recall.tool.call import Call
+from session_recall.tool.refusals import ROWS_TO_A_REMARK, gist, refusal_before
 from session_recall.tool.retrieve import Found
 from session_recall.work.turns import is_request
 
 _BEST_MESSAGES = 3
 # Enough to tell a yes from a no, where a log follows.
 _OPENING_CHARS = 200
+# A reply no longer than this leans on the question that it answers.
+_LEANING_CHARS = 80
+_LONGEST_QUESTION = 250
 # In log-odds. It must get its room about when the turn that it answers does.
 _HEAD_START = 1.0
 
 
 async def add_reactions(call: Call, found: Found) -> None:
-    """Give the assistant's turns among the first result's best messages the start of the user's next turn."""
+    """Give the first result's best messages the user's reaction to them, and a reaction what it is about."""
     if not found.hits or call.request.role_filter:
         return
     hit, search = found.hits[0], found.search
-    said = {each.message.id: each for each in _best_messages(hit) if each.message.role == "assistant"}
+    best = {each.message.id: each for each in _best_messages(hit)}
     live = min(turns.get(hit.episode.session, END) for turns in (search.hidden, search.being_asked))
-    for message, turn in await call.archive.neighbours(list(said)):
-        claim = said[message].message
-        is_reaction = turn.role == "user" and is_request(turn.text) and turn.at - claim.at < EPISODE_GAP
-        if is_reaction and claim.position < turn.position < live and call.filters.admits_time(turn.at):
-            _add(hit.passages, said[message], turn)
+    for message, turn in await call.archive.neighbours(list(best)):
+        passage = best[message]
+        earlier, later = sorted((passage.message, turn), key=lambda each: each.position)
+        is_reaction = later.role == "user" and is_request(later.text) and later.at - earlier.at < EPISODE_GAP
+        if not (is_reaction and later.position < live and call.filters.admits_time(turn.at)):
+            continue
+        rows_between = later.position - earlier.position - 1
+        may_be_refusal = rows_between < ROWS_TO_A_REMARK if earlier.role == "tool" else rows_between > 0
+        if passage.message.role == "assistant":
+            _add_reaction(hit.passages, later, passage.score, earlier.id)
+        elif may_be_refusal:
+            await _add_refusal(call, hit, passage, later)
+        if earlier.role == "assistant" and not rows_between and len(later.text) <= _LEANING_CHARS:
+            _add_closing_question(hit.passages, earlier, later, passage.score)
 
 
 def _best_messages(hit: Hit) -> list[Passage]:
@@ -40,21 +54,35 @@ def _best_messages(hit: Hit) -> list[Passage]:
     return list(best.values())[:_BEST_MESSAGES]
 
 
-def _add(passages: list[Passage], said: Passage, reaction: StoredMessage) -> None:
+async def _add_refusal(call: Call, hit: Hit, best: Passage, remark: StoredMessage) -> None:
+    """If the passage is of a refused call, its result or the user's remark on it, add the call and the remark."""
+    refusal = await refusal_before(call.archive, hit.episode.session, remark)
+    if refusal is None or best.message not in (*refusal, remark):
+        return
+    # The result only says that the call was refused, and repeats the remark.
+    hit.passages[:] = [each for each in hit.passages if each.message != refusal.result]
+    if best.message != refusal.call:
+        hit.passages += [Passage(refusal.call, *span, best.score) for span in gist(refusal.call)]
+    _add_reaction(hit.passages, remark, best.score, refusal.call.id)
+
+
+def _add_reaction(passages: list[Passage], reaction: StoredMessage, score: float, answered: int) -> None:
     """Add the start of the reaction or, if that is among the passages, see that it gets room."""
-    score, claim = said.score + _HEAD_START, said.message.id
+    ahead = score + _HEAD_START
     for place, each in enumerate(passages):
         if (each.message.id, each.start) == (reaction.id, 0):
             passages[place] = replace(
-                each, score=score if each.score < said.score else each.score, answers=claim
+                each, score=ahead if each.score < score else each.score, answers=answered
             )
             return
-    passages.append(
-        Passage(reaction, 0, _opening_end(reaction.text), score, only_beside=claim, answers=claim)
-    )
+    end = opening_end(reaction.text, _OPENING_CHARS)
+    passages.append(Passage(reaction, 0, end, ahead, only_beside=answered, answers=answered))
 
 
-def _opening_end(text: str) -> int:
-    if len(text) <= _OPENING_CHARS:
-        return len(text)
-    return max(0, *(text.rfind(gap, _OPENING_CHARS // 2, _OPENING_CHARS) for gap in " \n")) or _OPENING_CHARS
+def _add_closing_question(
+    passages: list[Passage], turn: StoredMessage, reply: StoredMessage, score: float
+) -> None:
+    """Without it, a "yes" would seem to agree with whatever part of the turn is quoted."""
+    start, end = turn.text.rstrip().rfind("\n") + 1, len(turn.text)
+    if end - start <= _LONGEST_QUESTION and any(mark in turn.text[start:] for mark in "?？"):
+        passages.append(Passage(turn, start, end, score, only_beside=reply.id))

@@ -132,6 +132,11 @@ def proposes_plan(tool: str | None) -> bool:
     return _proposes_plan.fullmatch(tool or "") is not None
 
 
+def needs_consent(tool: str | None) -> bool:
+    """Return whether the user may refuse the tool. What another returns may well begin "The user cancelled"."""
+    return action_of(tool) in ("command", "edit") or proposes_plan(tool)
+
+
 def only_views(call: str) -> bool:
     """Return whether an editor that can also show a file was asked for just that."""
     return _only_views.search(call) is not None

@@ -130,11 +130,9 @@ def _came_to_nothing(deed: StoredMessage, result: StoredMessage) -> bool:
     if deed.tool == "ExitPlanMode":
         # Claude Code records "accept and clear context" as a refusal too, but with no remark.
         return commands.was_not_run(result.text) and "the user said:" in result.text
-    # What another tool returns may well begin "The user cancelled".
-    acts = tools.action_of(deed.tool) in ("command", "edit") or tools.proposes_plan(deed.tool)
     if result.failed and tools.action_of(deed.tool) == "command":
         return not reading.found_nothing(tools.command_line(deed.text), tools.as_printed(result.text))
-    return result.failed or (acts and commands.was_not_run(result.text))
+    return result.failed or (tools.needs_consent(deed.tool) and commands.was_not_run(result.text))
 
 
 def _only_files(edits: Sequence[StoredEvent], project: str | None) -> dict[int, str]:

@@ -57,9 +57,7 @@ async def add_lines(call: Call, found: Found) -> None:
         if share >= _LEAST_SHARE and not await _is_undone(call, hit, edit.event, lines.text):
             best.setdefault(lines.text, (share, lines))
     added = [lines for _, lines in sorted(best.values(), key=lambda each: -each[0])[:_MOST_QUOTED]]
-    hit.passages[1:] = added + [
-        each for each in hit.passages[1:] if not any(_overlap(each, new) for new in added)
-    ]
+    hit.passages[1:] = added + [each for each in hit.passages[1:] if not any(map(each.overlaps, added))]
 
 
 async def _edits_of_code(call: Call, found: Found, hit: Hit) -> list[_Edit]:
@@ -112,7 +110,3 @@ def _stretches(edit: _Edit, words: Highlighter) -> Iterator[tuple[float, int, in
             if (end := len(text) if len(text) <= limit else text.rfind("\n", start, limit)) > start:
                 within = marks[bisect_left(marks, (start,)) : bisect_left(marks, (end,))]
                 yield words.share(named | {term for _, _, term in within}), low + start, low + end
-
-
-def _overlap(one: Passage, other: Passage) -> bool:
-    return one.message.id == other.message.id and one.start < other.end and other.start < one.end
