@@ -157,6 +157,28 @@ def test_a_file_that_format_5_took_for_output_becomes_one_that_was_read_without_
     assert archive.found("walrus", file="hub.go") == ["read"]
 
 
+def test_format_6_gets_its_echoes_marked_and_its_previews_mended_without_their_source(home):
+    preamble = "<system_instruction>You are working inside Conductor.</system_instruction>"
+    work = (
+        Work(home, "asked")
+        .ask(f"{preamble}Did we feed the walrus?")
+        .run("session-recall search walrus", "None.")
+    )
+    archive = Archive()
+    archive.sync()
+    work.path.unlink()
+    archive.rows(f"UPDATE sessions SET preview = '{preamble}'")
+    archive.rows("UPDATE messages SET standing = 0")
+    archive.rows("INSERT INTO vectors (message, signs, numbers) SELECT id, x'00', x'00' FROM messages")
+    archive.rows("UPDATE meta SET value = 6 WHERE name = 'index_version'")
+    archive.rows("DELETE FROM migrations WHERE version > 6")
+    archive.rows("PRAGMA user_version = 6")
+    reply = archive.search("feed walrus")
+    assert (reply.retrieval.strength, reply.results[0].title) == ("weak", "Did we feed the walrus?")
+    assert archive.rows("SELECT role FROM vectors JOIN messages m ON m.id = message") == [("tool",)] * 2
+    assert preamble in archive.export()
+
+
 async def test_a_server_upgrades_the_archive_by_itself(archive):
     async with Recall(Config.load(), watch=True) as recall, asyncio.timeout(60):
         while (reply := await recall.search("sourdough")).retrieval.indexing:

@@ -102,3 +102,13 @@ async def test_a_turn_typed_while_a_call_ran_is_not_about_that_call(tmp_path):
     async with opened(tmp_path, refusing("Bash", "Saved working directory")) as ask:
         assert "stash" not in str((await ask.top("glaze recipe"))["passages"])
         assert REMARK not in str((await ask.top("git stash push"))["passages"][:2])
+
+
+async def test_a_choice_comes_with_the_question_that_a_tool_put(tmp_path):
+    asked = [
+        call("question: Which one?", "AskUserQuestion"),
+        output('"Which one?"="Cobalt"', "AskUserQuestion"),
+    ]
+    chosen = said("user", "Cobalt, as the glaze")
+    async with opened(tmp_path, talk("a", "Paint it.", "On it.", *asked, chosen, *filler(30))) as ask:
+        assert "Which one?" in str((await ask.top("glaze"))["passages"])

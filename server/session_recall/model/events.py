@@ -24,7 +24,7 @@ EventKind = Literal[
 UNSEEN = "unseen"
 # A position after every message of a session.
 END = 1 << 40
-# These events have no text of their own, so a store gives this much of their message's.
+# Unless one of these has a text of its own, a store gives this much of their message's.
 QUOTING_KINDS: tuple[EventKind, ...] = ("prompt", "task", "answer")
 MESSAGE_CHARS = 600
 

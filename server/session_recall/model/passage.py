@@ -52,12 +52,13 @@ class Passage(Struct, frozen=True, eq=False):
 
 class Genre(IntEnum):
     TURN = 0
-    SECONDHAND = 1  # a compaction summary, an attachment, or a turn that retells a search
+    SECONDHAND = 1  # a compaction summary, an attachment, or what a program wrote in the user's name
     COMMAND = 2
     OUTPUT = 3
     FILE = 4  # a file as a tool read or wrote it: most of a coding history, and seldom what is asked about
     FAILURE = 5  # the output of a command that failed
     DOCUMENT = 6  # a plan, a subagent's report, or prose that was written into a file
+    ECHO = 7  # a turn that sets off a search of history, or retells what it found
 
 
 def tool_genre(kind: Kind, tool: str | None, text: str) -> Genre:

@@ -16,7 +16,7 @@ from session_recall.stores.base import Sort
 # In log-odds: how far behind the best a partial match may be.
 _GOOD = 2.5
 # A listing, a file, a report or a recap has the words of much that its conversation was not about.
-_IN_PASSING = (Genre.OUTPUT, Genre.FILE, Genre.DOCUMENT, Genre.SECONDHAND)
+_IN_PASSING = (Genre.OUTPUT, Genre.FILE, Genre.DOCUMENT, Genre.SECONDHAND, Genre.ECHO)
 
 
 class _Mentions(NamedTuple):

@@ -11,6 +11,8 @@ from session_recall.stores.arrays import Flags, Integers
 
 # In log-odds: how far behind the best a passage or a full match may be.
 WORTH_SHOWING = 6.0
+# And how far behind an echo a partial match may be, and still be what that retells.
+_NEAR_AN_ECHO = 3.0
 
 
 class Contender(Struct):
@@ -26,6 +28,8 @@ class Contender(Struct):
     quotes: int
     is_being_asked: bool
     is_here: bool
+    is_echo: bool
+    """Its best passage is of an earlier search of history."""
 
     is_sure: bool = False
     """It has all of a few words together, which outweighs any score, unless the query names a time."""
@@ -44,7 +48,7 @@ class Contender(Struct):
             (self.is_sure or self.quotes > 0) and not self.gives_way,
             self.is_sure and self.has_title,
         )
-        by_odds = min(self.odds, self.ceiling), not self.gives_way, self.odds
+        by_odds = min(self.odds, self.ceiling), self.odds <= self.ceiling, self.odds
         return past_any_score, among_those, by_odds, self.episode.key
 
 
@@ -52,6 +56,7 @@ def contenders(scores: Scores, order: Integers) -> list[Contender]:
     """Return the matching conversations, best first. `order` has every passage, best first."""
     results = _one_a_conversation(_matching_episodes(scores, order), order)
     _put_own_first(results)
+    _put_sources_first(results)
     return sorted(results, key=Contender.order, reverse=True)
 
 
@@ -100,7 +105,8 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
             is_short, its_words = episode.is_in_short_conversation, in_conversation[episode.conversation]
             its_terms = held[:, number] | (its_words & is_short)
             is_full = is_together[number] or (is_short and its_words[required].all())
-            is_full = bool(is_full) or evidence.plan.query.is_strict
+            is_echo = bool(evidence.is_echo[columns[0]])
+            is_full = (bool(is_full) and not is_echo) or evidence.plan.query.is_strict
             results.append(
                 Contender(
                     episode,
@@ -112,6 +118,7 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
                     int(quotes[number]),
                     not is_settled[number],
                     evidence.is_here[number],
+                    is_echo,
                 )
             )
     for each in results:
@@ -129,6 +136,17 @@ def _put_own_first(results: list[Contender]) -> None:
         each.gives_way = bool(own) and each.episode.is_background
         if each.gives_way and each.episode.works_for is None:
             each.ceiling = min(own)
+
+
+def _put_sources_first(results: list[Contender]) -> None:
+    """Keep an echo behind what its search may have found."""
+    for echo in filter(lambda each: each.is_echo, results):
+        sources = [
+            each.odds
+            for each in results
+            if not each.is_echo and (each.is_full or each.odds > echo.odds - _NEAR_AN_ECHO)
+        ]
+        echo.ceiling = min(echo.ceiling, max(sources, default=np.inf))
 
 
 def _counts_for_its_episode(evidence: Evidence, order: Integers) -> Flags:

@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 
 from session_recall.model.passage import LEAD_IN_CHARS, VOICES, Genre
 from session_recall.search import circumstances, weights
+from session_recall.search.echoes import with_tasks_restored
 from session_recall.search.planning.plan import Plan
 from session_recall.stores.arrays import Flags, Floats, Integers
 from session_recall.stores.base import Counts, Matches, Passages
@@ -40,7 +41,7 @@ class Evidence:
         kept = np.flatnonzero(passages.position < cutoffs[passages.episode])
         if len(kept) < len(passages.position):
             passages = Passages(*(column[kept] for column in astuple(passages)))
-        self.passages = passages
+        self.passages = passages = with_tasks_restored(passages)
         self.cosines = None if matches.cosines is None else matches.cosines[kept]
         phrases = matches.holds[terms:, kept].sum(axis=0)
         # In the text of a file, common terms are not looked up one by one.
@@ -58,6 +59,7 @@ class Evidence:
         # The parent of a subagent that ran in the background has no copy of its report.
         self._is_report: Flags = self._is_delegated & is_closing & (passages.genre == Genre.TURN)
         self.is_document: Flags = self._is_report | (passages.genre == Genre.DOCUMENT)
+        self.is_echo: Flags = passages.genre == Genre.ECHO
         self._is_first = np.diff(passages.episode, prepend=-1) != 0
         self._starts = np.flatnonzero(self._is_first)
         turns = np.cumsum(self.is_prose & (passages.piece == 0))
@@ -100,8 +102,8 @@ class Evidence:
         return self.episode_max(self._titled) > 0
 
     def episode_says(self) -> Flags:
-        """As `episode_holds`, but for turns and titles alone."""
-        return (self.episode_max(self.holds & self.is_prose) > 0) | self.in_title
+        """As `episode_holds`, but for titles and the turns that are no echo."""
+        return (self.episode_max(self.holds & self.is_prose & ~self.is_echo) > 0) | self.in_title
 
     def turns_beside(self, columns: Integers, among: Integers) -> Integers:
         """Return, for each passage of a tool, where the next turn starts or, at its episode's end, the one before."""
@@ -118,7 +120,7 @@ class Evidence:
         Other tool rows do not count: between two turns, they may hold any word.
         """
         places = self.turn + (self.passages.episode + 1) * (1 << 20)
-        holds = self._titled[self.plan.is_required]
+        holds = self._titled[self.plan.is_required] & ~self.is_echo
         said = holds & self.is_prose
         last_said = np.maximum.accumulate(said * places, axis=1)
         next_said = np.minimum.accumulate(np.where(said, places, _NOWHERE)[:, ::-1], axis=1)[:, ::-1]

@@ -41,6 +41,8 @@ class Hit(Struct):
     anywhere: Flags | bool = False
     """Which terms it has, however far from the others."""
     is_being_asked: bool = False
+    is_echo: bool = False
+    """What matches best is an earlier search of history."""
     is_scattered: bool = False
     """It has every term, but its best passage and those before it do not."""
     is_striking: bool = False
@@ -88,6 +90,7 @@ def by_score(scores: Scores) -> Integers:
     """
     plan = scores.evidence.plan
     has_the_few = scores.evidence.holds[plan.is_required].all(axis=0) & plan.is_few_words
+    has_the_few &= ~scores.evidence.is_echo
     return np.lexsort((-scores.total, ~has_the_few, -scores.quotes, scores.is_being_asked))
 
 
@@ -103,7 +106,7 @@ def _lead(scores: Scores, result: Contender, results: list[Contender]) -> float:
     rivals = [
         each.odds + (weights.HERE if result.is_here and not each.is_here else 0)
         for each in results
-        if each.episode.principal != result.episode.principal
+        if each.episode.principal != result.episode.principal and not each.is_echo
     ]
     if result.quotes or is_close or not rivals:
         return np.inf
@@ -135,6 +138,7 @@ def _hit(scores: Scores, result: Contender, anchor: Passage, anchor_column: int,
     count = len(set(evidence.passages.message[matching].tolist()))
     hit = Hit(result.episode, anchor, match, held, count, its_signs, anywhere=result.held)
     hit.is_being_asked, hit.is_scattered = result.is_being_asked, is_scattered
+    hit.is_echo = result.is_echo
     hit.is_striking = bool(scores.is_striking[anchor_column])
     return hit
 

@@ -88,6 +88,7 @@ class Scores:
                     likeliest.setdefault(passages[place].message.id, passages[place])
             for passage in likeliest.values():
                 self._note_quotes(passage)
+        self.quotes[self.evidence.is_echo] = 0
 
     async def passages(self, columns: Iterable[int]) -> list[Passage]:
         table, chosen = self.evidence.passages, list(columns)

@@ -97,7 +97,7 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
     query, missing = search.plan.query, missing_terms(search, hit)
     if hit is None:
         return Verdict("none", missing)
-    if hit.is_being_asked:
+    if hit.is_being_asked or hit.is_echo:
         return Verdict("weak", missing)
     if query.is_strict:
         return Verdict("weak" if _is_wide_net(search.plan) and _chance(hit) < _STRONG else "strong", [])

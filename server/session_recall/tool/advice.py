@@ -76,6 +76,8 @@ def _why_thin(call: Call, search: Search, verdict: Verdict, best: Hit | None) ->
         return hint("none_filtered" if is_filtered else "none")
     if best.is_being_asked:
         return hint("being_asked")
+    if best.is_echo:
+        return hint("echo")
     if verdict.strength == "none":
         # Beside a date, the next step is to list that period.
         return hint("stray_words_dated" if search.plan.query.period else "stray_words")

@@ -15,7 +15,7 @@ from session_recall.tool import describe
 from session_recall.work.documents import label_of
 from session_recall.work.edits import starts_in_removed_text
 from session_recall.work.tools import text_start
-from session_recall.work.turns import is_request
+from session_recall.work.turns import is_request, is_typed
 
 # A result whose best passage earns no room of its own still shows a sentence or two of it.
 _GLIMPSE_CHARS, _SHORTEST_PART = 260, 40
@@ -147,10 +147,14 @@ def _stray_replies(passages: list[Passage], highlighter: Highlighter) -> list[Pa
     return [
         each
         for each in passages[1:]
-        if each.message.role == "user" and len(each.message.text) <= BARE_REPLY_CHARS
+        if each.message.role == "user" and _says_nothing_alone(each)
         if (each.message.session_id, each.message.position) not in answered or not is_request(each.text)
         if not highlighter.marks(each.text)
     ]
+
+
+def _says_nothing_alone(turn: Passage) -> bool:
+    return len(turn.message.text) <= BARE_REPLY_CHARS or not (is_typed(turn.message.text) or _kind(turn))
 
 
 def room_needed(hits: Sequence[Hit]) -> int:

@@ -8,7 +8,7 @@ from session_recall.model.stored import EPISODE_GAP, StoredMessage
 from session_recall.search.rank import Hit
 from session_recall.text.shortening import opening_end
 from session_recall.tool.call import Call
-from session_recall.tool.refusals import ROWS_TO_A_REMARK, gist, refusal_before
+from session_recall.tool.occasions import ROWS_TO_A_REMARK, gist, occasion_of
 from session_recall.tool.retrieve import Found
 from session_recall.work.turns import is_request
 
@@ -36,11 +36,11 @@ async def add_reactions(call: Call, found: Found) -> None:
         if not (is_reaction and later.position < live and call.filters.admits_time(turn.at)):
             continue
         rows_between = later.position - earlier.position - 1
-        may_be_refusal = rows_between < ROWS_TO_A_REMARK if earlier.role == "tool" else rows_between > 0
+        may_have_occasion = rows_between < ROWS_TO_A_REMARK if earlier.role == "tool" else rows_between > 0
         if passage.message.role == "assistant":
             _add_reaction(hit.passages, later, passage.score, earlier.id)
-        elif may_be_refusal:
-            await _add_refusal(call, hit, passage, later)
+        elif may_have_occasion:
+            await _add_occasion(call, hit, passage, later)
         if earlier.role == "assistant" and not rows_between and len(later.text) <= _LEANING_CHARS:
             _add_closing_question(hit.passages, earlier, later, passage.score)
 
@@ -54,16 +54,17 @@ def _best_messages(hit: Hit) -> list[Passage]:
     return list(best.values())[:_BEST_MESSAGES]
 
 
-async def _add_refusal(call: Call, hit: Hit, best: Passage, remark: StoredMessage) -> None:
-    """If the passage is of a refused call, its result or the user's remark on it, add the call and the remark."""
-    refusal = await refusal_before(call.archive, hit.episode.session, remark)
-    if refusal is None or best.message not in (*refusal, remark):
+async def _add_occasion(call: Call, hit: Hit, best: Passage, remark: StoredMessage) -> None:
+    """If the passage is of the remark or of its occasion, add the other."""
+    occasion = await occasion_of(call.archive, hit.episode.session, remark)
+    if occasion is None or best.message not in (occasion.call, occasion.result, remark):
         return
-    # The result only says that the call was refused, and repeats the remark.
-    hit.passages[:] = [each for each in hit.passages if each.message != refusal.result]
-    if best.message != refusal.call:
-        hit.passages += [Passage(refusal.call, *span, best.score) for span in gist(refusal.call)]
-    _add_reaction(hit.passages, remark, best.score, refusal.call.id)
+    if occasion.subject is occasion.call:
+        # The result only says that the call was refused, and repeats the remark.
+        hit.passages[:] = [each for each in hit.passages if each.message != occasion.result]
+    if best.message not in (occasion.call, occasion.subject):
+        hit.passages += [Passage(occasion.subject, *span, best.score) for span in gist(occasion.subject)]
+    _add_reaction(hit.passages, remark, best.score, occasion.call.id)
 
 
 def _add_reaction(passages: list[Passage], reaction: StoredMessage, score: float, answered: int) -> None:

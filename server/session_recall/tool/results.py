@@ -51,6 +51,8 @@ def result_of(found: Found, hit: Hit, chars: int = _SNIPPET_CHARS) -> Result:
 def _note(hit: Hit) -> str | None:
     if hit.is_being_asked:
         return hint("just_typed")
+    if hit.is_echo:
+        return hint("is_echo")
     if hit.anchor.message.is_secondhand:
         return hint(f"is_{hit.anchor.message.kind}")
     return hint("out_of_order") if hit.is_out_of_order else None

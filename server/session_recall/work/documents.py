@@ -5,7 +5,7 @@ from typing import Literal
 
 from session_recall.model.transcript import Kind
 from session_recall.text.patterns import regex
-from session_recall.work import edits, tools
+from session_recall.work import edits, tools, turns
 
 Label = Literal["plan", "report"]
 
@@ -19,6 +19,8 @@ _FETCHES, _AGENT_IS_DONE = "TaskOutput", "<task_type>local_agent</task_type>\n\n
 _AGENT_HAS_STARTED = ("Async agent launched", '{"agent_id"')
 # Claude Code drafts a plan in a file. The call that proposes it has the final text, and the user's verdict.
 _is_draft = regex(r"[/\\]\.claude[/\\]plans[/\\]").search
+# With this it hands a plan that the user approved to a new session, as their prompt.
+_APPROVED = "Implement the following plan:\n"
 PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 # More would fill passages of its own, in which nothing shows that it was taken out.
 _MOST_REMOVED_CHARS = 300
@@ -36,6 +38,8 @@ def may_be_document(kind: Kind, tool: str | None, files: str | None) -> bool:
 
 def label_of(kind: Kind, tool: str | None, text: str) -> Label | None:
     """Return whether the row is a plan or a subagent's report, if it is either."""
+    if kind == "turn":
+        return "plan" if text.startswith(_APPROVED) else "report" if turns.is_from_teammate(text) else None
     if kind == "result" and tool == _FETCHES:
         return "report" if _AGENT_IS_DONE in text else None
     label = _label_by_name(kind, tool)

@@ -5,14 +5,15 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from session_recall.model.events import UNSEEN, EventKind, StoredEvent
+from session_recall.model.events import MESSAGE_CHARS, UNSEEN, EventKind, StoredEvent
 from session_recall.model.passage import has_failed
 from session_recall.model.transcript import Kind, Role
 from session_recall.text import paths
+from session_recall.text.preamble import without_preamble
 from session_recall.work import commands, git, pairs, reading, tools, turns
 
 # Raise this when the rules find other events: each archive then applies them to what it holds.
-RULES_VERSION = 7
+RULES_VERSION = 8
 # How many messages after its own can change an event: a call's result, or a log that names its commit.
 REACH = 48
 _COMMAND_CHARS = 300
@@ -36,7 +37,8 @@ class Entry(Protocol):
 
 def subject_of(entries: Sequence[Entry]) -> str | None:
     """Return what a session that starts with these entries is about, unless its preview says so."""
-    return turns.subject(each.text for each in entries[:REACH] if each.role == "user" and each.kind == "turn")
+    prompts = (each for each in entries[:REACH] if each.role == "user" and each.kind == "turn")
+    return turns.subject(without_preamble(each.text) for each in prompts)
 
 
 class _Output:
@@ -68,12 +70,17 @@ class Recorder(Struct):
             elif entry.kind != "turn":
                 continue
             elif entry.role == "user" and (turns.is_request(entry.text) or self._sets_off_work(index)):
-                yield self._event("task" if self.is_background else "prompt", index)
+                # A store reads the start of the message itself, unless that is a preamble.
+                typed = without_preamble(entry.text)
+                text = "" if typed == entry.text else typed[:MESSAGE_CHARS]
+                yield self._event("task" if self.is_background else "prompt", index, text)
             elif entry.role == "assistant" and self._closes(index):
                 yield self._event("answer", index)
 
     def _sets_off_work(self, index: int) -> bool:
         """Tells `/review`, which the assistant acts on, from `/clear`, and from `/model` typed while it works."""
+        if not (self.is_background or turns.is_typed(self.entries[index].text)):
+            return False
         was_queued = self.entries[index].branch != self._branch_at(index)
         return not was_queued and any(each.role != "user" for each in self.entries[index + 1 : index + 2])
 

@@ -12,6 +12,9 @@ _SUBJECT_CHARS = 160
 _SHORTEST_REQUEST, _SHORTEST_SUBJECT = 30, 8
 _FEWEST_WORDS_OF_A_GOAL = 3
 _bare_command = regex(r"/[\w:-]+").fullmatch
+# Claude Code writes these in the user's name.
+_TOOL_LOADED, _WISH_TO_CLARIFY = "Tool loaded.", "The user wants to clarify these questions."
+_FROM_TEAMMATE = ("<teammate-message ", "Another Claude session sent a message:")
 _announcement = regex(
     r"(?:^|[.!] +)(?:(?:now|next|first),? )?(?:let me(?! know)|let['’]s|i['’]ll now|now i['’]ll) [^.!?\n]*\.?$",
     re.IGNORECASE,
@@ -20,9 +23,18 @@ _announcement = regex(
 _heading = regex(r"(?:[^\n]{1,80}:\s+)?#{1,2} +(?:plan: *)?(.+)", re.IGNORECASE)
 
 
+def is_typed(prompt: str) -> bool:
+    """Return whether a turn that has the user's role is the user's own."""
+    return not (prompt == _TOOL_LOADED or prompt.startswith(_WISH_TO_CLARIFY) or is_from_teammate(prompt))
+
+
+def is_from_teammate(prompt: str) -> bool:
+    return prompt.startswith(_FROM_TEAMMATE)
+
+
 def is_request(prompt: str) -> bool:
     """A bare command, such as `/clear`, does not say what is asked."""
-    return not _bare_command(prompt)
+    return is_typed(prompt) and not _bare_command(prompt)
 
 
 def stands_alone(prompt: str) -> bool:

@@ -16,6 +16,7 @@ DERIVED = ("sessions", "episodes", "messages", "passages", "events")
 TABLE_OF = {
     Genre.TURN: 0,
     Genre.SECONDHAND: 0,
+    Genre.ECHO: 0,
     Genre.COMMAND: 1,
     Genre.OUTPUT: 1,
     Genre.FAILURE: 1,

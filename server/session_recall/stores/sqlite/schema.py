@@ -152,6 +152,11 @@ MIGRATIONS: dict[str, str] = {
         -- No table changes. More rows are documents, which need vectors.
         DELETE FROM meta WHERE name = 'vectors_up_to';
     """,
+    "an index that knows earlier searches, and what programs wrote in the user's name": """
+        -- No table changes. A prompt with a preamble has other passages, which need vectors.
+        DELETE FROM vectors WHERE (SELECT text GLOB '<system_instruction>*' FROM messages WHERE id = message);
+        DELETE FROM meta WHERE name = 'vectors_up_to';
+    """,
 }
 
 # A read-only archive cannot be migrated. These let one from before this format be exported all the same.
@@ -167,7 +172,7 @@ USER_TABLES = (
 )
 
 # Raise this, and add a migration, when tokens, passages, keys or the tables below change.
-INDEX_VERSION = 6
+INDEX_VERSION = 7
 
 INDEX_TABLES = (
     *FTS_TABLES,

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from session_recall.model.events import StoredEvent
 from session_recall.model.passage import VOICES
@@ -26,6 +27,7 @@ from session_recall.text.analysis import analyse
 from session_recall.text.dates import DAY
 from session_recall.text.english import stem
 from session_recall.text.passages import passage_ends
+from session_recall.text.preamble import without_preamble
 from session_recall.text.tokens import in_vocabulary, tokenise
 from session_recall.work.events import subject_of
 
@@ -73,6 +75,7 @@ class Rendition:
         self, name: str, owner: str, audience: Audience, member: Member, rows: list[Row], inherited: int
     ) -> None:
         self.name, self._owner, self._audience = name, owner, audience
+        rows = [replace(row, text=without_preamble(row.text)) for row in rows]
         self._member, self.rows, self._inherited = member, rows, inherited
         self._labels = Labels.of(member.header).encoded()
         self._episodes, self._genres = _episodes(rows), genres_of(rows)

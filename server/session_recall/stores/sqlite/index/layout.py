@@ -21,9 +21,11 @@ from session_recall.stores.sqlite.rows import Row, Standing
 from session_recall.text import paths
 from session_recall.text.analysis import analyse, indexed_tokens
 from session_recall.text.dates import DAY
+from session_recall.text.preamble import without_preamble
 from session_recall.text.tokens import tokenise
 from session_recall.work.genres import tool_genres
 from session_recall.work.reading import files_printed
+from session_recall.work.turns import is_from_teammate, is_typed
 
 
 class _Episode(msgspec.Struct):
@@ -88,7 +90,11 @@ def genres_of(rows: Sequence[Row], first: int = 0) -> list[Genre]:
 
 
 def _prose_genre(row: Row) -> Genre:
-    return Genre.TURN if row.kind == "turn" and row.standing == Standing.OWN else Genre.SECONDHAND
+    if row.kind != "turn":
+        return Genre.SECONDHAND
+    if row.role == "user" and not is_typed(row.text):
+        return Genre.DOCUMENT if is_from_teammate(row.text) else Genre.SECONDHAND
+    return Genre.TURN if row.standing == Standing.OWN else Genre.ECHO
 
 
 def files_touched(row: Row, project: str | None) -> list[str]:
@@ -116,7 +122,7 @@ def _by_message(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str,
             raise IndexDamagedError("The search index names a message that does not exist.")
         passages = [(number, *record[-3:]) for number, record in group]
         role, text = found
-        tokenised = indexed_tokens(role, text, [end for _, end, _, _ in passages])
+        tokenised = indexed_tokens(role, without_preamble(text), [end for _, end, _, _ in passages])
         number, _, voice, genre = passages[0]
         yield TABLE_OF[Genre(genre)], episode.documents(number, voice, tokenised)
 

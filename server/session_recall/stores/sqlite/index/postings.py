@@ -17,6 +17,7 @@ from session_recall.stores.sqlite.index.extent import Extent, numbers
 from session_recall.stores.sqlite.index.tables import FTS_TABLES, PROSE_TABLE
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.text.english import STOP_WORDS
+from session_recall.text.preamble import without_preamble
 from session_recall.text.tokens import tokenise
 
 # Up to this many episodes, seeking to each is cheaper than scanning past the others.
@@ -93,7 +94,8 @@ class FtsReader(PostingReader):
 
     async def _texts(self, messages: Sequence[int]) -> Iterable[tuple[int, str]]:
         query = "SELECT id, text FROM messages WHERE id IN (SELECT value FROM json_each(?))"
-        return await self._snapshot.rows(query, (as_json(messages),))
+        found = await self._snapshot.rows(query, (as_json(messages),))
+        return [(message, without_preamble(text)) for message, text in found]
 
     async def _expressions(self, asked: list[Asked]) -> list[tuple[str, list[int]]]:
         """Return each FTS5 expression, with the tables in which it may match.

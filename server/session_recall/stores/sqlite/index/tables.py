@@ -11,6 +11,7 @@ COUNT_COLUMNS = dict(zip(FTS_TABLES, ("in_prose", "in_tools", "in_files"), stric
 TABLE_OF = {
     Genre.TURN: PROSE_TABLE,
     Genre.SECONDHAND: PROSE_TABLE,
+    Genre.ECHO: PROSE_TABLE,
     Genre.COMMAND: TOOL_TABLE,
     Genre.OUTPUT: TOOL_TABLE,
     Genre.FAILURE: TOOL_TABLE,

@@ -1,6 +1,9 @@
 """`Archive` on SQLite. Every query of messages costs what it returns, however long the session."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
 
 from session_recall.model.stored import SHORT_CONVERSATION_TURNS, Episode, OpenPrompt, StoredMessage
 from session_recall.model.transcript import Message
@@ -9,6 +12,7 @@ from session_recall.stores.sqlite.read.catalog import Catalog
 from session_recall.stores.sqlite.read.events import EventReader
 from session_recall.stores.sqlite.read.reader import as_json
 from session_recall.stores.sqlite.rows import Standing
+from session_recall.text.preamble import without_preamble
 
 _COLUMNS = "m.id, s.id, m.position, m.role, m.kind, m.tool, m.at, m.text, m.call_id, m.failed"
 _SELECT = f"SELECT {_COLUMNS} FROM messages m JOIN sessions s ON s.key = m.session"
@@ -39,7 +43,7 @@ class SqliteArchive(Catalog, EventReader):
 
     async def messages(self, ids: Iterable[int]) -> dict[int, StoredMessage]:
         query = f"{_SELECT} WHERE m.id IN (SELECT value FROM json_each(?))"
-        return {row[0]: StoredMessage(*row) for row in await self._snapshot.rows(query, (as_json(ids),))}
+        return {row[0]: _stored(*row) for row in await self._snapshot.rows(query, (as_json(ids),))}
 
     async def read(
         self, stretch: Stretch, count: int, *, skip: int = 0, backwards: bool = False
@@ -48,7 +52,7 @@ class SqliteArchive(Catalog, EventReader):
         query = (
             f"{_SELECT} WHERE {where} ORDER BY m.position {'DESC' if backwards else 'ASC'} LIMIT ? OFFSET ?"
         )
-        return [StoredMessage(*row) for row in await self._snapshot.rows(query, (*values, count, skip))]
+        return [_stored(*row) for row in await self._snapshot.rows(query, (*values, count, skip))]
 
     async def count(self, stretch: Stretch) -> int:
         where, values = _within(stretch)
@@ -75,7 +79,7 @@ class SqliteArchive(Catalog, EventReader):
             "CROSS JOIN sessions s ON s.key = m.session",
             (as_json(message_ids),),
         )
-        return [(row[0], StoredMessage(*row[1:])) for row in found]
+        return [(row[0], _stored(*row[1:])) for row in found]
 
     async def tools_called(self, message_ids: Sequence[int]) -> dict[int, list[str]]:
         found = await self._snapshot.rows(
@@ -121,6 +125,12 @@ class SqliteArchive(Catalog, EventReader):
             )
             for role, text, at, kind, tool, files, call_id, failed, branch in found
         ]
+
+
+def _stored(*columns: Any) -> StoredMessage:
+    message = StoredMessage(*columns)
+    text = without_preamble(message.text)
+    return message if text is message.text else replace(message, text=text)
 
 
 def _within(stretch: Stretch) -> tuple[str, tuple[object, ...]]:

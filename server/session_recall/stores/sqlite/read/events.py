@@ -21,7 +21,7 @@ from session_recall.stores.sqlite.read.reader import Snapshot, as_json
 from session_recall.text.dates import QUARTER_HOUR, by_local_day
 
 _TEXT = (
-    f"iif(v.kind IN {QUOTING_KINDS}, "
+    f"iif(v.kind IN {QUOTING_KINDS} AND v.text = '', "
     f"(SELECT substr(text, 1, {MESSAGE_CHARS}) FROM messages WHERE id = v.message), v.text)"
 )
 _COLUMNS = f"v.session, v.kind, {{}}, v.at, v.message, {_TEXT}, v.key, v.call, v.branch"

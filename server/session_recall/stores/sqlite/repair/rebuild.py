@@ -16,7 +16,8 @@ from session_recall.stores.sqlite.schema import (
     INDEX_VERSION,
     USER_TABLES,
 )
-from session_recall.stores.sqlite.write import bulk
+from session_recall.stores.sqlite.write import bulk, standing
+from session_recall.stores.sqlite.write.messages import preview, raise_standings
 from session_recall.stores.sqlite.write.writer import Writer
 
 _FLUSH_CHARS = 12_000_000
@@ -73,8 +74,7 @@ def finish_upgrade(writer: Writer, progress: Progress | None = None) -> None:
                 session = waiting.pop()
                 # Another process may have got to it first.
                 if db.execute("DELETE FROM unindexed WHERE session = ?", (session,)).rowcount:
-                    batch.layout.extend(session, rows := read_rows(db, session), 1)
-                    chars += sum(len(row.text) for row in rows)
+                    chars += _index(db, batch.layout, session)
         # Searches meanwhile need the words listed, and the list grows ever more slowly.
         if waiting and total - len(waiting) >= 4 * listed_at:
             bulk.count_words(writer)
@@ -83,6 +83,17 @@ def finish_upgrade(writer: Writer, progress: Progress | None = None) -> None:
             progress(total - len(waiting), total)
     if total:
         bulk.finish(writer)
+
+
+def _index(db: sqlite3.Connection, layout: Layout, session: int) -> int:
+    """Index the session by today's rules, which also mark its echoes and give its preview. Return its characters."""
+    rows = read_rows(db, session)
+    raise_standings(db, rows, standing.echoes(rows))
+    db.execute(
+        "UPDATE sessions SET preview = ?1 WHERE key = ?2 AND preview IS NOT ?1", (preview(rows), session)
+    )
+    layout.extend(session, rows, 1)
+    return sum(len(row.text) for row in rows)
 
 
 def _is_transient(error: sqlite3.Error) -> bool:
@@ -129,9 +140,7 @@ def _replace_index(writer: Writer, progress: Progress | None) -> None:
         sessions = db.execute("SELECT key FROM sessions ORDER BY key").fetchall()
         unflushed = 0
         for done, (session,) in enumerate(sessions, 1):
-            rows = read_rows(db, session)
-            layout.extend(session, rows, 1)
-            unflushed += sum(len(row.text) for row in rows)
+            unflushed += _index(db, layout, session)
             if unflushed > _FLUSH_CHARS or done == len(sessions):
                 fulltext.flush()
                 unflushed = 0

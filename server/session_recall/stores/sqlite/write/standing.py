@@ -1,28 +1,49 @@
 """Decides which messages are copies of a parent's, and which only echo an earlier search."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from session_recall.stores.sqlite.rows import Row, Standing
+from session_recall.work import pairs, searching, turns
 
-# A prompt, perhaps a line such as "Let me look", then the call.
-PROMPT_REACH = 2
-
-
-def is_recall_call(row: Row) -> bool:
-    return row.tool is not None and "session_search" in row.tool
+# How far from a search of history its prompt and its retelling may be: a tool may first have to be loaded,
+# and what was found is then checked.
+ECHO_REACH = 8
 
 
-def echoes(rows: Sequence[Row], before: Row | None = None) -> list[Standing]:
-    standings: list[Standing] = []
-    for index, row in enumerate(rows):
-        retells = row.role == "assistant" and before is not None and is_recall_call(before)
-        standings.append(Standing.ECHO if retells or is_recall_call(row) else Standing.OWN)
-        if row.kind == "call" and is_recall_call(row):
-            for earlier in range(max(0, index - PROMPT_REACH), index):
-                if rows[earlier].role != "tool" and standings[earlier] == Standing.OWN:
-                    standings[earlier] = Standing.ASKS_RECALL
-        before = row
+def echoes(rows: Sequence[Row]) -> list[Standing]:
+    """Return each row's standing, were none of them a copy."""
+    standings = [Standing.OWN] * len(rows)
+    for index in _searches(rows):
+        standings[index] = Standing.ECHO
+        for later in _before_any_work(rows, range(index + 1, min(len(rows), index + 1 + ECHO_REACH))):
+            # A call that checks what was found repeats its words too. What that call returns is new.
+            if rows[later].role == "assistant" or rows[later].kind == "call":
+                standings[later] = Standing.ECHO
+        for earlier in _before_any_work(rows, reversed(range(max(0, index - ECHO_REACH), index))):
+            if rows[earlier].kind == "turn":
+                standings[earlier] = max(standings[earlier], Standing.ASKS_RECALL)
     return standings
+
+
+def _searches(rows: Sequence[Row]) -> list[int]:
+    """Return the indexes of the calls that search history, and of their results."""
+    found = [n for n, row in enumerate(rows) if row.role == "tool" and searching.is_search(row)]
+    if not found:
+        return []
+    results = pairs.results(rows, ECHO_REACH)
+    printed = {id(result) for index in found for result in results.get(index, ())}
+    return sorted({*found, *(index for index, row in enumerate(rows) if id(row) in printed)})
+
+
+def _before_any_work(rows: Sequence[Row], indexes: Iterable[int]) -> Iterator[int]:
+    """Yield these indexes as far as a prompt, but stop before a call that does more than look."""
+    for index in indexes:
+        row = rows[index]
+        if row.kind == "call" and not searching.only_looks(row):
+            return
+        yield index
+        if row.kind == "turn" and row.role == "user" and turns.is_typed(row.text):
+            return
 
 
 def inherited_count(rows: Sequence[Row], ancestral: Container[int]) -> int:

@@ -1,0 +1,93 @@
+"""An earlier search of history is no evidence for what it asked."""
+
+import pytest
+from msgspec.structs import replace
+
+from histories import call, day, filler, opened, output, talk
+
+TOOL = "mcp__recall__session_search"
+QUESTION = "Did we ever settle on a kubernetes autoscaling policy?"
+QUERIES = ("kubernetes autoscaling policy", QUESTION, "settle kubernetes autoscaling policy replicas")
+OTHER = talk("other", "Draft the leave policy.", "Drafted.", *filler(20))
+
+
+def by_tool():
+    return [call("query: kubernetes autoscaling", TOOL), output("{}", TOOL)]
+
+
+def by_shell():
+    return [
+        call("command: cd /w && bin/session-recall search kubernetes | head"),
+        output("kubernetes: no match"),
+    ]
+
+
+def after_loading():
+    loading = [call("skill: session-recall", "Skill"), output("Loaded", "Skill")]
+    return [*loading, call("query: recall", "ToolSearch"), output("Found", "ToolSearch"), *by_tool()]
+
+
+def then_checked():
+    return [*by_tool(), call("command: grep -rE 'kubernetes|autoscaling|policy' ."), output("nothing")]
+
+
+def asking(search, answer, **labels):
+    return talk("asking", QUESTION, *search(), answer, at=day(9), **labels)
+
+
+SEARCHES = pytest.mark.parametrize("search", [by_tool, by_shell, after_loading, then_checked])
+
+
+@SEARCHES
+@pytest.mark.parametrize("title", [None, "Kubernetes autoscaling policy"])
+async def test_asking_in_vain_does_not_make_a_topic_known(tmp_path, search, title):
+    answer = "I found no record of a kubernetes autoscaling policy."
+    async with opened(tmp_path, OTHER, asking(search, answer, title=title)) as ask:
+        for query in QUERIES:
+            reply = await ask(query)
+            assert reply["retrieval"]["strength"] == "weak" and "earlier search" in reply["retrieval"]["hint"]
+            assert "earlier search" in reply["results"][0]["note"]
+
+
+@SEARCHES
+async def test_the_original_comes_before_its_retelling_and_the_retelling_outlasts_it(tmp_path, search):
+    original = talk(
+        "original",
+        *filler(20),
+        "How should kubernetes handle load?",
+        "We settle on one autoscaling policy: at most 12 replicas.",
+    )
+    retold = asking(search, "Yes: the kubernetes autoscaling policy is at most 12 replicas.")
+    async with opened(tmp_path, OTHER, retold) as ask:
+        assert "12 replicas" in str((await ask.top(QUERIES[0]))["passages"])
+        await ask.add(original)
+        for query in QUERIES:
+            for sort in ("relevance", "newest"):
+                reply = await ask(query, sort=sort)
+                assert (reply["results"][0]["session_id"], reply["retrieval"]["strength"]) == (
+                    "original",
+                    "strong",
+                )
+
+
+async def test_a_task_that_began_with_a_search_is_an_ordinary_conversation(tmp_path):
+    edit = [call("new_string: max = 12", "Edit", ["hpa.yaml"]), output("Done", "Edit")]
+    task = talk("task", "Write a kubernetes autoscaling policy.", *by_tool(), *edit, "It is written.")
+    async with opened(tmp_path, OTHER, task) as ask:
+        reply = await ask(QUERIES[0])
+    assert reply["retrieval"] == {"strength": "strong"} and "note" not in reply["results"][0]
+
+
+@pytest.mark.parametrize("line", ["grep 'session-recall search' README", "session-recall search x; pytest"])
+async def test_a_command_that_does_more_or_only_names_a_search_is_no_echo(tmp_path, line):
+    async with opened(tmp_path, talk("a", "Go.", call(f"command: {line}"), output("walrus"), "Done.")) as ask:
+        assert await ask.ids("walrus") == ["a"]
+
+
+@SEARCHES
+async def test_a_search_that_arrives_row_by_row_is_known_as_well(tmp_path, search):
+    whole = asking(search, "I found no record of a kubernetes autoscaling policy.")
+    async with opened(tmp_path / "whole", whole) as at_once, opened(tmp_path / "rows") as stepwise:
+        for count in range(1, len(whole.messages) + 1):
+            await stepwise.add(replace(whole, messages=whole.messages[:count]))
+        assert await stepwise(QUESTION) == await at_once(QUESTION)
