@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from session_recall.text.english import STOP_WORDS
+from session_recall.text.language.english import STOP_WORDS
 
 
 class Baseline:

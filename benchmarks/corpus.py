@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from labelled import chat_questions, chat_sessions, plain
-from session_recall.text.english import STOP_WORDS
+from session_recall.text.language.english import STOP_WORDS
 
 SESSIONS_PER_PROJECT = 200
 _ALTERED_EVERY = 25

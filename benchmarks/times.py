@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from retrieval import indexed_haystacks
 from session_recall import Config, Recall
-from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, stem, stems
+from session_recall.text.language.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, stem, stems
 from session_recall.text.tokens import tokenise
 
 TRIES = 300

@@ -8,7 +8,7 @@ from session_recall.config import SummarySettings
 from session_recall.model.passage import Passage
 from session_recall.model.stored import StoredMessage
 from session_recall.summary import Job, Summariser
-from session_recall.text.highlighter import Form, Highlighter
+from session_recall.text.matching.highlighter import Form, Highlighter
 from session_recall.text.passages import passage_ends
 
 NOON = 1_777_636_800.0

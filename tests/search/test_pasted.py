@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from histories import call, contents, day, filler, opened, output, talk
 from session_recall.search.planning.query import parse
-from session_recall.text.phrases import Haystack
+from session_recall.text.matching.phrases import Haystack
 from session_recall.text.tokens import words
 
 FULL_HASH = "3f9a2c1d8e07b6a5f4e3d2c1b0a9988776655443"

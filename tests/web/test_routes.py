@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from session_recall.model.transcript import Message
 from session_recall.search.planning.query import parse
 from session_recall.stores.sqlite.write.writer import Writer
-from session_recall.text.highlighter import Form, Highlighter
+from session_recall.text.matching.highlighter import Form, Highlighter
 from session_recall.web import display, markup
 from web_kit import HOSTILE, history, session, visiting, words
 

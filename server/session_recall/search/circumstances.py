@@ -10,7 +10,7 @@ from session_recall.search.planning.plan import Plan
 from session_recall.stores.arrays import Flags
 from session_recall.stores.base import Phrase
 from session_recall.text import paths
-from session_recall.text.english import PROJECT_WORDS
+from session_recall.text.language.english import PROJECT_WORDS
 from session_recall.text.tokens import words
 
 

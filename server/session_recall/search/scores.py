@@ -13,7 +13,7 @@ from session_recall.search.features import Evidence
 from session_recall.search.text_features import TextReader
 from session_recall.stores.arrays import Flags, Floats
 from session_recall.stores.base import Archive, Sort
-from session_recall.text.phrases import Haystack, Span, without_locations
+from session_recall.text.matching.phrases import Haystack, Span, without_locations
 from session_recall.work.tools import text_start
 
 # How many passages have their text read: the best so far, and those that might quote the query.

@@ -15,7 +15,7 @@ from session_recall.search.rank import Hit, best_first, rank
 from session_recall.search.scores import Scores
 from session_recall.stores.arrays import Vector
 from session_recall.stores.base import Archive, Index, Preference, Sort
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 
 FEWEST_EPISODES = 16
 _SECOND_DEPTH = 20

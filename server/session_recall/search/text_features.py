@@ -5,7 +5,7 @@ from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 from session_recall.search.features import Evidence
-from session_recall.text.english import STOP_TOKENS
+from session_recall.text.language.english import STOP_TOKENS
 from session_recall.text.tokens import tokenise, words
 
 

@@ -13,7 +13,7 @@ from session_recall.model.replies import Event
 from session_recall.model.stored import StoredSession
 from session_recall.services.listing import as_typed
 from session_recall.text.dates import local_time
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.tool import retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.record.shown import shown

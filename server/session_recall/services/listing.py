@@ -15,7 +15,7 @@ from session_recall.model.stored import StoredSession
 from session_recall.model.transcript import EVERY_ROLE
 from session_recall.search.planning.logs import has_complaint
 from session_recall.search.rank import Hit
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.text.passages import PASSAGE_CHARS
 from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten

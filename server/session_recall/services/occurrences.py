@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from session_recall.model.stored import StoredMessage
-from session_recall.text.literal import Literal
+from session_recall.text.matching.literal import Literal
 from session_recall.tool.thread import Thread
 
 ONWARD = 0

@@ -11,8 +11,8 @@ from session_recall.model.transcript import EVERY_ROLE
 from session_recall.services import exchanges
 from session_recall.services.listing import as_typed
 from session_recall.services.occurrences import Occurrences, occurrences
-from session_recall.text.highlighter import Highlighter
-from session_recall.text.literal import Literal
+from session_recall.text.matching.highlighter import Highlighter
+from session_recall.text.matching.literal import Literal
 from session_recall.tool import retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate, session_named, thread_of

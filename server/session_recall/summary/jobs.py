@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from session_recall.model.passage import Passage
 from session_recall.model.stored import StoredMessage
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 
 
 class Job(Struct):

@@ -4,7 +4,7 @@ from itertools import accumulate, pairwise
 
 import msgspec
 
-from session_recall.text.languages import Inflection, inflections
+from session_recall.text.language.languages import Inflection, inflections
 from session_recall.text.passages import passage_ends
 from session_recall.text.preamble import without_preamble
 from session_recall.text.printed_json import has_escaped_patch, is_escaped_json, unescaped

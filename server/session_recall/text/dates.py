@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from msgspec import Struct
 
-from session_recall.text.english import NUMERALS
+from session_recall.text.language.english import NUMERALS
 from session_recall.text.patterns import regex
 from session_recall.text.wording import refusal
 

@@ -8,8 +8,8 @@ from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import locate
-from session_recall.tool.quoting import quotations, room_needed
-from session_recall.tool.reactions import add_reactions
+from session_recall.tool.quoting.quotations import quotations, room_needed
+from session_recall.tool.quoting.reactions import add_reactions
 from session_recall.tool.record import evidence
 from session_recall.tool.record.deeds import follow_up_deeds
 from session_recall.tool.record.lines import add_lines

@@ -6,13 +6,13 @@ from session_recall.errors import RequestError
 from session_recall.model.replies import GuidedReply, Window
 from session_recall.model.stored import StoredMessage
 from session_recall.search.rank import Hit
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint, refusal
 from session_recall.tool import budget, retrieve
 from session_recall.tool.call import Call
 from session_recall.tool.locate import Located, locate, thread_of
-from session_recall.tool.quoting import quotations
+from session_recall.tool.quoting.quotations import quotations
 from session_recall.tool.record import cards
 from session_recall.tool.record.deeds import failure_of, follow_up_deeds
 from session_recall.tool.record.lines import add_lines

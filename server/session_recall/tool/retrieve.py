@@ -14,7 +14,7 @@ from session_recall.search.rank import Hit
 from session_recall.search.search import Search
 from session_recall.search.strength import judge
 from session_recall.stores.base import Counts, Scope
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.text.wording import hint
 from session_recall.tool.advice import advise
 from session_recall.tool.call import Call

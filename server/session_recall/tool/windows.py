@@ -7,7 +7,7 @@ from msgspec import Struct
 from session_recall.model.replies import GuidedReply, Turn, Window
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.search.rank import Hit
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool import budget, describe

@@ -12,8 +12,8 @@ from session_recall.model.events import Tally
 from session_recall.model.replies import Recent, Result
 from session_recall.model.stored import StoredMessage
 from session_recall.text.dates import local_time
-from session_recall.text.highlighter import Highlighter
-from session_recall.text.literal import Literal
+from session_recall.text.matching.highlighter import Highlighter
+from session_recall.text.matching.literal import Literal
 from session_recall.text.shortening import shorten
 from session_recall.text.tokens import fold
 from session_recall.web import markup

@@ -16,7 +16,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.web.lossless import keep_ragged_tables, keep_stars_in_code
 
 # Longer lines are pasted data, on which the parser and some lexers take seconds.

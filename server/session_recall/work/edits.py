@@ -3,8 +3,8 @@
 import posixpath
 import re
 
+from session_recall.text.matching.phrases import Span
 from session_recall.text.patterns import regex
-from session_recall.text.phrases import Span
 from session_recall.text.printed_json import has_escaped_patch, unescaped
 
 _new_text = regex(

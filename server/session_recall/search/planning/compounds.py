@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from session_recall.search.planning.forms import IndexedTerm, with_form
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Preference, Scope
-from session_recall.text.english import PARTICLES, PREFIXES, STOP_WORDS
+from session_recall.text.language.english import PARTICLES, PREFIXES, STOP_WORDS
 from session_recall.text.tokens import words
 
 _LONGEST_COMPOUND = 30

@@ -10,16 +10,16 @@ from msgspec.structs import replace
 
 from session_recall.search.planning.terms import Term, is_hash
 from session_recall.stores.base import Counts, Index, Lookup, Phrase, Word
-from session_recall.text.english import STOP_WORDS
-from session_recall.text.languages import possible_languages
-from session_recall.text.patterns import regex
-from session_recall.text.phrases import Haystack, Span, has_symbols
-from session_recall.text.spellings import (
+from session_recall.text.language.english import STOP_WORDS
+from session_recall.text.language.languages import possible_languages
+from session_recall.text.language.spellings import (
     acronym_variants,
     arabic_variants,
     english_variants,
     unspaced_variants,
 )
+from session_recall.text.matching.phrases import Haystack, Span, has_symbols
+from session_recall.text.patterns import regex
 from session_recall.text.tokens import LONGEST_PHRASE, fold, in_vocabulary, is_unspaced, words
 
 _MOST_FORMS = 12

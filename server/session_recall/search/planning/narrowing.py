@@ -8,8 +8,8 @@ from session_recall.search.planning.query import Query
 from session_recall.search.planning.terms import bare
 from session_recall.stores.base import Index, Lookup, Scope
 from session_recall.text import addresses
+from session_recall.text.matching.phrases import without_locations
 from session_recall.text.patterns import regex
-from session_recall.text.phrases import without_locations
 from session_recall.text.tokens import UNSPACED, words
 
 # Among more chunks, the others find the conversation.

@@ -3,9 +3,9 @@
 import re
 
 from session_recall.search.planning.query import FEW_WORDS
-from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, TROUBLE_STEMS, stem
+from session_recall.text.language.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, TROUBLE_STEMS, stem
+from session_recall.text.matching.phrases import has_json_key, has_symbols
 from session_recall.text.patterns import regex
-from session_recall.text.phrases import has_json_key, has_symbols
 from session_recall.text.tokens import words
 
 _ASKING_STEMS = EVERYDAY_STEMS | TROUBLE_STEMS

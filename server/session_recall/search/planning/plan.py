@@ -30,11 +30,11 @@ from session_recall.search.planning.strict import satisfying
 from session_recall.search.planning.terms import Term
 from session_recall.stores.arrays import Flags, Floats
 from session_recall.stores.base import Counts, Index, Lookup, Preference, Scope
-from session_recall.text.english import STOP_WORDS
-from session_recall.text.highlighter import Form, Highlighter
-from session_recall.text.languages import function_words, possible_languages
+from session_recall.text.language.english import STOP_WORDS
+from session_recall.text.language.languages import function_words, possible_languages
+from session_recall.text.matching.highlighter import Form, Highlighter
+from session_recall.text.matching.phrases import Haystack, Span, has_symbols, longest_run, without_locations
 from session_recall.text.passages import PASSAGE_CHARS
-from session_recall.text.phrases import Haystack, Span, has_symbols, longest_run, without_locations
 from session_recall.text.tokens import words
 
 _MOST_TERMS_A_WORDING = 32

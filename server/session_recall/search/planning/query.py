@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from session_recall.ingest.clean import clean
 from session_recall.search.planning.terms import Term, bare, loose, whole, with_units_joined
 from session_recall.text.dates import Period, named_period
-from session_recall.text.english import STOP_WORDS
+from session_recall.text.language.english import STOP_WORDS
+from session_recall.text.matching.phrases import has_json_key, without_locations
 from session_recall.text.patterns import regex
-from session_recall.text.phrases import has_json_key, without_locations
 from session_recall.text.tokens import words
 from session_recall.text.wording import refusal
 

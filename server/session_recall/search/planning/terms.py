@@ -6,9 +6,15 @@ from typing import Literal
 from msgspec import Struct
 
 from session_recall.text import addresses
-from session_recall.text.english import EVERYDAY_STEMS, RECALL_WORDS, STOP_WORDS, lacks_apostrophe, stem
+from session_recall.text.language.english import (
+    EVERYDAY_STEMS,
+    RECALL_WORDS,
+    STOP_WORDS,
+    lacks_apostrophe,
+    stem,
+)
+from session_recall.text.language.quantities import Quantity, quantity
 from session_recall.text.patterns import regex
-from session_recall.text.quantities import Quantity, quantity
 from session_recall.text.tokens import UNSPACED, identifier_parts, is_unspaced, words
 
 # Longer runs of an unspaced script are taken for several words, and searched by pairs of characters.

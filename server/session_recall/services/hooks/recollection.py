@@ -19,7 +19,7 @@ from session_recall.text import frame
 from session_recall.text.wording import hint
 from session_recall.tool import describe
 from session_recall.tool.call import Call
-from session_recall.tool.quoting import quotations
+from session_recall.tool.quoting.quotations import quotations
 from session_recall.tool.record import causes
 from session_recall.tool.record.deeds import follow_up_deeds
 

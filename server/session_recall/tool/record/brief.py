@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from session_recall.model.events import END, QUOTING_KINDS, Place, StoredEvent
 from session_recall.model.stored import StoredSession
-from session_recall.text.languages import is_foreign
+from session_recall.text.language.languages import is_foreign
 from session_recall.text.patterns import regex
 from session_recall.text.shortening import shorten
 from session_recall.tool import describe

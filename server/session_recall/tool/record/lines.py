@@ -14,7 +14,7 @@ from session_recall.model.passage import Passage
 from session_recall.model.stored import StoredMessage
 from session_recall.search.rank import Hit
 from session_recall.text import paths
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.text.patterns import regex
 from session_recall.tool.call import Call
 from session_recall.tool.retrieve import Found

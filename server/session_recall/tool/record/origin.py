@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from session_recall.model.events import EventFilters, StoredEvent
 from session_recall.search.planning.query import cleaned
 from session_recall.stores.base import Lookup, Scope
+from session_recall.text.matching.phrases import has_symbols
 from session_recall.text.patterns import regex
-from session_recall.text.phrases import has_symbols
 from session_recall.text.tokens import words
 from session_recall.tool.call import Call
 from session_recall.work import tools

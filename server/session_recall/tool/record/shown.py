@@ -7,7 +7,7 @@ from session_recall.model.events import StoredEvent
 from session_recall.model.replies import Event
 from session_recall.model.stored import StoredMessage
 from session_recall.text import paths
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.text.shortening import shorten
 from session_recall.tool import describe
 from session_recall.tool.call import Call

@@ -16,8 +16,8 @@ from session_recall.stores.opensearch.queries import (
     tally,
 )
 from session_recall.stores.opensearch.read.view import View
-from session_recall.text.english import stem
-from session_recall.text.languages import stems_to_seek
+from session_recall.text.language.english import stem
+from session_recall.text.language.languages import stems_to_seek
 from session_recall.text.tokens import fold, in_vocabulary
 
 # A form that none of so many passages with its stem has is too rare to add anything.

@@ -25,7 +25,7 @@ from session_recall.stores.sqlite.schema import INDEX_VERSION
 from session_recall.stores.sqlite.write.messages import last_active, preview
 from session_recall.text.analysis import analyse
 from session_recall.text.dates import DAY
-from session_recall.text.english import stem
+from session_recall.text.language.english import stem
 from session_recall.text.passages import passage_ends
 from session_recall.text.preamble import without_preamble
 from session_recall.text.tokens import in_vocabulary, tokenise

@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext
 
 from session_recall.stores.sqlite.database import add_to_meta, run_script
 from session_recall.stores.sqlite.index.tables import COUNT_COLUMNS, FTS_TABLES
-from session_recall.text.english import stems
-from session_recall.text.languages import Inflection
+from session_recall.text.language.english import stems
+from session_recall.text.language.languages import Inflection
 from session_recall.text.tokens import in_vocabulary
 
 Documents = dict[int, bytes]

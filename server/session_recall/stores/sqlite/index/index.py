@@ -20,8 +20,8 @@ from session_recall.stores.sqlite.index.postings import FtsReader
 from session_recall.stores.sqlite.index.tables import FTS_TABLES
 from session_recall.stores.sqlite.read.archive import IS_SHORT
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
-from session_recall.text.english import stems
-from session_recall.text.languages import stems_to_seek
+from session_recall.text.language.english import stems
+from session_recall.text.language.languages import stems_to_seek
 from session_recall.text.tokens import fold
 
 

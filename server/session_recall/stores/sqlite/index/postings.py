@@ -16,7 +16,7 @@ from session_recall.stores.sqlite.index import outlines
 from session_recall.stores.sqlite.index.extent import Extent, numbers
 from session_recall.stores.sqlite.index.tables import FTS_TABLES, PROSE_TABLE
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
-from session_recall.text.english import STOP_WORDS
+from session_recall.text.language.english import STOP_WORDS
 from session_recall.text.preamble import without_preamble
 from session_recall.text.tokens import tokenise
 

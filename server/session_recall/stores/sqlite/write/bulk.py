@@ -2,7 +2,7 @@
 
 from session_recall.stores.sqlite.index.tables import COUNT_COLUMNS, FTS_TABLES
 from session_recall.stores.sqlite.write.writer import Writer
-from session_recall.text.english import stems
+from session_recall.text.language.english import stems
 from session_recall.text.tokens import in_vocabulary
 
 # Each step holds the write lock for a fraction of a second.

@@ -2,7 +2,7 @@
 
 import re
 
-from session_recall.text.highlighter import Form, Highlighter, Mark
+from session_recall.text.matching.highlighter import Form, Highlighter, Mark
 
 # What Markdown takes off the screen, so that a reader does not type it.
 _HIDDEN_SIGNS = "*`"

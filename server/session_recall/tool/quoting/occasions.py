@@ -5,7 +5,7 @@ from typing import NamedTuple
 from session_recall.model.stored import StoredMessage
 from session_recall.model.transcript import EVERY_ROLE
 from session_recall.stores.base import Archive, Stretch
-from session_recall.text.phrases import Span
+from session_recall.text.matching.phrases import Span
 from session_recall.text.shortening import opening_end
 from session_recall.work import commands, edits, pairs, tools
 

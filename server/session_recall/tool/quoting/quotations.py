@@ -10,7 +10,7 @@ from session_recall.model.passage import BARE_REPLY_CHARS, Passage
 from session_recall.model.replies import Quotation
 from session_recall.search.rank import Hit
 from session_recall.text.dates import day_around
-from session_recall.text.highlighter import Highlighter
+from session_recall.text.matching.highlighter import Highlighter
 from session_recall.tool import describe
 from session_recall.work.documents import label_of
 from session_recall.work.edits import starts_in_removed_text

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from session_recall.text.english import NUMERALS
+from session_recall.text.language.english import NUMERALS
 from session_recall.text.patterns import regex
 
 # Without `m`, `d` and `g`: 5m may be metres or millions, 3D is seldom days, and 5G seldom grams.

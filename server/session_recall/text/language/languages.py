@@ -9,7 +9,7 @@ from functools import cache
 
 import Stemmer
 
-from session_recall.text.english import STOP_TOKENS, STOP_WORDS
+from session_recall.text.language.english import STOP_TOKENS, STOP_WORDS
 from session_recall.text.patterns import regex
 from session_recall.text.tokens import fold, in_vocabulary, tokenise, words
 

@@ -8,7 +8,7 @@ from session_recall.model.stored import EPISODE_GAP, StoredMessage
 from session_recall.search.rank import Hit
 from session_recall.text.shortening import opening_end
 from session_recall.tool.call import Call
-from session_recall.tool.occasions import ROWS_TO_A_REMARK, gist, occasion_of
+from session_recall.tool.quoting.occasions import ROWS_TO_A_REMARK, gist, occasion_of
 from session_recall.tool.retrieve import Found
 from session_recall.work.turns import is_request
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from session_recall.text.matching.phrases import Haystack, Span
 from session_recall.text.patterns import regex
-from session_recall.text.phrases import Haystack, Span
 
 # How far beyond a passage a phrase that crosses its edge is looked for.
 _PHRASE_REACH = 200

@@ -1,0 +1,1 @@
+"""What is known of languages: stems, stop words, spellings and units."""

@@ -1,0 +1,1 @@
+"""Finds terms and typed text in a message's own text."""
