@@ -20,6 +20,8 @@ from retrieval import build, indexed_haystacks
 from session_recall import Config, Recall
 
 Line = dict[str, Any]
+# Stands for the calls of which the parent kept no record.
+UNKNOWN_WORK = [{"type": "tool_use", "id": "unknown", "name": "Glob", "input": {"pattern": "*"}}]
 
 
 def delegate(transcript: Path) -> None:
@@ -31,7 +33,10 @@ def delegate(transcript: Path) -> None:
             work[line["parentToolUseID"]].append(line["data"]["message"])
         if isinstance(done := line.get("toolUseResult"), dict) and "agentId" in done and "content" in done:
             result = line["message"]["content"][0]
-            steps = work[result["tool_use_id"]] or [_turn("user", done["prompt"], line)]
+            steps = work[result["tool_use_id"]] or [
+                _turn("user", done["prompt"], line),
+                _turn("assistant", UNKNOWN_WORK, line),
+            ]
             path = transcript.with_suffix("") / "subagents" / f"agent-{done['agentId']}.jsonl"
             labels = {name: line.get(name) for name in ("sessionId", "cwd", "gitBranch")}
             _append(path, (each | labels for each in (*steps, _turn("assistant", done["content"], line))))

@@ -59,3 +59,10 @@ async def test_a_cron_job_follows_the_users_full_match_but_not_the_partial_ones(
     run = talk("run", "Audit the service.", FINDING, source="cron")
     async with opened(tmp_path, run, PASSING, *PARTIAL) as ask:
         assert (await ask.ids(QUERY))[:2] == ["passing", "run"]
+
+
+async def test_a_subagent_that_used_no_tool_stays_behind_the_users_full_match(tmp_path):
+    async with opened(
+        tmp_path, PARENT, delegated("parent", "compact", "Summarise.", FINDING), PASSING
+    ) as ask:
+        assert await ask.ids(QUERY) == ["passing", "compact"]

@@ -11,14 +11,17 @@ QUERIES = ("kubernetes autoscaling policy", QUESTION, "settle kubernetes autosca
 OTHER = talk("other", "Draft the leave policy.", "Drafted.", *filler(20))
 
 
+FOUND = "kubernetes: at most 12 replicas"
+
+
 def by_tool():
-    return [call("query: kubernetes autoscaling", TOOL), output("{}", TOOL)]
+    return [call("query: kubernetes autoscaling", TOOL), output(FOUND, TOOL)]
 
 
 def by_shell():
     return [
         call("command: cd /w && bin/session-recall search kubernetes | head"),
-        output("kubernetes: no match"),
+        output(FOUND),
     ]
 
 
@@ -78,7 +81,14 @@ async def test_a_task_that_began_with_a_search_is_an_ordinary_conversation(tmp_p
     assert reply["retrieval"] == {"strength": "strong"} and "note" not in reply["results"][0]
 
 
-@pytest.mark.parametrize("line", ["grep 'session-recall search' README", "session-recall search x; pytest"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "grep 'session-recall search' README",
+        "session-recall search x; pytest",
+        "session-recall search x; git log",
+    ],
+)
 async def test_a_command_that_does_more_or_only_names_a_search_is_no_echo(tmp_path, line):
     async with opened(tmp_path, talk("a", "Go.", call(f"command: {line}"), output("walrus"), "Done.")) as ask:
         assert await ask.ids("walrus") == ["a"]
@@ -91,3 +101,29 @@ async def test_a_search_that_arrives_row_by_row_is_known_as_well(tmp_path, searc
         for count in range(1, len(whole.messages) + 1):
             await stepwise.add(replace(whole, messages=whole.messages[:count]))
         assert await stepwise(QUESTION) == await at_once(QUESTION)
+
+
+async def test_an_answer_of_the_assistants_own_after_a_search_is_ordinary_talk(tmp_path):
+    advice = (
+        "I found no record of that. Let the kubernetes autoscaling policy follow queue depth, sampled hourly."
+    )
+    async with opened(tmp_path, OTHER, asking(by_tool, advice)) as ask:
+        for query in (QUERIES[0], "queue depth"):
+            assert (await ask(query))["retrieval"] == {"strength": "strong"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "text"),
+    [
+        ("Bash", "command: cat > notes <<'EOF'\nwalrus\nEOF"),
+        ("Bash", "command: sed -i 's/seal/walrus/' notes"),
+        ("Bash", "command: find . -name walrus -delete"),
+        ("mcp_google_update_spreadsheet", "values: walrus"),
+        ("mcp_todoist_create_task", "content: walrus"),
+    ],
+)
+async def test_a_call_that_changes_something_ends_the_echo(tmp_path, tool, text):
+    async with opened(
+        tmp_path, talk("a", "Go.", *by_tool(), call(text, tool), output("ok", tool), "Done.")
+    ) as ask:
+        assert (await ask("walrus"))["retrieval"] == {"strength": "strong"}

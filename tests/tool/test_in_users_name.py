@@ -58,3 +58,10 @@ async def test_a_plan_that_was_handed_over_as_a_prompt_is_labelled(tmp_path):
     async with opened(tmp_path, talk("a", plan, "Done.")) as ask:
         passage = (await ask.top("cobalt glaze"))["passages"][0]
     assert (passage["role"], passage["kind"]) == ("user", "plan")
+
+
+async def test_a_session_that_a_teammate_drives_is_named_for_its_task(tmp_path):
+    task = '<teammate-message teammate_id="lead">\nMix the cobalt glaze.\n</teammate-message>'
+    async with opened(tmp_path, talk("a", task, "Mixed.")) as ask:
+        (card,) = (await ask(mode="browse"))["results"]
+    assert (card["title"], card["outcome"]) == ("Mix the cobalt glaze.", "Mixed.")

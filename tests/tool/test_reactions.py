@@ -112,3 +112,11 @@ async def test_a_choice_comes_with_the_question_that_a_tool_put(tmp_path):
     chosen = said("user", "Cobalt, as the glaze")
     async with opened(tmp_path, talk("a", "Paint it.", "On it.", *asked, chosen, *filler(30))) as ask:
         assert "Which one?" in str((await ask.top("glaze"))["passages"])
+
+
+async def test_a_remark_is_about_the_call_that_was_refused_and_not_one_cancelled_with_it(tmp_path):
+    calls = [call("command: rm -r kiln", "Bash"), call("command: git status", "Bash")]
+    results = [output(REFUSED + REMARK, "Bash"), output("The user doesn't want to take this action.", "Bash")]
+    async with opened(tmp_path, talk("a", "Tidy.", "On it.", *calls, *results, said("user", REMARK))) as ask:
+        passages = (await ask.top("glaze recipe"))["passages"]
+    assert [each["text"] for each in passages if each.get("failed")] == ["command: rm -r kiln"]

@@ -9,7 +9,7 @@ from session_recall.model.filters import Filters
 
 EventKind = Literal[
     "prompt",  # what the user asked
-    "task",  # a prompt that no person typed: a subagent's or a cron job's
+    "task",  # a prompt that no person typed: a subagent's, a teammate's or a cron job's
     "answer",  # the assistant's last turn before the next prompt, unless it only leads in
     "edit",  # `key` is the file's path
     "command",  # one that reported no failure; `text` is its line, and `key` is UNSEEN if it may have failed

@@ -55,7 +55,7 @@ class Contender(Struct):
 def contenders(scores: Scores, order: Integers) -> list[Contender]:
     """Return the matching conversations, best first. `order` has every passage, best first."""
     results = _one_a_conversation(_matching_episodes(scores, order), order)
-    _put_own_first(results)
+    _put_own_first(results, scores.evidence)
     _put_sources_first(results)
     return sorted(results, key=Contender.order, reverse=True)
 
@@ -126,15 +126,15 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
     return results
 
 
-def _put_own_first(results: list[Contender]) -> None:
+def _put_own_first(results: list[Contender], evidence: Evidence) -> None:
     """Keep what nobody started behind the user's own full matches, though not behind the partial ones after those.
 
-    A cron job says the same words every day. A subagent worked for the user once, so beyond a few words its odds stand.
+    A cron job says the same words every day. A subagent's report is said once, so beyond a few words its odds stand.
     """
     own = [each.odds for each in results if each.is_full and not each.episode.is_background]
     for each in results:
         each.gives_way = bool(own) and each.episode.is_background
-        if each.gives_way and each.episode.works_for is None:
+        if each.gives_way and not evidence.is_report[each.columns].any():
             each.ceiling = min(own)
 
 

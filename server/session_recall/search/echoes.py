@@ -7,14 +7,22 @@ from session_recall.model.passage import VOICES, Genre
 from session_recall.stores.base import Passages
 
 
-def with_tasks_restored(passages: Passages) -> Passages:
-    """Return the passages, with each prompt that led to work after its search as an ordinary turn again."""
-    is_echo = passages.genre == Genre.ECHO
-    if not is_echo.any() or not len(own := np.flatnonzero(passages.genre == Genre.TURN)):
+def with_whole_echoes(passages: Passages) -> Passages:
+    """Return the passages, with each exchange that has an echo either all echo or none.
+
+    One in which the assistant also says something of its own is ordinary talk or work. In any other, the commands
+    before its last turn only looked for the same words.
+    """
+    is_echo, is_turn = passages.genre == Genre.ECHO, passages.genre == Genre.TURN
+    if not is_echo.any():
         return passages
-    prompts = np.flatnonzero(is_echo & (passages.voice == VOICES["user"]))
-    following = own.take(own.searchsorted(prompts), mode="clip")
-    is_next = (following > prompts) & (passages.episode[following] == passages.episode[prompts])
+    is_prompt = (is_echo | is_turn) & (passages.voice == VOICES["user"]) & (passages.piece == 0)
+    exchange = np.cumsum(is_prompt | (np.diff(passages.episode, prepend=-1) != 0))
+    is_ordinary = np.isin(exchange, exchange[is_turn & (passages.voice == VOICES["assistant"])])
+    echoes = np.flatnonzero(is_echo)
+    next_echo = echoes.take(echoes.searchsorted(np.arange(len(exchange))), mode="clip")
+    is_before_echo = (exchange[next_echo] == exchange) & (next_echo > np.arange(len(exchange)))
     genre = passages.genre.copy()
-    genre[prompts[is_next & (passages.voice[following] == VOICES["assistant"])]] = Genre.TURN
+    genre[is_echo & is_ordinary] = Genre.TURN
+    genre[(genre == Genre.COMMAND) & is_before_echo & ~is_ordinary] = Genre.ECHO
     return replace(passages, genre=genre)

@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 from session_recall.model.passage import LEAD_IN_CHARS, VOICES, Genre
 from session_recall.search import circumstances, weights
-from session_recall.search.echoes import with_tasks_restored
+from session_recall.search.echoes import with_whole_echoes
 from session_recall.search.planning.plan import Plan
 from session_recall.stores.arrays import Flags, Floats, Integers
 from session_recall.stores.base import Counts, Matches, Passages
@@ -41,7 +41,7 @@ class Evidence:
         kept = np.flatnonzero(passages.position < cutoffs[passages.episode])
         if len(kept) < len(passages.position):
             passages = Passages(*(column[kept] for column in astuple(passages)))
-        self.passages = passages = with_tasks_restored(passages)
+        self.passages = passages = with_whole_echoes(passages)
         self.cosines = None if matches.cosines is None else matches.cosines[kept]
         phrases = matches.holds[terms:, kept].sum(axis=0)
         # In the text of a file, common terms are not looked up one by one.
@@ -53,15 +53,19 @@ class Evidence:
 
         self.is_prose: Flags = passages.voice != VOICES["tool"]
         self.is_prompt: Flags = (passages.voice == VOICES["user"]) & (passages.genre == Genre.TURN)
+        self._is_first = np.diff(passages.episode, prepend=-1) != 0
+        self._starts = np.flatnonzero(self._is_first)
+        self._is_work: Flags = self.episode_max(passages.leads_to_tool)[passages.episode] > 0
         is_subagent = np.array([each.works_for is not None for each in self.episodes], dtype=bool)
         self._is_delegated: Flags = is_subagent[passages.episode]
         is_closing = (passages.voice == VOICES["assistant"]) & ~passages.leads_to_tool
         # The parent of a subagent that ran in the background has no copy of its report.
-        self._is_report: Flags = self._is_delegated & is_closing & (passages.genre == Genre.TURN)
-        self.is_document: Flags = self._is_report | (passages.genre == Genre.DOCUMENT)
+        # One that used no tool only kept house: it compacted, warmed up or approved a command.
+        self.is_report: Flags = (
+            self._is_delegated & self._is_work & is_closing & (passages.genre == Genre.TURN)
+        )
+        self.is_document: Flags = self.is_report | (passages.genre == Genre.DOCUMENT)
         self.is_echo: Flags = passages.genre == Genre.ECHO
-        self._is_first = np.diff(passages.episode, prepend=-1) != 0
-        self._starts = np.flatnonzero(self._is_first)
         turns = np.cumsum(self.is_prose & (passages.piece == 0))
         self.turn: Integers = turns - (turns - self.is_prose)[self._starts][self._is_first.cumsum() - 1]
         """Which turn of its episode a passage is in or follows, from 1."""
@@ -135,14 +139,14 @@ class Evidence:
         prompts, exchange = np.flatnonzero(opens_exchange), opens_exchange.cumsum() - 1
         # BM25's allowance for length.
         density = 2.2 / (1.6 + 0.75 * (passages.end - passages.start) / PASSAGE_CHARS)
-        is_work = self.episode_max(passages.leads_to_tool)[owner]
+        is_work = self._is_work
         turns, is_background = np.array([(each.turns, each.is_background) for each in self.episodes])[owner].T
         # By wording: near 1 for a passage that by itself has nearly all of it, and near 0 for the others.
         complete = np.square(np.square(self._by_wording**2 @ self.holds))
         is_remark = passages.leads_to_tool & (passages.voice == VOICES["assistant"])
-        implied = self._implied(prompts, is_work[prompts] > 0)[:, exchange]
+        implied = self._implied(prompts, is_work[prompts])[:, exchange]
         is_document, is_first_hand = self.is_document, ~self._is_delegated
-        from_speech = _MECHANICAL[passages.genre] + is_background * ~self._is_report
+        from_speech = _MECHANICAL[passages.genre] + is_background * ~self.is_report
         features = {
             "context": shares @ self.context,
             "topic": shares @ np.maximum(self.context, implied),
@@ -153,9 +157,9 @@ class Evidence:
             "document": is_document,
             "depth": self._depth(complete) * ~is_document,
             "opening": self.is_prose & (self.turn <= 1) & is_first_hand,
-            "late_in_work": is_work * ~is_document * self.turn / np.maximum(1, turns),
+            "late_in_work": (is_work & ~is_document) * self.turn / np.maximum(1, turns),
             "lead_in": is_remark * np.log(np.maximum(1, 2 * LEAD_IN_CHARS / passages.message_chars)),
-            "user_in_chat": self.is_prompt & (is_work == 0) & is_first_hand,
+            "user_in_chat": self.is_prompt & ~is_work & is_first_hand,
         }
         if period := self.plan.query.period:
             away = [np.maximum(start - passages.at, passages.at - end) for start, end in period.spans]

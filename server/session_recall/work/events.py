@@ -69,6 +69,8 @@ class Recorder(Struct):
                 yield from self._of_call(index, results)
             elif entry.kind != "turn":
                 continue
+            elif entry.role == "user" and turns.is_from_teammate(entry.text):
+                yield self._event("task", index)
             elif entry.role == "user" and (turns.is_request(entry.text) or self._sets_off_work(index)):
                 # A store reads the start of the message itself, unless that is a preamble.
                 typed = without_preamble(entry.text)
@@ -79,7 +81,7 @@ class Recorder(Struct):
 
     def _sets_off_work(self, index: int) -> bool:
         """Tells `/review`, which the assistant acts on, from `/clear`, and from `/model` typed while it works."""
-        if not (self.is_background or turns.is_typed(self.entries[index].text)):
+        if not turns.is_typed(self.entries[index].text):
             return False
         was_queued = self.entries[index].branch != self._branch_at(index)
         return not was_queued and any(each.role != "user" for each in self.entries[index + 1 : index + 2])

@@ -29,7 +29,7 @@ def files_printed(tool: str | None, call: str) -> list[str]:
     if tools.action_of(tool) != "command" or not _prints.search(call):
         return []
     files, folder, line = list[str](), tools.folder_of(call), tools.command_line(call)
-    for pipeline in _pipelines(line):
+    for pipeline in pipelines(line):
         (program, *words), run = pipeline[0], {each[0] for each in pipeline}
         if program == "cd" and words:
             folder = paths.within(folder, words[0])
@@ -52,11 +52,18 @@ def shows_a_file(tool: str | None, call: str, output: str) -> bool:
     )
 
 
+def only_reads(line: str) -> bool:
+    """Return whether a command line does nothing but list, search and print files."""
+    run = [words for pipeline in pipelines(line) for words in pipeline]
+    is_known = all(words[0] in _PRINTERS | _COMPANIONS | {"cd"} for words in run)
+    return bool(run) and is_known and not any(map(_changes_a_file, run))
+
+
 def found_nothing(line: str, output: str) -> bool:
     """Return whether a command that ended in failure was only a search without a match."""
     if not _searches.search(line) or _complaint.search(output) or commands.was_not_run(output):
         return False
-    run = [words for pipeline in _pipelines(line) for words in pipeline]
+    run = [words for pipeline in pipelines(line) for words in pipeline]
     return bool(run) and all(map(_complains_plainly, run))
 
 
@@ -71,7 +78,7 @@ def _changes_a_file(words: list[str]) -> bool:
     return words[0] == "sed" and any(map(_in_place.match, words))
 
 
-def _pipelines(line: str) -> list[list[list[str]]]:
+def pipelines(line: str) -> list[list[list[str]]]:
     """Return the words of each program of each pipeline, or nothing if the line redirects, has a comment or is cut."""
     if len(line) > _LONGEST_LINE:
         return []

@@ -37,6 +37,13 @@ def is_request(prompt: str) -> bool:
     return is_typed(prompt) and not _bare_command(prompt)
 
 
+def as_task(prompt: str) -> str:
+    """Return what a prompt or a teammate's message asks for, or nothing if it is neither."""
+    if is_from_teammate(prompt):
+        return prompt.partition(">")[2].removesuffix("</teammate-message>")
+    return prompt if is_request(prompt) else ""
+
+
 def stands_alone(prompt: str) -> bool:
     """Return whether a prompt can be understood without the one before it."""
     return len(prompt.encode()) >= _SHORTEST_REQUEST

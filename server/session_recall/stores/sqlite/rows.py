@@ -16,7 +16,7 @@ class Standing(IntEnum):
 
     OWN = 0
     ASKS_RECALL = 1  # the prompt that set off a `session_search` call
-    ECHO = 2  # that call, its result, or what retells or checks that
+    ECHO = 2  # that call, its result, or a turn that only retells it
     COPY = 3  # inherited from a parent, where it is indexed
 
 

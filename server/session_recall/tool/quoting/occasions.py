@@ -1,5 +1,6 @@
 """Finds what a user's turn amid tool rows is about: a call that they refused, or a question that a tool put."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from session_recall.model.stored import StoredMessage
@@ -25,12 +26,16 @@ async def occasion_of(archive: Archive, session: int, remark: StoredMessage) -> 
     """Return the refused call or the question whose result stands right before the user's turn, if one does."""
     before = Stretch(session, remark.position - ROWS_TO_A_REMARK - 1, remark.position, EVERY_ROLE)
     rows = await archive.read(before, ROWS_TO_A_REMARK)
-    for place, (result, *_) in pairs.results(rows, ROWS_TO_A_REMARK).items():
-        if result is rows[-1] and _is_refused(rows[place], result):
-            return Occasion(rows[place], result, subject=rows[place])
-        if result is rows[-1] and tools.asks_user(result.tool) and not tools.proposes_plan(result.tool):
-            return Occasion(rows[place], result, subject=result)
-    return None
+    call_of = {parts[0]: rows[place] for place, parts in pairs.results(rows, ROWS_TO_A_REMARK).items()}
+    last_results = list(takewhile(call_of.__contains__, reversed(rows)))[::-1]
+    # The calls after a refused one are cancelled with it. Some agents put the remark in its result.
+    if refused := [each for each in last_results if _is_refused(call_of[each], each)]:
+        result = next((each for each in refused if each.text.endswith(remark.text)), refused[0])
+        return Occasion(call_of[result], result, subject=call_of[result])
+    questions = (
+        each for each in last_results if tools.asks_user(each.tool) and not tools.proposes_plan(each.tool)
+    )
+    return next((Occasion(call_of[each], each, subject=each) for each in questions), None)
 
 
 def _is_refused(call: StoredMessage, result: StoredMessage) -> bool:
@@ -42,5 +47,6 @@ def gist(row: StoredMessage) -> list[Span]:
     text = row.text
     starts = [text.find("\nplan: ") + 1 if tools.proposes_plan(row.tool) else 0]
     if tools.action_of(row.tool) == "edit" and (new := edits.new_spans(text)):
-        starts.append(max(new[0][0], text.find(edits.written(text).partition("\n")[0], new[0][0])))
+        first_new = text.find(edits.written(text).lstrip("\n").partition("\n")[0], new[0][0])
+        starts += [first_new] if first_new >= 0 else []
     return [(start, start + opening_end(text[start:], _GIST_CHARS)) for start in starts]

@@ -7,6 +7,7 @@ from session_recall.stores.sqlite import database
 from session_recall.stores.sqlite.index.fulltext import FullText
 from session_recall.stores.sqlite.index.layout import Layout, read_rows
 from session_recall.stores.sqlite.repair import erasure
+from session_recall.stores.sqlite.rows import Standing
 from session_recall.stores.sqlite.schema import (
     CACHE_SCHEMA,
     CACHE_TABLES,
@@ -17,7 +18,7 @@ from session_recall.stores.sqlite.schema import (
     USER_TABLES,
 )
 from session_recall.stores.sqlite.write import bulk, standing
-from session_recall.stores.sqlite.write.messages import preview, raise_standings
+from session_recall.stores.sqlite.write.messages import preview
 from session_recall.stores.sqlite.write.writer import Writer
 
 _FLUSH_CHARS = 12_000_000
@@ -88,7 +89,10 @@ def finish_upgrade(writer: Writer, progress: Progress | None = None) -> None:
 def _index(db: sqlite3.Connection, layout: Layout, session: int) -> int:
     """Index the session by today's rules, which also mark its echoes and give its preview. Return its characters."""
     rows = read_rows(db, session)
-    raise_standings(db, rows, standing.echoes(rows))
+    for row, now in zip(rows, standing.echoes(rows), strict=True):
+        if row.standing not in (now, Standing.COPY):
+            row.standing = now
+            db.execute("UPDATE messages SET standing = ? WHERE id = ?", (int(now), row.id))
     db.execute(
         "UPDATE sessions SET preview = ?1 WHERE key = ?2 AND preview IS NOT ?1", (preview(rows), session)
     )

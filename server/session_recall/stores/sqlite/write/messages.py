@@ -5,13 +5,13 @@ import time
 from collections.abc import Sequence
 
 from session_recall.stores.sqlite.index.layout import Layout, read_rows
-from session_recall.stores.sqlite.rows import Arrival, Row, Standing
+from session_recall.stores.sqlite.rows import Arrival, Row
 from session_recall.stores.sqlite.write import likeness, merge, standing
 from session_recall.stores.sqlite.write.lineage import Lineage
 from session_recall.stores.sqlite.write.undone import Undone
 from session_recall.text.dates import DAY
 from session_recall.text.preamble import without_preamble
-from session_recall.work.turns import is_request
+from session_recall.work.turns import as_task
 
 _PREVIEW_CHARS = 160
 _HELD = "(m.origin = :origin OR EXISTS (SELECT 1 FROM holders WHERE message = m.id AND origin = :origin))"
@@ -20,7 +20,7 @@ _HELD = "(m.origin = :origin OR EXISTS (SELECT 1 FROM holders WHERE message = m.
 def preview(rows: Sequence[Row]) -> str | None:
     """The first prompt that says something: `/clear` does not."""
     prompts = (without_preamble(row.text) for row in rows if row.role == "user" and row.kind == "turn")
-    prompt = " ".join(next((p for p in prompts if is_request(p)), "")[: 4 * _PREVIEW_CHARS].split())
+    prompt = " ".join(next(filter(None, map(as_task, prompts)), "")[: 4 * _PREVIEW_CHARS].split())
     return prompt[: _PREVIEW_CHARS - 1] + "…" if len(prompt) > _PREVIEW_CHARS else prompt or None
 
 
@@ -28,15 +28,6 @@ def last_active(times: Sequence[float]) -> float:
     """Return the latest time that is not in the future. If all are, it may be our clock that is wrong."""
     tomorrow = time.time() + DAY
     return max([at for at in times if at <= tomorrow] or times)
-
-
-def raise_standings(db: sqlite3.Connection, rows: Sequence[Row], wanted: Sequence[Standing]) -> bool:
-    """Mark the rows that turn out to be less their session's own than they are stored as. Return whether any does."""
-    raised = [(row, its_own) for row, its_own in zip(rows, wanted, strict=False) if its_own > row.standing]
-    for row, its_own in raised:
-        row.standing = its_own
-        db.execute("UPDATE messages SET standing = ? WHERE id = ?", (int(its_own), row.id))
-    return bool(raised)
 
 
 class Messages:
@@ -170,7 +161,7 @@ class Messages:
         query = "SELECT message_count, last_active FROM sessions WHERE key = ?"
         count, active = self._db.execute(query, (session,)).fetchone()
         bears_on_lineage = self._lineage.may_change(session, count, rows)
-        first_recent = max(1, count - 2 * standing.ECHO_REACH)
+        first_recent = max(1, count - 3 * standing.ECHO_REACH)
         recent = read_rows(self._db, session, first_recent)
         wanted = standing.echoes([*recent, *rows])
         for row, its_standing in zip(rows, wanted[len(recent) :], strict=True):
@@ -183,7 +174,10 @@ class Messages:
             (len(rows), min(times), last_active([active, *times]), preview(rows), session),
         )
         self._layout.extend(session, rows, count + 1)
-        if raise_standings(self._db, recent, wanted):
+        if raised := [
+            (int(now), row.id) for row, now in zip(recent, wanted, strict=False) if now > row.standing
+        ]:
+            self._db.executemany("UPDATE messages SET standing = ? WHERE id = ?", raised)
             self._layout.redo(session, first_recent)
         if bears_on_lineage:
             self._lineage.settle(session)

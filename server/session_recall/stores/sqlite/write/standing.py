@@ -12,16 +12,18 @@ ECHO_REACH = 8
 
 def echoes(rows: Sequence[Row]) -> list[Standing]:
     """Return each row's standing, were none of them a copy."""
-    standings = [Standing.OWN] * len(rows)
-    for index in _searches(rows):
+    standings, searches = [Standing.OWN] * len(rows), _searches(rows)
+    for index in searches:
         standings[index] = Standing.ECHO
-        for later in _before_any_work(rows, range(index + 1, min(len(rows), index + 1 + ECHO_REACH))):
-            # A call that checks what was found repeats its words too. What that call returns is new.
-            if rows[later].role == "assistant" or rows[later].kind == "call":
-                standings[later] = Standing.ECHO
-        for earlier in _before_any_work(rows, reversed(range(max(0, index - ECHO_REACH), index))):
-            if rows[earlier].kind == "turn":
-                standings[earlier] = max(standings[earlier], Standing.ASKS_RECALL)
+        earlier = list(_turns_before_any_work(rows, reversed(range(max(0, index - ECHO_REACH), index))))
+        for turn in earlier:
+            standings[turn] = max(standings[turn], Standing.ASKS_RECALL)
+        its_rows = [rows[each] for each in searches if index - ECHO_REACH <= each <= index]
+        asked = [rows[turn].text for turn in earlier] + [row.text for row in its_rows if row.kind == "call"]
+        found = [row.text for row in its_rows if row.kind != "call"]
+        for turn in _turns_before_any_work(rows, range(index + 1, min(len(rows), index + 1 + ECHO_REACH))):
+            if rows[turn].role == "assistant" and searching.only_retells(rows[turn].text, asked, found):
+                standings[turn] = Standing.ECHO
     return standings
 
 
@@ -35,15 +37,16 @@ def _searches(rows: Sequence[Row]) -> list[int]:
     return sorted({*found, *(index for index, row in enumerate(rows) if id(row) in printed)})
 
 
-def _before_any_work(rows: Sequence[Row], indexes: Iterable[int]) -> Iterator[int]:
-    """Yield these indexes as far as a prompt, but stop before a call that does more than look."""
+def _turns_before_any_work(rows: Sequence[Row], indexes: Iterable[int]) -> Iterator[int]:
+    """Yield the turns among these rows, as far as a prompt, or a call that does more than look."""
     for index in indexes:
         row = rows[index]
         if row.kind == "call" and not searching.only_looks(row):
             return
-        yield index
-        if row.kind == "turn" and row.role == "user" and turns.is_typed(row.text):
-            return
+        if row.kind == "turn":
+            yield index
+            if row.role == "user" and turns.is_typed(row.text):
+                return
 
 
 def inherited_count(rows: Sequence[Row], ancestral: Container[int]) -> int:
