@@ -67,6 +67,16 @@ def test_a_greeting_does_not_displace_the_latest_work(gateway, tmp_path, branch)
     assert said.index("Session logo") < said.index("Session greeting")
 
 
+def test_a_scripts_calls_do_not_displace_the_latest_work(gateway, tmp_path):
+    here = {"at": MAY_2025 + 3 * HOUR, "project": str(gateway), "branch": "main", "source": "sdk-cli"}
+    archived(
+        tmp_path,
+        *(chat(f"script-{n}", f"Write a commit message for diff {n}.", "Fix.", **here) for n in range(8)),
+    )
+    said = context("session-start", cwd=gateway)
+    assert said.index("Session logo") < said.index("Session script")
+
+
 def test_it_is_silent_without_history_above_other_projects_and_on_resuming(gateway, tmp_path):
     assert context("session-start", cwd=repository(tmp_path / "new", "retries")) is None
     assert context("session-start", cwd=tmp_path) is None

@@ -45,6 +45,7 @@ SHARED = [
     *(delegated(parent, f"heron-{parent}", "Count birds", "One heron in the cache.") for parent in ("next", "lost")),
     talk("driven", "<system_instruction>You are working inside Conductor: quota.</system_instruction> Feed the heron.",
          "Fed.", '<teammate-message teammate_id="a">The heron ate the cache.</teammate-message>', at=day(6)),
+    talk("script", "Name this: the quota of the cache.", "Quota", source="exec", at=day(7)),
     talk("fork-a", "Plan the garden", "Roses.", "More roses", family="f", at=day(3)),
     talk("fork-b", "Plan the garden", "Roses.", said("user", "Tulips", day(3) + HOUR), family="f", at=day(3)),
     talk("echo", "What of the quota?", call("quota", "session_search"), "The quota was raised.", at=day(4)),

@@ -66,3 +66,29 @@ async def test_a_subagent_that_used_no_tool_stays_behind_the_users_full_match(tm
         tmp_path, PARENT, delegated("parent", "compact", "Summarise.", FINDING), PASSING
     ) as ask:
         assert await ask.ids(QUERY) == ["passing", "compact"]
+
+
+@pytest.mark.parametrize("source", ["sdk-cli", "exec"])
+async def test_a_scripts_summary_follows_the_conversation_and_is_not_handed_over(tmp_path, source):
+    real = talk("real", *filler(30), "Is it safe?", FINDING)
+    script = talk("script", f"Summarise this: {FINDING}", "Too wide.", source=source, at=day(1))
+    async with opened(tmp_path, real, script) as ask:
+        for query in ("replay tolerance", QUERY, FINDING):
+            for sort in ("relevance", "newest"):
+                assert await ask.ids(query, sort=sort) == ["real", "script"]
+        assert (await ask.window(view="brief"))["session_id"] == "real"
+        assert await ask.ids() == ["script", "real"]
+        await ask.add(
+            talk("work", "Mend the replay tolerance.", call("ls"), "Mended.", source=source, at=day(2))
+        )
+        assert (await ask.ids("replay tolerance", sort="newest"))[0] == "work"
+
+
+async def test_a_prompt_that_was_given_up_follows_its_next_try(tmp_path):
+    prompt = "Check the webhook signature and its replay tolerance window."
+    given_up = [talk(f"given-up-{n}", prompt, at=day(n), title="Replay tolerance") for n in range(3)]
+    tried = talk("tried", prompt, call("ls"), output("a.py"), "It is 300 seconds.", *filler(30), at=day(4))
+    async with opened(tmp_path, *given_up, tried, *PARTIAL) as ask:
+        for query in ("replay tolerance", QUERY, prompt):
+            reply = await ask(query)
+            assert (reply["results"][0]["session_id"], reply["retrieval"]["strength"]) == ("tried", "strong")

@@ -103,11 +103,13 @@ async def test_a_search_that_arrives_row_by_row_is_known_as_well(tmp_path, searc
         assert await stepwise(QUESTION) == await at_once(QUESTION)
 
 
-async def test_an_answer_of_the_assistants_own_after_a_search_is_ordinary_talk(tmp_path):
-    advice = (
-        "I found no record of that. Let the kubernetes autoscaling policy follow queue depth, sampled hourly."
-    )
-    async with opened(tmp_path, OTHER, asking(by_tool, advice)) as ask:
+@pytest.mark.parametrize(
+    ("found", "more"),
+    [('{"results":[]}', ""), (FOUND, " Sample it hourly, cap growth at double, and drain nodes slowly.")],
+)
+async def test_an_answer_of_the_assistants_own_after_a_search_is_ordinary_talk(tmp_path, found, more):
+    advice = f"I found no record of that. Let the kubernetes autoscaling policy follow queue depth.{more}"
+    async with opened(tmp_path, OTHER, asking(lambda: [by_tool()[0], output(found, TOOL)], advice)) as ask:
         for query in (QUERIES[0], "queue depth"):
             assert (await ask(query))["retrieval"] == {"strength": "strong"}
 

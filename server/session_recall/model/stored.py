@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from session_recall.model.transcript import Kind, Relation, Role
+from session_recall.model.transcript import Kind, Relation, Role, is_one_shot
 
 # The pause that ends an episode: longer than a lunch break or a build, shorter than a night.
 EPISODE_GAP = 4 * 3_600
@@ -58,6 +58,10 @@ class StoredSession(Struct, frozen=True):
     owner: str | None = None
     """On a hub, the user who pushed it."""
     machine: str | None = None
+
+    @property
+    def is_one_shot(self) -> bool:
+        return is_one_shot(self.source, self.message_count)
 
     @property
     def label(self) -> str:

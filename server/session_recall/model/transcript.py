@@ -27,6 +27,8 @@ EVERY_ROLE: tuple[Role, ...] = (*PROSE, "tool")
 
 # Sessions that no person started. They rank below the user's own, and are browsed only by name.
 BACKGROUND_SOURCES = ("cron", "subagent", "tool")
+# `claude -p` and `codex exec`. With only a prompt and its answer, a script has used the model as a function.
+HEADLESS_SOURCES, ONE_SHOT_MESSAGES = ("sdk-cli", "sdk-py", "exec"), 2
 
 # What stands in a text in the place of a secret.
 MASK = "[REDACTED]"
@@ -95,3 +97,8 @@ class Session(Struct):
 def is_plausible_time(at: float | None) -> bool:
     """Return whether a message could have been written at this Unix time."""
     return at is not None and 0 < at < _YEAR_2200
+
+
+def is_one_shot(source: str | None, message_count: int) -> bool:
+    """Return whether a session is a script's single call of the model, as for a commit message or a title."""
+    return source in HEADLESS_SOURCES and message_count <= ONE_SHOT_MESSAGES

@@ -11,8 +11,6 @@ from session_recall.stores.arrays import Flags, Integers
 
 # In log-odds: how far behind the best a passage or a full match may be.
 WORTH_SHOWING = 6.0
-# And how far behind an echo a partial match may be, and still be what that retells.
-_NEAR_AN_ECHO = 3.0
 
 
 class Contender(Struct):
@@ -35,6 +33,8 @@ class Contender(Struct):
     """It has all of a few words together, which outweighs any score, unless the query names a time."""
     gives_way: bool = False
     """Nobody started it, and a session of the user's own is a full match."""
+    only_repeats: bool = False
+    """It is an echo or unanswered, and another result may be what it repeats."""
     ceiling: float = np.inf
     """The odds past which it does not rise in the order."""
 
@@ -44,20 +44,15 @@ class Contender(Struct):
 
     def order(self) -> tuple[object, ...]:
         past_any_score = not self.is_being_asked, self.quotes, self.is_sure
-        among_those = (
-            (self.is_sure or self.quotes > 0) and not self.gives_way,
-            self.is_sure and self.has_title,
-        )
+        is_first_hand = not (self.gives_way or self.only_repeats)
+        among_those = (self.is_sure or self.quotes > 0) and is_first_hand, self.is_sure and self.has_title
         by_odds = min(self.odds, self.ceiling), self.odds <= self.ceiling, self.odds
         return past_any_score, among_those, by_odds, self.episode.key
 
 
 def contenders(scores: Scores, order: Integers) -> list[Contender]:
-    """Return the matching conversations, best first. `order` has every passage, best first."""
-    results = _one_a_conversation(_matching_episodes(scores, order), order)
-    _put_own_first(results, scores.evidence)
-    _put_sources_first(results)
-    return sorted(results, key=Contender.order, reverse=True)
+    """Return the matching conversations. `order` has every passage, best first."""
+    return _one_a_conversation(_matching_episodes(scores, order), order)
 
 
 def anchor_of(scores: Scores, columns: Integers) -> int:
@@ -124,29 +119,6 @@ def _matching_episodes(scores: Scores, order: Integers) -> list[Contender]:
     for each in results:
         each.is_sure = each.is_full and evidence.plan.is_few_words and not evidence.plan.query.period
     return results
-
-
-def _put_own_first(results: list[Contender], evidence: Evidence) -> None:
-    """Keep what nobody started behind the user's own full matches, though not behind the partial ones after those.
-
-    A cron job says the same words every day. A subagent's report is said once, so beyond a few words its odds stand.
-    """
-    own = [each.odds for each in results if each.is_full and not each.episode.is_background]
-    for each in results:
-        each.gives_way = bool(own) and each.episode.is_background
-        if each.gives_way and not evidence.is_report[each.columns].any():
-            each.ceiling = min(own)
-
-
-def _put_sources_first(results: list[Contender]) -> None:
-    """Keep an echo behind what its search may have found."""
-    for echo in filter(lambda each: each.is_echo, results):
-        sources = [
-            each.odds
-            for each in results
-            if not each.is_echo and (each.is_full or each.odds > echo.odds - _NEAR_AN_ECHO)
-        ]
-        echo.ceiling = min(echo.ceiling, max(sources, default=np.inf))
 
 
 def _counts_for_its_episode(evidence: Evidence, order: Integers) -> Flags:

@@ -13,6 +13,7 @@ from session_recall.model.stored import Episode
 from session_recall.search import weights
 from session_recall.search.chronology import by_time
 from session_recall.search.contenders import WORTH_SHOWING, Contender, anchor_of, contenders
+from session_recall.search.precedence import in_order
 from session_recall.search.scores import Scores
 from session_recall.search.signs import Signs, signs
 from session_recall.stores.arrays import Flags, Integers
@@ -57,7 +58,7 @@ class Hit(Struct):
 
 async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> tuple[list[Hit], bool]:
     """Return the best `wanted` conversations, and whether more of the scored ones match."""
-    results = contenders(scores, by_score(scores))
+    results = in_order(contenders(scores, by_score(scores)), scores.evidence)
     if sort != "relevance":
         results = by_time(scores, results, sort)
     page = results[:wanted]
@@ -106,7 +107,7 @@ def _lead(scores: Scores, result: Contender, results: list[Contender]) -> float:
     rivals = [
         each.odds + (weights.HERE if result.is_here and not each.is_here else 0)
         for each in results
-        if each.episode.principal != result.episode.principal and not each.is_echo
+        if each.episode.principal != result.episode.principal and not each.only_repeats
     ]
     if result.quotes or is_close or not rivals:
         return np.inf

@@ -1,6 +1,6 @@
 """Tells the tool rows that search history, the calls that only look on the way, and the turns that only retell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from session_recall.text.language.english import STOP_TOKENS
 from session_recall.text.patterns import regex
@@ -18,7 +18,9 @@ _sentences = regex(r"[^.!?\n]+[.!?]?")
 _is_about_searching = regex(
     r"(?i)\?|\b(?:search|record|history|past|previous|prior|earlier|conversation|session|chat|find|found|let me)"
 ).search
-_FEWEST_NEW_WORDS = 3
+_says_nothing_found = regex(r'"strength": ?"none"|"results": ?\[\]|^No match').search
+# What was found is retold in a few words of the assistant's own. After a search in vain, any are new.
+_FEWEST_NEW_WORDS, _FEWEST_AFTER_NOTHING = 8, 3
 
 
 def is_search(row: Entry) -> bool:
@@ -40,11 +42,11 @@ def only_looks(call: Entry) -> bool:
     return _looks(call.tool or "") is not None
 
 
-def only_retells(turn: str, asked: Iterable[str], found: Iterable[str]) -> bool:
+def only_retells(turn: str, asked: Iterable[str], found: Sequence[str]) -> bool:
     """Return whether an assistant's turn has little but the words that were asked and found, and talk of searching."""
     said = _words(each for each in _sentences.findall(turn) if not _is_about_searching(each)) - _words(asked)
-    new = said - _words(found)
-    return len(new) < max(_FEWEST_NEW_WORDS, len(said) / 2)
+    fewest = _FEWEST_AFTER_NOTHING if all(map(_says_nothing_found, found)) else _FEWEST_NEW_WORDS
+    return len(said - _words(found)) < max(fewest, len(said) / 2)
 
 
 def _words(texts: Iterable[str]) -> set[bytes]:

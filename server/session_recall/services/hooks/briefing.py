@@ -30,7 +30,7 @@ async def briefing(call: Call) -> str | None:
     records = list({each.session.conversation: each for each in [*on_branch[:2], *latest]}.values())
     if not records:
         return None
-    first, *others = sorted(records, key=_is_only_a_greeting)[:_MOST_LISTED]
+    first, *others = sorted(records, key=_is_no_work)[:_MOST_LISTED]
     opening = [hint("hook_recalled")]
     if branch and not on_branch and first.branch:
         opening.append(hint("hook_new_branch", branch=describe.label(branch)))
@@ -56,7 +56,7 @@ async def after_compaction(call: Call) -> str | None:
 
 
 async def _recent(call: Call, branch: str | None, *, is_repository: bool) -> list[cards.Record]:
-    """Return the latest conversations in which something was asked, but for the caller's own. Greetings come last."""
+    """Return the latest conversations in which something was asked, but for the caller's own. Work comes first."""
     assert call.caller
     filters = replace(
         call.filters, branch=branch, checkouts=call.filters.checkouts if is_repository else None
@@ -65,12 +65,17 @@ async def _recent(call: Call, branch: str | None, *, is_repository: bool) -> lis
     # The folders below a plain one, such as the home folder, are other projects.
     here = paths.comparable(call.here[0])
     sessions = [each for each, _ in found if is_repository or paths.comparable(each.project or "") == here]
+    sessions.sort(key=lambda each: each.is_one_shot)
     asked = [each for each in await cards.records(call, sessions[: 2 * _MOST_LISTED]) if each.last_request]
-    return sorted(asked, key=_is_only_a_greeting)
+    return sorted(asked, key=_is_no_work)
 
 
-def _is_only_a_greeting(record: cards.Record) -> bool:
-    return record.session.message_count <= 2 and not turns.may_be_a_goal(record.session.preview or "")
+def _is_no_work(record: cards.Record) -> bool:
+    """Return whether it is only a greeting, or a script's call of the model."""
+    session = record.session
+    return session.is_one_shot or (
+        session.message_count <= 2 and not turns.may_be_a_goal(session.preview or "")
+    )
 
 
 def _first_fitting(drafts: Iterable[list[str]]) -> str | None:

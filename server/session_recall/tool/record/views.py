@@ -13,6 +13,8 @@ from session_recall.tool.locate import locate
 from session_recall.tool.record import cards
 from session_recall.tool.record.brief import Brief, exchanges
 
+# Among so many, the latest conversation that is no script's is sought.
+_LATEST = 30
 _BRIEF_CHARS = 4_000
 _MOST_TURNS_A_PAGE = 200
 # Below this a turn says too little, and a further page reads better.
@@ -33,8 +35,10 @@ async def view(call: Call) -> GuidedReply:
         if not found.hits:
             return reply.model_copy(update={"anchor_count": 0})
         session = found.sessions[found.hits[0].episode.session]
-    elif recent := await call.archive.recent(call.filters, 1, 0, hide=(call.caller or Caller()).session_id):
-        session = recent[0][0]
+    elif recent := await call.archive.recent(
+        call.filters, _LATEST, 0, hide=(call.caller or Caller()).session_id
+    ):
+        session = min((each for each, _ in recent), key=lambda each: each.is_one_shot)
     else:
         raise RequestError(hint("nothing_to_view", why=await nothing_passes(call)))
     (record,) = await cards.records(call, [session])

@@ -4,7 +4,7 @@ from base64 import b64decode
 from collections.abc import Iterable, Sequence
 
 from session_recall.model.stored import SHORT_CONVERSATION_TURNS, Episode
-from session_recall.model.transcript import BACKGROUND_SOURCES
+from session_recall.model.transcript import BACKGROUND_SOURCES, is_one_shot
 from session_recall.stores.arrays import Integers
 from session_recall.stores.opensearch.mappings import Json
 from session_recall.stores.opensearch.queries import all_of, among, none_of
@@ -18,6 +18,7 @@ _SESSION_FIELDS = (
     "conversation",
     "source",
     "parent",
+    "stored.message_count",
     "stored.project",
     "stored.repository",
     "stored.branch",
@@ -96,7 +97,7 @@ def outlined(found: Integers, outlines: Outlines) -> Integers:
 
 
 def _episode(found: Json, session: Json, is_short: bool, works_for: int | None) -> Episode:
-    stored = session.get("stored", {})
+    stored, source = session["stored"], session.get("source")
     return Episode(
         key=found["episode"],
         session=found["session"],
@@ -107,7 +108,7 @@ def _episode(found: Json, session: Json, is_short: bool, works_for: int | None) 
         ended_at=found["ended_at"],
         turns=found["turns"],
         is_in_short_conversation=is_short,
-        is_background=session.get("source") in BACKGROUND_SOURCES,
+        is_background=source in BACKGROUND_SOURCES or is_one_shot(source, stored["message_count"]),
         project=stored.get("project"),
         repository=stored.get("repository"),
         branch=stored.get("branch"),

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from session_recall.model.stored import SHORT_CONVERSATION_TURNS, Episode, OpenPrompt, StoredMessage
-from session_recall.model.transcript import Message
+from session_recall.model.transcript import HEADLESS_SOURCES, ONE_SHOT_MESSAGES, Message
 from session_recall.stores.base import Stretch
 from session_recall.stores.sqlite.read.catalog import Catalog
 from session_recall.stores.sqlite.read.events import EventReader
@@ -21,13 +21,16 @@ IS_SHORT = (
     "(SELECT coalesce(sum(turns), 0) FROM (SELECT turns FROM sessions k CROSS JOIN episodes ON session = k.key "
     f"WHERE k.conversation = s.conversation AND turns LIMIT {SHORT_CONVERSATION_TURNS})) < {SHORT_CONVERSATION_TURNS}"
 )
+_IS_BACKGROUND = (
+    f"e.background OR (s.source IN {HEADLESS_SOURCES} AND s.message_count <= {ONE_SHOT_MESSAGES}) IS TRUE"
+)
 _WORKS_FOR = (
     "CASE s.source WHEN 'subagent' "
     "THEN coalesce((SELECT conversation FROM sessions WHERE key = s.parent), s.conversation) END"
 )
 EPISODE_COLUMNS = (
     "e.key, e.session, s.conversation, e.first_position, e.last_position, e.started_at, e.ended_at, e.turns, "
-    f"{IS_SHORT}, e.background, s.project, s.repository, s.branch, {_WORKS_FOR}"
+    f"{IS_SHORT}, {_IS_BACKGROUND}, s.project, s.repository, s.branch, {_WORKS_FOR}"
 )
 _MOST_TOOLS_NAMED = 8
 _MOST_OPEN_PROMPTS = 10

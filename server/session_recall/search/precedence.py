@@ -1,0 +1,60 @@
+"""Orders the contenders, holding back those that score well by repeating what a person's own conversation said."""
+
+import numpy as np
+
+from session_recall.model.passage import VOICES
+from session_recall.search.contenders import Contender
+from session_recall.search.features import Evidence
+
+# In log-odds: how far behind an echo a partial match may be, and still be what that retells.
+_NEAR_AN_ECHO = 3.0
+
+
+def in_order(results: list[Contender], evidence: Evidence) -> list[Contender]:
+    """Return the results, best first."""
+    _put_own_first(results, evidence)
+    _put_sources_first(results, evidence)
+    return sorted(results, key=Contender.order, reverse=True)
+
+
+def _put_own_first(results: list[Contender], evidence: Evidence) -> None:
+    """Keep what nobody started behind the user's own full matches, though not behind the partial ones after those.
+
+    A cron job says the same words every day. A subagent's report is said once, so beyond a few words its odds stand.
+    """
+    own = [each.odds for each in results if each.is_full and not each.episode.is_background]
+    for each in results:
+        each.gives_way = bool(own) and each.episode.is_background
+        if each.gives_way and not evidence.is_report[each.columns].any():
+            each.ceiling = min(own)
+
+
+def _put_sources_first(results: list[Contender], evidence: Evidence) -> None:
+    """Keep an echo behind what its search may have found, and an unanswered prompt behind its next try."""
+    unanswered = _unanswered(evidence)
+    others = [each for each in results if not (each.is_echo or each.episode.conversation in unanswered)]
+    for each in results:
+        if each.is_echo:
+            sources = [other for other in others if other.is_full or other.odds > each.odds - _NEAR_AN_ECHO]
+        elif each.episode.conversation in unanswered:
+            sources = [other for other in others if _has_prompt(other, int(each.columns[0]), evidence)]
+        else:
+            continue
+        if sources:
+            each.only_repeats, each.ceiling = True, min(each.ceiling, max(other.odds for other in sources))
+
+
+def _has_prompt(result: Contender, prompt: int, evidence: Evidence) -> bool:
+    """Return whether the result has this passage too, judging by its terms and the length of its prompt."""
+    columns, chars = result.columns, evidence.passages.message_chars
+    has_its_terms = (evidence.holds[:, columns] == evidence.holds[:, [prompt]]).all(axis=0)
+    return bool((has_its_terms & evidence.is_prompt[columns] & (chars[columns] == chars[prompt])).any())
+
+
+def _unanswered(evidence: Evidence) -> set[int]:
+    """Return the short conversations in which the assistant never spoke. Under a role filter that cannot be seen."""
+    if evidence.plan.scope.roles is not None:
+        return set()
+    has_reply = evidence.episode_max(evidence.passages.voice == VOICES["assistant"])
+    answered = {evidence.episodes[number].conversation for number in np.flatnonzero(has_reply).tolist()}
+    return {each.conversation for each in evidence.episodes if each.is_in_short_conversation} - answered
