@@ -87,6 +87,7 @@ async def test_a_task_that_began_with_a_search_is_an_ordinary_conversation(tmp_p
         "grep 'session-recall search' README",
         "session-recall search x; pytest",
         "session-recall search x; git log",
+        "session-recall brief | claude -p go",
     ],
 )
 async def test_a_command_that_does_more_or_only_names_a_search_is_no_echo(tmp_path, line):
@@ -105,10 +106,13 @@ async def test_a_search_that_arrives_row_by_row_is_known_as_well(tmp_path, searc
 
 @pytest.mark.parametrize(
     ("found", "more"),
-    [('{"results":[]}', ""), (FOUND, " Sample it hourly, cap growth at double, and drain nodes slowly.")],
+    [
+        ('{"results":[]}', ""),
+        (FOUND, " Sample it hourly, cap growth at double, and drain spare nodes slowly."),
+    ],
 )
 async def test_an_answer_of_the_assistants_own_after_a_search_is_ordinary_talk(tmp_path, found, more):
-    advice = f"I found no record of that. Let the kubernetes autoscaling policy follow queue depth.{more}"
+    advice = f"I found a way: let the kubernetes autoscaling policy follow queue depth.{more}"
     async with opened(tmp_path, OTHER, asking(lambda: [by_tool()[0], output(found, TOOL)], advice)) as ask:
         for query in (QUERIES[0], "queue depth"):
             assert (await ask(query))["retrieval"] == {"strength": "strong"}
@@ -129,3 +133,36 @@ async def test_a_call_that_changes_something_ends_the_echo(tmp_path, tool, text)
         tmp_path, talk("a", "Go.", *by_tool(), call(text, tool), output("ok", tool), "Done.")
     ) as ask:
         assert (await ask("walrus"))["retrieval"] == {"strength": "strong"}
+
+
+@pytest.mark.parametrize(
+    "denial",
+    [
+        "I have no record of a kubernetes autoscaling policy. Happy to help you set one up.",
+        "I couldn't find that in our past conversations. It may have been settled in Slack or a meeting.",
+        "Nothing came up. Shall I draft one that scales on queue depth, with a cooldown of five minutes?",
+    ],
+)
+async def test_a_polite_denial_is_still_an_echo(tmp_path, denial):
+    def in_vain():
+        return [by_tool()[0], output('{"retrieval":{"strength":"none"}}', TOOL)]
+
+    async with opened(tmp_path, OTHER, talk("a", "Tidy up.", "Tidied.", QUESTION, *in_vain(), denial)) as ask:
+        assert (await ask(QUERIES[0]))["retrieval"]["strength"] == "weak"
+
+
+async def test_a_role_filter_makes_no_task_an_echo_and_no_echo_talk(tmp_path):
+    task = talk(
+        "task",
+        "Write a walrus policy.",
+        *by_tool(),
+        call("x", "Edit"),
+        output("ok", "Edit"),
+        "It is written.",
+    )
+    vain = talk("vain", "Tidy up.", "Tidied.", QUESTION, *by_tool(), "No record of kubernetes autoscaling.")
+    async with opened(tmp_path, task, vain) as ask:
+        assert (await ask("walrus policy", role_filter="user"))["retrieval"]["strength"] == "strong"
+        assert (await ask("kubernetes autoscaling", role_filter="assistant"))["retrieval"][
+            "strength"
+        ] == "weak"

@@ -420,3 +420,13 @@ def test_no_label_stays_of_a_call_that_is_pending_or_a_subagent_that_has_said_no
         parent.path.unlink(), subagent.unlink()
     archive.sync()
     assert (archive.traces(WORD, TITLE), list(archive.texts())) == ([], ["stays"])
+
+
+def test_forgetting_names_a_session_that_recalled_through_the_command_line(home):
+    Chat(home, "a", "Feed the walrus.")
+    Work(home, "recaller").ask("What was it?").run(
+        "session-recall search walrus", "a --around 1\nFeed the walrus."
+    )
+    archive = Archive()
+    archive.sync()
+    assert archive.forget("a").quoted_in == ["recaller"]

@@ -60,8 +60,12 @@ async def test_a_plan_that_was_handed_over_as_a_prompt_is_labelled(tmp_path):
     assert (passage["role"], passage["kind"]) == ("user", "plan")
 
 
-async def test_a_session_that_a_teammate_drives_is_named_for_its_task(tmp_path):
-    task = '<teammate-message teammate_id="lead">\nMix the cobalt glaze.\n</teammate-message>'
+@pytest.mark.parametrize("opening", ["", "Another Claude session sent a message:\n"])
+async def test_a_session_that_a_teammate_drives_is_named_for_its_task(tmp_path, opening):
+    task = (
+        opening
+        + '<teammate-message teammate_id="lead" summary="a -> b">\nMix the cobalt glaze.\n</teammate-message>'
+    )
     async with opened(tmp_path, talk("a", task, "Mixed.")) as ask:
         (card,) = (await ask(mode="browse"))["results"]
     assert (card["title"], card["outcome"]) == ("Mix the cobalt glaze.", "Mixed.")

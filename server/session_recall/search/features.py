@@ -41,7 +41,7 @@ class Evidence:
         kept = np.flatnonzero(passages.position < cutoffs[passages.episode])
         if len(kept) < len(passages.position):
             passages = Passages(*(column[kept] for column in astuple(passages)))
-        self.passages = passages = with_whole_echoes(passages)
+        self.passages = passages = with_whole_echoes(passages, plan.scope.roles)
         self.cosines = None if matches.cosines is None else matches.cosines[kept]
         phrases = matches.holds[terms:, kept].sum(axis=0)
         # In the text of a file, common terms are not looked up one by one.

@@ -52,11 +52,9 @@ def shows_a_file(tool: str | None, call: str, output: str) -> bool:
     )
 
 
-def only_reads(line: str) -> bool:
-    """Return whether a command line does nothing but list, search and print files."""
-    run = [words for pipeline in pipelines(line) for words in pipeline]
-    is_known = all(words[0] in _PRINTERS | _COMPANIONS | {"cd"} for words in run)
-    return bool(run) and is_known and not any(map(_changes_a_file, run))
+def only_reads(words: list[str]) -> bool:
+    """Return whether a program with these arguments does nothing but list, search or print."""
+    return words[0] in _PRINTERS | _COMPANIONS | {"cd", "jq"} and not _changes_a_file(words)
 
 
 def found_nothing(line: str, output: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from session_recall.text.language.english import STOP_TOKENS
 from session_recall.text.patterns import regex
 from session_recall.text.tokens import tokenise
-from session_recall.work import reading, tools
+from session_recall.work import reading, tools, turns
 from session_recall.work.events import Entry
 
 _TOOL, _PROGRAM = "session_search", "session-recall"
@@ -15,12 +15,13 @@ _looks = regex(
     r"|skill(?:_view|s_list)?|todo_?(?:read|write)?"
 ).fullmatch
 _sentences = regex(r"[^.!?\n]+[.!?]?")
-_is_about_searching = regex(
-    r"(?i)\?|\b(?:search|record|history|past|previous|prior|earlier|conversation|session|chat|find|found|let me)"
+_denies = regex(
+    r"(?i)\bno (?:record|mention|discussion|match|result|past|previous|prior|earlier)|\bfound no"
+    r"|\bnothing (?:came|in|on|about)|(?:n['’]t|not) (?:find|see any|have any)"
 ).search
 _says_nothing_found = regex(r'"strength": ?"none"|"results": ?\[\]|^No match').search
-# What was found is retold in a few words of the assistant's own. After a search in vain, any are new.
-_FEWEST_NEW_WORDS, _FEWEST_AFTER_NOTHING = 8, 3
+# A retelling or a denial comes with a few polite words. In any other turn after a search in vain, a few are news.
+_FEWEST_NEW_WORDS, _FEWEST_AFTER_NOTHING = 9, 3
 
 
 def is_search(row: Entry) -> bool:
@@ -29,8 +30,14 @@ def is_search(row: Entry) -> bool:
         return True
     if row.kind != "call" or tools.action_of(row.tool) != "command" or _PROGRAM not in row.text:
         return False
-    run = [first for first, *_ in reading.pipelines(tools.command_line(row.text)) if first[0] != "cd"]
-    return bool(run) and all(words[0].endswith(_PROGRAM) and {*words[1:2]} & {*_SEARCHES} for words in run)
+    run = [each for each in reading.pipelines(tools.command_line(row.text)) if each[0][0] != "cd"]
+    return bool(run) and all(
+        _is_our_search(first) and all(map(reading.only_reads, rest)) for first, *rest in run
+    )
+
+
+def _is_our_search(words: list[str]) -> bool:
+    return len(words) > 1 and words[0].endswith(_PROGRAM) and words[1] in _SEARCHES
 
 
 def only_looks(call: Entry) -> bool:
@@ -38,15 +45,18 @@ def only_looks(call: Entry) -> bool:
     if is_search(call):
         return True
     if tools.action_of(call.tool) == "command":
-        return reading.only_reads(tools.command_line(call.text))
+        run = [words for pipeline in reading.pipelines(tools.command_line(call.text)) for words in pipeline]
+        return bool(run) and all(map(reading.only_reads, run))
     return _looks(call.tool or "") is not None
 
 
 def only_retells(turn: str, asked: Iterable[str], found: Sequence[str]) -> bool:
-    """Return whether an assistant's turn has little but the words that were asked and found, and talk of searching."""
-    said = _words(each for each in _sentences.findall(turn) if not _is_about_searching(each)) - _words(asked)
-    fewest = _FEWEST_AFTER_NOTHING if all(map(_says_nothing_found, found)) else _FEWEST_NEW_WORDS
-    return len(said - _words(found)) < max(fewest, len(said) / 2)
+    """Return whether an assistant's turn has little but the words that were asked and found, or says that none were."""
+    statements = (each for each in _sentences.findall(turn) if not (each.endswith("?") or _denies(each)))
+    said = _words(statements) - _words(asked)
+    is_plain = all(map(_says_nothing_found, found)) and not _denies(turn)
+    fewest = _FEWEST_AFTER_NOTHING if is_plain else _FEWEST_NEW_WORDS
+    return turns.only_leads_in(turn) or len(said - _words(found)) < max(fewest, len(said) / 2)
 
 
 def _words(texts: Iterable[str]) -> set[bytes]:

@@ -15,6 +15,7 @@ _bare_command = regex(r"/[\w:-]+").fullmatch
 # Claude Code writes these in the user's name.
 _TOOL_LOADED, _WISH_TO_CLARIFY = "Tool loaded.", "The user wants to clarify these questions."
 _FROM_TEAMMATE = ("<teammate-message ", "Another Claude session sent a message:")
+_teammates_wrapping = regex(rf"""\A{_FROM_TEAMMATE[1]}|</?teammate-message(?:\s+\w+="[^"]*")*>""")
 _announcement = regex(
     r"(?:^|[.!] +)(?:(?:now|next|first),? )?(?:let me(?! know)|let['’]s|i['’]ll now|now i['’]ll) [^.!?\n]*\.?$",
     re.IGNORECASE,
@@ -40,7 +41,7 @@ def is_request(prompt: str) -> bool:
 def as_task(prompt: str) -> str:
     """Return what a prompt or a teammate's message asks for, or nothing if it is neither."""
     if is_from_teammate(prompt):
-        return prompt.partition(">")[2].removesuffix("</teammate-message>")
+        return _teammates_wrapping.sub("", prompt)
     return prompt if is_request(prompt) else ""
 
 

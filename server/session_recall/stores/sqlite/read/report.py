@@ -20,7 +20,8 @@ from session_recall.text.dates import DAY
 from session_recall.text.patterns import regex
 
 _LONG_DAYS = 3
-_named_session = regex(r'session_id[\\": ]+([^\\"\n]+)')
+# As the tool names a session, and as the command line does.
+_named_sessions = regex(r'session_id[\\": ]+([^\\"\n]+)'), regex(r"(?<!\S)(\S+) --around ")
 _LONG_MESSAGES = 100
 _LISTED = 20
 
@@ -49,7 +50,11 @@ async def quoting(snapshot: Snapshot, session_ids: set[str]) -> list[str]:
         "SELECT (SELECT id FROM sessions WHERE key = session), text FROM messages WHERE id IN "
         f"(SELECT id FROM messages WHERE role = 'tool' AND standing = {Standing.ECHO:d})"
     )
-    found = {own for own, text in replies if session_ids.intersection(_named_session.findall(text))}
+    found = {
+        own
+        for own, text in replies
+        if any(session_ids.intersection(each.findall(text)) for each in _named_sessions)
+    }
     return sorted(found - session_ids)
 
 

@@ -1,5 +1,6 @@
 """Decides which messages are copies of a parent's, and which only echo an earlier search."""
 
+from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator, Sequence
 
 from session_recall.stores.sqlite.rows import Row, Standing
@@ -13,12 +14,12 @@ ECHO_REACH = 8
 def echoes(rows: Sequence[Row]) -> list[Standing]:
     """Return each row's standing, were none of them a copy."""
     standings, searches = [Standing.OWN] * len(rows), _searches(rows)
-    for index in searches:
+    for number, index in enumerate(searches):
         standings[index] = Standing.ECHO
         earlier = list(_turns_before_any_work(rows, reversed(range(max(0, index - ECHO_REACH), index))))
         for turn in earlier:
             standings[turn] = max(standings[turn], Standing.ASKS_RECALL)
-        its_rows = [rows[each] for each in searches if index - ECHO_REACH <= each <= index]
+        its_rows = [rows[each] for each in searches[bisect_left(searches, index - ECHO_REACH) : number + 1]]
         asked = [rows[turn].text for turn in earlier] + [row.text for row in its_rows if row.kind == "call"]
         found = [row.text for row in its_rows if row.kind != "call"]
         for turn in _turns_before_any_work(rows, range(index + 1, min(len(rows), index + 1 + ECHO_REACH))):
