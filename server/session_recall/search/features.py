@@ -145,7 +145,7 @@ class Evidence:
         complete = np.square(np.square(self._by_wording**2 @ self.holds))
         is_remark = passages.leads_to_tool & (passages.voice == VOICES["assistant"])
         implied = self._implied(prompts, is_work[prompts])[:, exchange]
-        is_document, is_first_hand = self.is_document, ~self._is_delegated
+        is_document = self.is_document
         from_speech = _MECHANICAL[passages.genre] + is_background * ~self.is_report
         features = {
             "context": shares @ self.context,
@@ -156,10 +156,10 @@ class Evidence:
             "machine_text": from_speech - self._sought_commands(complete),
             "document": is_document,
             "depth": self._depth(complete) * ~is_document,
-            "opening": self.is_prose & (self.turn <= 1) & is_first_hand,
+            "opening": self.is_prose & (self.turn <= 1) & ~self._is_delegated,
             "late_in_work": (is_work & ~is_document) * self.turn / np.maximum(1, turns),
             "lead_in": is_remark * np.log(np.maximum(1, 2 * LEAD_IN_CHARS / passages.message_chars)),
-            "user_in_chat": self.is_prompt & ~is_work & is_first_hand,
+            "user_in_chat": self.is_prompt & ~is_work & ~self._is_delegated,
         }
         if period := self.plan.query.period:
             away = [np.maximum(start - passages.at, passages.at - end) for start, end in period.spans]

@@ -55,9 +55,16 @@ def stem_in(language: str, word: str) -> str:
     return fold(_stemmers.of(language).stemWord(unicodedata.normalize("NFC", word.lower())))
 
 
-def stems_to_seek(language: str, word: str) -> set[str]:
-    """A stemmer may clip a bare word further than its inflected forms, whose stem is then the word itself."""
-    return {stem_in(language, word), fold(word)}
+def stems_to_seek(languages: Sequence[str], word: str) -> list[tuple[str, str]]:
+    """Return each language with the word's stem in it, and with the word itself.
+
+    A stemmer may clip a bare word further than its inflected forms, whose stem is then the word.
+    """
+    if not languages:
+        return []
+    written, folded = unicodedata.normalize("NFC", word.lower()), fold(word)
+    stems = [(each, fold(_stemmers.of(each).stemWord(written))) for each in languages]
+    return stems + [(language, folded) for language, stem in stems if stem != folded]
 
 
 def inflections(text: str, tokens: Sequence[bytes]) -> list[Inflection]:

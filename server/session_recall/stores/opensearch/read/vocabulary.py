@@ -40,7 +40,7 @@ class Vocabulary:
         stems_of = {
             word: [
                 stem(fold(word)),
-                *(f"{each}:{its}" for each in languages for its in stems_to_seek(each, word)),
+                *(f"{each}:{its}" for each, its in stems_to_seek(languages, word)),
             ]
             for word in words
         }

@@ -129,9 +129,7 @@ class SqliteIndex:
 
     async def _foreign_forms(self, typed: Sequence[str], languages: Sequence[str]) -> dict[str, set[str]]:
         forms: dict[str, set[str]] = defaultdict(set)
-        asked = [
-            (word, each, stem) for word in typed for each in languages for stem in stems_to_seek(each, word)
-        ]
+        asked = [(word, each, stem) for word in typed for each, stem in stems_to_seek(languages, word)]
         if asked:
             for place, form in await self._snapshot.rows(
                 "SELECT j.key, word FROM json_each(?) j CROSS JOIN inflections "
