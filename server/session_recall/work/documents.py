@@ -39,7 +39,7 @@ def may_be_document(kind: Kind, tool: str | None, files: str | None) -> bool:
 def label_of(kind: Kind, tool: str | None, text: str) -> Label | None:
     """Return whether the row is a plan or a subagent's report, if it is either."""
     if kind == "turn":
-        return "plan" if text.startswith(_APPROVED) else "report" if turns.is_from_teammate(text) else None
+        return _label_of_turn(text)
     if kind == "result" and tool == _FETCHES:
         return "report" if _AGENT_IS_DONE in text else None
     label = _label_by_name(kind, tool)
@@ -49,6 +49,12 @@ def label_of(kind: Kind, tool: str | None, text: str) -> Label | None:
 def title_of_plan(call: str) -> str:
     """Return the plan's first line."""
     return found[1] if (found := _first_line.search(call)) else ""
+
+
+def _label_of_turn(text: str) -> Label | None:
+    if text.startswith(_APPROVED):
+        return "plan"
+    return "report" if turns.is_from_teammate(text) else None
 
 
 @lru_cache(maxsize=1_000)

@@ -69,20 +69,23 @@ class Recorder(Struct):
                 yield from self._of_call(index, results)
             elif entry.kind != "turn":
                 continue
-            elif entry.role == "user" and turns.is_from_teammate(entry.text):
-                yield self._event("task", index)
-            elif entry.role == "user" and (turns.is_request(entry.text) or self._sets_off_work(index)):
-                # A store reads the start of the message itself, unless that is a preamble.
-                typed = without_preamble(entry.text)
-                text = "" if typed == entry.text else typed[:MESSAGE_CHARS]
-                yield self._event("task" if self.is_background else "prompt", index, text)
+            elif entry.role == "user":
+                yield from self._of_prompt(index)
             elif entry.role == "assistant" and self._closes(index):
                 yield self._event("answer", index)
 
+    def _of_prompt(self, index: int) -> Iterator[StoredEvent]:
+        prompt = self.entries[index].text
+        if turns.is_from_teammate(prompt):
+            yield self._event("task", index)
+        elif turns.is_typed(prompt) and (turns.is_request(prompt) or self._sets_off_work(index)):
+            # A store reads the start of the message itself, unless that is a preamble.
+            typed = without_preamble(prompt)
+            text = "" if typed == prompt else typed[:MESSAGE_CHARS]
+            yield self._event("task" if self.is_background else "prompt", index, text)
+
     def _sets_off_work(self, index: int) -> bool:
         """Tells `/review`, which the assistant acts on, from `/clear`, and from `/model` typed while it works."""
-        if not turns.is_typed(self.entries[index].text):
-            return False
         was_queued = self.entries[index].branch != self._branch_at(index)
         return not was_queued and any(each.role != "user" for each in self.entries[index + 1 : index + 2])
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Callable
 
 from session_recall.text import paths
 from session_recall.text.patterns import regex
@@ -61,8 +62,13 @@ def found_nothing(line: str, output: str) -> bool:
     """Return whether a command that ended in failure was only a search without a match."""
     if not _searches.search(line) or _complaint.search(output) or commands.was_not_run(output):
         return False
+    return runs_only(line, _complains_plainly)
+
+
+def runs_only(line: str, is_allowed: Callable[[list[str]], bool]) -> bool:
+    """Return whether the line can be parsed, and each program in it passes the check with its arguments."""
     run = [words for pipeline in pipelines(line) for words in pipeline]
-    return bool(run) and all(map(_complains_plainly, run))
+    return bool(run) and all(map(is_allowed, run))
 
 
 def _complains_plainly(words: list[str]) -> bool:

@@ -45,8 +45,7 @@ def only_looks(call: Entry) -> bool:
     if is_search(call):
         return True
     if tools.action_of(call.tool) == "command":
-        run = [words for pipeline in reading.pipelines(tools.command_line(call.text)) for words in pipeline]
-        return bool(run) and all(map(reading.only_reads, run))
+        return reading.runs_only(tools.command_line(call.text), reading.only_reads)
     return _looks(call.tool or "") is not None
 
 

@@ -132,6 +132,11 @@ def proposes_plan(tool: str | None) -> bool:
     return _proposes_plan.fullmatch(tool or "") is not None
 
 
+def asks_question(tool: str | None) -> bool:
+    """Return whether the tool puts a question to the user, and no plan."""
+    return asks_user(tool) and not proposes_plan(tool)
+
+
 def needs_consent(tool: str | None) -> bool:
     """Return whether the user may refuse the tool. What another returns may well begin "The user cancelled"."""
     return action_of(tool) in ("command", "edit") or proposes_plan(tool)

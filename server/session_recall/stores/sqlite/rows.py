@@ -15,8 +15,8 @@ class Standing(IntEnum):
     """How far a message is the session's own words."""
 
     OWN = 0
-    ASKS_RECALL = 1  # the prompt that set off a `session_search` call
-    ECHO = 2  # that call, its result, or a turn that only retells it
+    ASKS_RECALL = 1  # the prompt that set off a search of history
+    ECHO = 2  # its call, its result, or a turn that only retells it
     COPY = 3  # inherited from a parent, where it is indexed
 
 

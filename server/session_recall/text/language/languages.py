@@ -52,7 +52,12 @@ _stemmers = _Stemmers()
 
 def stem_in(language: str, word: str) -> str:
     """Return the folded stem of a word as it was written, since accents tell the stemmer its ending."""
-    return fold(_stemmers.of(language).stemWord(unicodedata.normalize("NFC", word.lower())))
+    return _stems([language], word)[0][1]
+
+
+def _stems(languages: Sequence[str], word: str) -> list[tuple[str, str]]:
+    written = unicodedata.normalize("NFC", word.lower())
+    return [(each, fold(_stemmers.of(each).stemWord(written))) for each in languages]
 
 
 def stems_to_seek(languages: Sequence[str], word: str) -> list[tuple[str, str]]:
@@ -62,8 +67,7 @@ def stems_to_seek(languages: Sequence[str], word: str) -> list[tuple[str, str]]:
     """
     if not languages:
         return []
-    written, folded = unicodedata.normalize("NFC", word.lower()), fold(word)
-    stems = [(each, fold(_stemmers.of(each).stemWord(written))) for each in languages]
+    stems, folded = _stems(languages, word), fold(word)
     return stems + [(language, folded) for language, stem in stems if stem != folded]
 
 

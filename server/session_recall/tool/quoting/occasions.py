@@ -32,9 +32,7 @@ async def occasion_of(archive: Archive, session: int, remark: StoredMessage) -> 
     if refused := [each for each in last_results if _is_refused(call_of[each], each)]:
         result = next((each for each in refused if each.text.endswith(remark.text)), refused[0])
         return Occasion(call_of[result], result, subject=call_of[result])
-    questions = (
-        each for each in last_results if tools.asks_user(each.tool) and not tools.proposes_plan(each.tool)
-    )
+    questions = (each for each in last_results if tools.asks_question(each.tool))
     return next((Occasion(call_of[each], each, subject=each) for each in questions), None)
 
 

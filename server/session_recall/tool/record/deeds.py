@@ -123,7 +123,7 @@ def _with_outputs(passages: Sequence[Passage], results: _Results, filters: Filte
 
 def _is_deed(message: StoredMessage) -> bool:
     """Return whether it calls a tool, and not just to ask the user a question."""
-    return message.kind == "call" and (tools.proposes_plan(message.tool) or not tools.asks_user(message.tool))
+    return message.kind == "call" and not tools.asks_question(message.tool)
 
 
 def _came_to_nothing(deed: StoredMessage, result: StoredMessage) -> bool:

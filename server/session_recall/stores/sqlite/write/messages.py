@@ -161,6 +161,7 @@ class Messages:
         query = "SELECT message_count, last_active FROM sessions WHERE key = ?"
         count, active = self._db.execute(query, (session,)).fetchone()
         bears_on_lineage = self._lineage.may_change(session, count, rows)
+        # A new turn may retell a result, whose call and that call's prompt each lie as far back again.
         first_recent = max(1, count - 3 * standing.ECHO_REACH)
         recent = read_rows(self._db, session, first_recent)
         wanted = standing.echoes([*recent, *rows])
