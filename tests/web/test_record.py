@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from session_recall.config import Selection
 from session_recall.model.transcript import Message
-from session_recall.services.activity import chart
+from session_recall.services.page.activity import chart
 from web_kit import coding_history, long_session, session, visiting, words
 
 

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from session_recall.cli import status_view, terminal, transcript_view
+from session_recall.cli import terminal
 from session_recall.cli.archive import catch_up, with_recall
-from session_recall.cli.results_view import (
+from session_recall.cli.views.results import (
     Followups,
     show_recent,
     show_results,
     show_retrieval,
     show_timeline,
 )
+from session_recall.cli.views.status import show_empty
+from session_recall.cli.views.transcript import show_closing, show_opening, show_turn
 from session_recall.config import MAX_REPLY_CHARS, Config
 from session_recall.errors import RequestError
 from session_recall.model.replies import (
@@ -59,7 +61,7 @@ async def answer(
     asked = arguments if is_bounded else {**arguments, "max_chars": _room(recall, arguments)}
     reply = await _call(recall, asked)
     if _is_empty(reply) and not (status := await recall.status()).sessions and not status.indexing:
-        status_view.show_empty(status)
+        show_empty(status)
     elif isinstance(reply, SearchReply):
         show_results(reply, Followups(arguments, offers_commands))
     elif isinstance(reply, BrowseReply):
@@ -74,9 +76,9 @@ async def answer(
         for index, window in enumerate(reply.windows):
             if index:
                 terminal.say()
-            transcript_view.show_opening(window)
+            show_opening(window)
             window = await _show_messages(recall, window, None if is_bounded or asked.get("view") else asked)
-            transcript_view.show_closing(window, Followups(arguments, offers_commands))
+            show_closing(window, Followups(arguments, offers_commands))
 
 
 def _is_empty(reply: Answer) -> bool:
@@ -111,7 +113,7 @@ async def _show_messages(recall: Recall, window: Window, unbounded: Arguments | 
     while True:
         for turn in window.messages or ():
             is_whole_wanted = unbounded and not (turn.anchor and unbounded.get("offset"))
-            transcript_view.show_turn(await _whole(recall, turn) if is_whole_wanted else turn)
+            show_turn(await _whole(recall, turn) if is_whole_wanted else turn)
         if unbounded is None or window.next_offset is None:
             return window
         page = {"session_id": window.session_id, "role_filter": unbounded.get("role_filter")}

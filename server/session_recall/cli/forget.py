@@ -81,7 +81,7 @@ def _size(found: "Forgotten") -> str:
 
 
 def _list(found: "Forgotten", *, everything: bool) -> None:
-    from session_recall.cli.results_view import show_session
+    from session_recall.cli.views.results import show_session
 
     listed = found.sessions if everything else found.sessions[:_SESSIONS_LISTED]
     for session in listed:

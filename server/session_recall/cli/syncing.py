@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from session_recall.cli import options, status_view, terminal
+from session_recall.cli import options, terminal
 from session_recall.cli.archive import say_what_is_kept, totals, with_recall
 from session_recall.cli.terminal import counted, say
+from session_recall.cli.views.status import show_empty, show_status
 
 if TYPE_CHECKING:
     from session_recall import Recall, SyncReport
@@ -37,7 +38,7 @@ def status(as_json: options.Json = False) -> None:
     if as_json:
         terminal.print_json(found.to_json())
     else:
-        status_view.show(found)
+        show_status(found)
 
 
 def reindex(no_vectors: options.NoVectors = False, as_json: options.Json = False) -> None:
@@ -65,7 +66,7 @@ async def _update(recall: "Recall", paths: Sequence[Path], no_vectors: bool, as_
     else:
         _describe(report)
         if not report.sessions:
-            status_view.show_empty(await recall.status())
+            show_empty(await recall.status())
     if any(names for _, names in recall.config.exclude):
         for setting in (await recall.status()).idle_exclusions or ():
             terminal.note(f"{setting} matches no session; check its spelling.")

@@ -11,7 +11,7 @@ from session_recall.tool.request import Arguments, parse_request
 
 if TYPE_CHECKING:
     from session_recall.model.reports import PushReport
-    from session_recall.services.page_reads import PageReads
+    from session_recall.services.page.reads import PageReads
 
 
 def check_arguments(arguments: Arguments) -> None:
@@ -46,7 +46,7 @@ class Services:
 
     @property
     def page(self) -> "PageReads":
-        from session_recall.services.page_reads import PageReads
+        from session_recall.services.page.reads import PageReads
 
         return PageReads(self._runtime)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from session_recall.model.passage import has_failed
-from session_recall.services.page import Entry
+from session_recall.services.page.conversation import Entry
 from session_recall.web.display import counted, first_words
 from session_recall.work import pairs
 

@@ -10,9 +10,9 @@ from session_recall.errors import RequestError
 from session_recall.ingest.settings import Settings
 from session_recall.model.caller import Caller
 from session_recall.model.reports import Status
-from session_recall.services import listing
 from session_recall.services.adapters import Services
-from session_recall.services.page_reads import Overview, PageReads
+from session_recall.services.page import listing
+from session_recall.services.page.reads import Overview, PageReads
 from session_recall.services.runtime import Runtime
 from session_recall.services.status import summaries
 from session_recall.stores.base import Archive, Index

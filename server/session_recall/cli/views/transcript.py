@@ -1,6 +1,7 @@
 """A window of messages, for a person."""
 
-from session_recall.cli.results_view import (
+from session_recall.cli.terminal import counted, say
+from session_recall.cli.views.results import (
     ROLE_STYLES,
     Followups,
     dotted,
@@ -10,7 +11,6 @@ from session_recall.cli.results_view import (
     show_passage,
     whereabouts,
 )
-from session_recall.cli.terminal import counted, say
 from session_recall.model.replies import Turn, Window
 
 

@@ -16,7 +16,7 @@ _HOW_TO_ADD = (
 )
 
 
-def show(status: "Status") -> None:
+def show_status(status: "Status") -> None:
     facts = {
         "Archive": f"{status.archive} ({status.archive_bytes / 1e6:,.1f} MB)",
         "Holds": totals(status),

@@ -8,9 +8,9 @@ from msgspec import Struct
 from session_recall.errors import RequestError
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.model.transcript import EVERY_ROLE
-from session_recall.services import exchanges
-from session_recall.services.listing import as_typed
-from session_recall.services.occurrences import Occurrences, occurrences
+from session_recall.services.page import exchanges
+from session_recall.services.page.listing import as_typed
+from session_recall.services.page.occurrences import Occurrences, occurrences
 from session_recall.text.matching.highlighter import Highlighter
 from session_recall.text.matching.literal import Literal
 from session_recall.tool import retrieve

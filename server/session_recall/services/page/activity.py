@@ -11,7 +11,7 @@ from session_recall.errors import RequestError
 from session_recall.model.events import EventFilters, Tally
 from session_recall.model.replies import Event
 from session_recall.model.stored import StoredSession
-from session_recall.services.listing import as_typed
+from session_recall.services.page.listing import as_typed
 from session_recall.text.dates import local_time
 from session_recall.text.matching.highlighter import Highlighter
 from session_recall.tool import retrieve

@@ -6,7 +6,16 @@ from msgspec import Struct
 
 from session_recall.model.reports import Status
 from session_recall.model.stored import StoredMessage
-from session_recall.services import activity, listing, page
+from session_recall.services.page import activity, listing
+from session_recall.services.page.conversation import (
+    Conversation,
+    Page,
+    brief,
+    conversation,
+    message,
+    page_after,
+    page_before,
+)
 from session_recall.services.runtime import Runtime
 from session_recall.services.status import status
 from session_recall.stores.sqlite.read import report
@@ -40,23 +49,21 @@ class PageReads:
 
         return await self._runtime.read_locally(read, parse_request(arguments))
 
-    async def conversation(self, arguments: Arguments, text: str, number: int | None) -> page.Conversation:
-        read = partial(page.conversation, text=text, number=number)
+    async def conversation(self, arguments: Arguments, text: str, number: int | None) -> Conversation:
+        read = partial(conversation, text=text, number=number)
         return await self._runtime.read(read, parse_request(arguments))
 
-    async def page_before(self, arguments: Arguments, text: str) -> page.Page:
-        return await self._runtime.read(partial(page.page_before, text=text), parse_request(arguments))
+    async def page_before(self, arguments: Arguments, text: str) -> Page:
+        return await self._runtime.read(partial(page_before, text=text), parse_request(arguments))
 
-    async def page_after(self, arguments: Arguments, text: str) -> page.Page:
-        return await self._runtime.read(partial(page.page_after, text=text), parse_request(arguments))
+    async def page_after(self, arguments: Arguments, text: str) -> Page:
+        return await self._runtime.read(partial(page_after, text=text), parse_request(arguments))
 
     async def timeline(self, arguments: Arguments) -> activity.Timeline:
         return await self._runtime.read(activity.timeline, parse_request(arguments))
 
     async def brief(self, session_id: str) -> str:
-        return await self._runtime.read(
-            page.brief, parse_request({"session_id": session_id, "view": "brief"})
-        )
+        return await self._runtime.read(brief, parse_request({"session_id": session_id, "view": "brief"}))
 
     async def message(self, arguments: Arguments) -> StoredMessage:
-        return await self._runtime.read(page.message, parse_request(arguments))
+        return await self._runtime.read(message, parse_request(arguments))

@@ -1,0 +1,1 @@
+"""How replies and reports are printed for a person."""
