@@ -1,4 +1,6 @@
-"""Orders the contenders, holding back those that score well by repeating what a person's own conversation said."""
+"""Orders the contenders, holding back those whose score misleads."""
+
+from itertools import compress
 
 import numpy as np
 
@@ -8,12 +10,15 @@ from session_recall.search.features import Evidence
 
 # In log-odds: how far behind an echo a partial match may be, and still be what that retells.
 _NEAR_AN_ECHO = 3.0
+# And how far ahead a result may be and still give way for lack of an identifier, which may have been a guess.
+_NEAR_AN_IDENTIFIER = 4.5
 
 
 def in_order(results: list[Contender], evidence: Evidence) -> list[Contender]:
     """Return the results, best first."""
     _put_own_first(results, evidence)
     _put_sources_first(results, evidence)
+    _put_identifier_first(results, evidence)
     return sorted(results, key=Contender.order, reverse=True)
 
 
@@ -42,6 +47,18 @@ def _put_sources_first(results: list[Contender], evidence: Evidence) -> None:
             continue
         if sources:
             each.only_repeats, each.ceiling = True, min(each.ceiling, max(other.odds for other in sources))
+
+
+def _put_identifier_first(results: list[Contender], evidence: Evidence) -> None:
+    """Keep a result that lacks the query's identifiers behind the best with one. Its other words are in many."""
+    has_one = evidence.context[evidence.plan.is_identifier].any(axis=0) & ~evidence.is_echo
+    if not has_one.any():
+        return
+    is_holder = [has_one[each.columns].any() for each in results]
+    best = max((min(each.odds, each.ceiling) for each in compress(results, is_holder)), default=-np.inf)
+    for each, holds in zip(results, is_holder, strict=True):
+        if not holds and each.odds < best + _NEAR_AN_IDENTIFIER:
+            each.ceiling = min(each.ceiling, best)
 
 
 def _has_prompt(result: Contender, prompt: int, evidence: Evidence) -> bool:

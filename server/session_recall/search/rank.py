@@ -25,6 +25,8 @@ Match = Literal["title", "all", "partial", "meaning"]
 _LONG_SHOT = 0.06
 # In log-odds: how far behind the best a full match may be, and still be on the same subject.
 _SAME_SUBJECT = 4.0
+# How many of a result's best passages a reply nearly always has room for.
+_SURELY_SHOWN = 3
 
 
 class Hit(Struct):
@@ -87,12 +89,14 @@ def best_first(hits: list[Hit]) -> list[Passage]:
 def by_score(scores: Scores) -> Integers:
     """Return every passage, best first.
 
-    Quoting the query beats any score, as does having all of a few words. The turn that is asking loses to any.
+    Quoting the query beats any score, as does having all of a few words, or an identifier that only tools have.
+    The turn that is asking loses to any.
     """
-    plan = scores.evidence.plan
-    has_the_few = scores.evidence.holds[plan.is_required].all(axis=0) & plan.is_few_words
-    has_the_few &= ~scores.evidence.is_echo
-    return np.lexsort((-scores.total, ~has_the_few, -scores.quotes, scores.is_being_asked))
+    evidence, plan = scores.evidence, scores.evidence.plan
+    has_the_few = evidence.holds[plan.is_required].all(axis=0) & plan.is_few_words & ~evidence.is_echo
+    is_unsaid = plan.is_identifier & [not counts.prose for counts in evidence.counts]
+    has_unsaid = evidence.holds[is_unsaid].any(axis=0)
+    return np.lexsort((-scores.total, ~has_unsaid, ~has_the_few, -scores.quotes, scores.is_being_asked))
 
 
 def _lead(scores: Scores, result: Contender, results: list[Contender]) -> float:
@@ -150,8 +154,13 @@ def _has_quoted_phrase(scores: Scores) -> Flags:
 
 
 def _leading(scores: Scores, columns: Integers, has_phrase: Flags) -> int:
-    """Return the best passage with a phrase that was put in quotes, or else with any of the words."""
-    for is_preferred in (has_phrase, scores.is_match):
+    """Return the best passage with a phrase that was put in quotes, or else with any of the words.
+
+    One with the identifier that is asked about comes between those, unless the best few have it anyway.
+    """
+    has_identifier = np.asarray(scores.evidence.holds[scores.evidence.plan.is_identifier].any(axis=0))
+    is_left_out = not has_identifier[columns[:_SURELY_SHOWN]].any()
+    for is_preferred in (has_phrase, has_identifier & is_left_out, scores.is_match):
         if len(preferred := columns[is_preferred[columns]]):
             return int(preferred[0])
     return anchor_of(scores, columns)

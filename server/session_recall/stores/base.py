@@ -157,6 +157,8 @@ class Lookup(Struct, frozen=True):
     is_required: bool = False
     is_decisive: bool = False
     """It stands for the whole query, so that whatever holds it is a full match."""
+    is_identifier: bool = False
+    """It is an identifier in the query, so that the best few episodes with it have to be candidates."""
 
 
 class Scope(Struct, frozen=True):

@@ -92,6 +92,11 @@ class Plan(Struct):
         return np.asarray(self.is_framing & [named.issuperset(each.term.words) for each in self.terms])
 
     @property
+    def is_identifier(self) -> Flags:
+        """By term: it is an identifier that the query asks about."""
+        return np.asarray(self.is_required & [each.term.is_identifier for each in self.terms])
+
+    @property
     def is_few_words(self) -> bool:
         """Whether the caller gave only a few words, and so means every one of them."""
         return len(self.wordings) == 1 and self.query.is_short
@@ -131,9 +136,13 @@ class Plan(Struct):
     def lookups(self) -> list[Lookup]:
         """Return a lookup for each term and, for a quotable query, one by its longest run of words and one as typed."""
         lookups = [
-            replace(each.lookup, weight=weight, is_required=is_required)
-            for each, weight, is_required in zip(
-                self.terms, self.emphasis.mean(axis=0).tolist(), self.is_required.tolist(), strict=True
+            replace(each.lookup, weight=weight, is_required=is_required, is_identifier=is_identifier)
+            for each, weight, is_required, is_identifier in zip(
+                self.terms,
+                self.emphasis.mean(axis=0).tolist(),
+                self.is_required.tolist(),
+                self.is_identifier.tolist(),
+                strict=True,
             )
         ]
         text, decisive = self.paste, partial(Lookup, weight=len(self.terms), is_decisive=True)

@@ -34,6 +34,8 @@ _korean_noun = regex("([\uac00-\ud7af]{2,}?)(?:에서|으로|에게|까지|부�
 _initials = regex(r"[^\W\d_]+|[A-Z](?:[/.][A-Z])+")
 _parted_figures = regex(r"\d[.:]\d")
 _either_or = regex(r"[^\W_]+/[^\W_]+")
+# YouTube, iPhone, FreeBSD, macOS, Node.js
+_brand = regex(r"(?:[A-Z][a-z]+|[a-z])\.?[A-Z]?[a-z]+|[A-Za-z][a-z]*[A-Z]{2,3}")
 _hash = regex(r"[0-9a-f]{7,64}")
 _version = regex(r"[vV]?\d+(?:\.\d+)+")
 _hiragana = regex("[\u3040-\u309f]+")
@@ -77,6 +79,11 @@ class Term(Struct, frozen=True):
         is_joined = _code_joint.search(self.label) if len(self.words) > 1 else self.spelling
         is_code = self.label.startswith("--") or (is_joined and not _either_or.fullmatch(self.label))
         return bool(is_code) and "".join(self.words).isalpha()
+
+    @property
+    def is_identifier(self) -> bool:
+        """Whether it is a name from code, as against a brand, for which people also have other words."""
+        return self.is_name and not _brand.fullmatch(self.label)
 
     @property
     def version(self) -> tuple[str, ...]:

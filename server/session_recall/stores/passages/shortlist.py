@@ -24,7 +24,7 @@ _DAYS_OF_DOUBT = 7
 _CLOSE = 0.3
 # A long episode has most terms somewhere, but of so few it is worth a look at how near they are.
 _FEW_TERMS = 3
-_KEPT_OF_HERE = 5
+_KEPT_OF_HERE, _KEPT_FOR_AN_IDENTIFIER = 5, 3
 
 
 def candidates(ordered: Integers, count: int, here: Integers) -> list[int]:
@@ -64,6 +64,9 @@ def promising(
     in_passage = np.bincount(passage, shares[terms]) - _costs(found, numbers)
     scores = np.maximum.reduceat(in_passage, starts) - _LENGTH_COST * np.log(sizes + 5)
     scores += _IN_EPISODE * np.einsum("t,te->e", shares, mentions / (mentions + 2))
+    named = np.flatnonzero(mentions[[each.term.is_identifier for each in gathered]].any(axis=0))
+    if prefer.sort == "relevance" and len(named):
+        scores[named[np.argsort(-scores[named])[:_KEPT_FOR_AN_IDENTIFIER]]] += 1
     is_then = np.zeros(len(episodes), dtype=bool)
     for start, end in prefer.periods:
         day = episodes >> day_shift
