@@ -179,6 +179,25 @@ def test_format_6_gets_its_echoes_marked_and_its_previews_mended_without_their_s
     assert preamble in archive.export()
 
 
+def test_format_6_loses_the_closing_line_of_a_plan_from_its_vectors_but_not_from_its_export(home):
+    closing = "If you need specific details from before exiting plan mode, read the full transcript at: /a"
+    work = (
+        Work(home, "planned")
+        .ask(f"Implement the following plan:\n\nFeed the walrus.\n\n{closing}")
+        .ask("Go on")
+    )
+    archive = Archive()
+    archive.sync()
+    work.path.unlink()
+    archive.rows("INSERT INTO vectors (message, signs, numbers) SELECT id, x'00', x'00' FROM messages")
+    archive.rows("UPDATE meta SET value = 6 WHERE name = 'index_version'")
+    archive.rows("DELETE FROM migrations WHERE version > 6")
+    archive.rows("PRAGMA user_version = 6")
+    assert (archive.found("walrus"), archive.found("specific details")) == (["planned"], [])
+    assert archive.rows("SELECT text FROM vectors JOIN messages m ON m.id = message") == [("Go on",)]
+    assert closing in archive.export()
+
+
 async def test_a_server_upgrades_the_archive_by_itself(archive):
     async with Recall(Config.load(), watch=True) as recall, asyncio.timeout(60):
         while (reply := await recall.search("sourdough")).retrieval.indexing:

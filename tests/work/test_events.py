@@ -195,7 +195,7 @@ def test_a_command_line_is_told_from_the_other_arguments(call, line):
     ],
 )
 def test_subjects(prompts, subject):
-    assert turns.subject(prompts) == subject
+    assert turns.subject((each, False) for each in prompts) == subject
 
 
 @pytest.mark.parametrize(

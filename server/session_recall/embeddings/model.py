@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from session_recall.config import SemanticSettings
 from session_recall.embeddings.files import ModelError, model_file
+from session_recall.text.boilerplate import without_boilerplate
 from session_recall.text.passages import passage_ends
-from session_recall.text.preamble import without_preamble
 
 # Of a pasted file or log, only the start is embedded.
 _MOST_PASSAGES = 24
@@ -49,7 +49,7 @@ class Embedder:
 
     def encode(self, text: str) -> tuple[bytes, bytes]:
         """Return a message's passages at a bit a dimension, and at a byte. Only their directions are kept."""
-        text = without_preamble(text)
+        text = without_boilerplate(text)
         bounds = pairwise([0, *passage_ends(text)[:_MOST_PASSAGES]])
         vectors = np.array([self.embed(text[start:end]) for start, end in bounds])
         scaled = vectors * (_SCALE / np.abs(vectors).max(axis=1, keepdims=True))

@@ -59,6 +59,7 @@ class Genre(IntEnum):
     FAILURE = 5  # the output of a command that failed
     DOCUMENT = 6  # a plan, a subagent's report, or prose that was written into a file
     ECHO = 7  # a turn that sets off a search of history, or retells what it found
+    HANDED_PLAN = 8  # a plan that opens a session as its prompt. Ranked as a turn, or as second-hand
 
 
 def tool_genre(kind: Kind, tool: str | None, text: str) -> Genre:

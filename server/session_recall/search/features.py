@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from session_recall.model.passage import LEAD_IN_CHARS, VOICES, Genre
+from session_recall.model.transcript import Role
 from session_recall.search import circumstances, weights
 from session_recall.search.echoes import with_whole_echoes
 from session_recall.search.planning.plan import Plan
@@ -41,7 +42,9 @@ class Evidence:
         kept = np.flatnonzero(passages.position < cutoffs[passages.episode])
         if len(kept) < len(passages.position):
             passages = Passages(*(column[kept] for column in astuple(passages)))
-        self.passages = passages = with_whole_echoes(passages, plan.scope.roles)
+        self.passages = passages = with_whole_echoes(
+            _with_plans_placed(passages, plan.scope.roles), plan.scope.roles
+        )
         self.cosines = None if matches.cosines is None else matches.cosines[kept]
         phrases = matches.holds[terms:, kept].sum(axis=0)
         # In the text of a file, common terms are not looked up one by one.
@@ -233,6 +236,12 @@ class Evidence:
                 np.maximum(spread[:, step:], own[:, :-step] * closeness, out=spread[:, step:])
             context[:, columns] = spread
         return context.astype(np.float64)
+
+
+def _with_plans_placed(passages: Passages, roles: frozenset[Role] | None) -> Passages:
+    """A plan states its session's task as a prompt does, but whoever asks for the user alone wants what they typed."""
+    genre = Genre.SECONDHAND if roles == frozenset(["user"]) else Genre.TURN
+    return replace(passages, genre=np.where(passages.genre == Genre.HANDED_PLAN, genre, passages.genre))
 
 
 def _rarity(counts: list[Counts], size: Counts) -> Floats:

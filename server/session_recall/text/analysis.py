@@ -4,9 +4,9 @@ from itertools import accumulate, pairwise
 
 import msgspec
 
+from session_recall.text.boilerplate import without_boilerplate
 from session_recall.text.language.languages import Inflection, inflections
 from session_recall.text.passages import passage_ends
-from session_recall.text.preamble import without_preamble
 from session_recall.text.printed_json import has_escaped_patch, is_escaped_json, unescaped
 from session_recall.text.tokens import tokenise_passages
 
@@ -23,7 +23,7 @@ class Analysis(msgspec.Struct, array_like=True, gc=False):
 
 
 def analyse(role: str, text: str) -> Analysis:
-    ends = passage_ends(text := without_preamble(text))
+    ends = passage_ends(text := without_boilerplate(text))
     tokens = indexed_tokens(role, text, ends)
     return Analysis(ends, tokens, [] if role == "tool" else inflections(text, tokens))
 

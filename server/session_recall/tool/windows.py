@@ -11,6 +11,7 @@ from session_recall.text.matching.highlighter import Highlighter
 from session_recall.text.shortening import shorten
 from session_recall.text.wording import hint
 from session_recall.tool import budget, describe
+from session_recall.work.documents import label_of
 
 # Below this a message says too little; a narrower window reads better.
 _SHORTEST_CUT = 200
@@ -166,7 +167,7 @@ class _Draft(Struct):
             session_id=message.session_id if message.session_id != excerpt.session.id else None,
             position=message.position,
             role=message.role,
-            kind=message.kind if message.kind != "turn" else None,
+            kind=label_of("turn", None, text) if message.kind == "turn" else message.kind,
             content=text[start:end],
             at=describe.iso(message.at),
             tool_name=message.tool,

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Literal
 
 from session_recall.model.transcript import Kind
+from session_recall.text.boilerplate import HANDED_PLAN
 from session_recall.text.patterns import regex
 from session_recall.work import edits, tools, turns
 
@@ -19,8 +20,6 @@ _FETCHES, _AGENT_IS_DONE = "TaskOutput", "<task_type>local_agent</task_type>\n\n
 _AGENT_HAS_STARTED = ("Async agent launched", '{"agent_id"')
 # Claude Code drafts a plan in a file. The call that proposes it has the final text, and the user's verdict.
 _is_draft = regex(r"[/\\]\.claude[/\\]plans[/\\]").search
-# With this it hands a plan that the user approved to a new session, as their prompt.
-_APPROVED = "Implement the following plan:\n"
 PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 # More would fill passages of its own, in which nothing shows that it was taken out.
 _MOST_REMOVED_CHARS = 300
@@ -51,8 +50,14 @@ def title_of_plan(call: str) -> str:
     return found[1] if (found := _first_line.search(call)) else ""
 
 
+def hands_over(prompt: str, call: str) -> bool:
+    """Return whether the prompt starts as the plan does that the call proposed."""
+    first_line = prompt.removeprefix(HANDED_PLAN).lstrip().partition("\n")[0]
+    return prompt.startswith(HANDED_PLAN) and f"plan: {first_line}" in call
+
+
 def _label_of_turn(text: str) -> Label | None:
-    if text.startswith(_APPROVED):
+    if text.startswith(HANDED_PLAN):
         return "plan"
     return "report" if turns.is_from_teammate(text) else None
 

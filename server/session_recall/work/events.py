@@ -9,11 +9,11 @@ from session_recall.model.events import MESSAGE_CHARS, UNSEEN, EventKind, Stored
 from session_recall.model.passage import has_failed
 from session_recall.model.transcript import Kind, Role
 from session_recall.text import paths
-from session_recall.text.preamble import without_preamble
+from session_recall.text.boilerplate import without_boilerplate
 from session_recall.work import commands, git, pairs, reading, tools, turns
 
 # Raise this when the rules find other events: each archive then applies them to what it holds.
-RULES_VERSION = 8
+RULES_VERSION = 9
 # How many messages after its own can change an event: a call's result, or a log that names its commit.
 REACH = 48
 _COMMAND_CHARS = 300
@@ -37,8 +37,16 @@ class Entry(Protocol):
 
 def subject_of(entries: Sequence[Entry]) -> str | None:
     """Return what a session that starts with these entries is about, unless its preview says so."""
-    prompts = (each for each in entries[:REACH] if each.role == "user" and each.kind == "turn")
-    return turns.subject(without_preamble(each.text) for each in prompts)
+    prompts = (
+        (without_boilerplate(each.text), _is_acted_on(entries, index))
+        for index, each in enumerate(entries[:REACH])
+        if each.role == "user" and each.kind == "turn"
+    )
+    return turns.subject(prompts)
+
+
+def _is_acted_on(entries: Sequence[Entry], index: int) -> bool:
+    return any(each.role != "user" for each in entries[index + 1 : index + 2])
 
 
 class _Output:
@@ -79,15 +87,15 @@ class Recorder(Struct):
         if turns.is_from_teammate(prompt):
             yield self._event("task", index)
         elif turns.is_typed(prompt) and (turns.is_request(prompt) or self._sets_off_work(index)):
-            # A store reads the start of the message itself, unless that is a preamble.
-            typed = without_preamble(prompt)
-            text = "" if typed == prompt else typed[:MESSAGE_CHARS]
+            # A store reads the start of the message itself, unless that has boilerplate.
+            typed = without_boilerplate(prompt)[:MESSAGE_CHARS]
+            text = "" if typed == prompt[:MESSAGE_CHARS] else typed
             yield self._event("task" if self.is_background else "prompt", index, text)
 
     def _sets_off_work(self, index: int) -> bool:
         """Tells `/review`, which the assistant acts on, from `/clear`, and from `/model` typed while it works."""
         was_queued = self.entries[index].branch != self._branch_at(index)
-        return not was_queued and any(each.role != "user" for each in self.entries[index + 1 : index + 2])
+        return not was_queued and _is_acted_on(self.entries, index)
 
     def _closes(self, index: int) -> bool:
         following = (

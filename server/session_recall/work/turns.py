@@ -62,9 +62,16 @@ def only_leads_in(turn: str) -> bool:
     )
 
 
-def subject(prompts: Iterable[str]) -> str | None:
-    """Return what the prompts are about, unless the start of the first already says so."""
-    for number, prompt in enumerate(filter(is_request, prompts)):
+def subject(prompts: Iterable[tuple[str, bool]]) -> str | None:
+    """Return what the prompts are about, unless the start of the first already says so.
+
+    Each comes with whether the assistant acted on it, which tells `/review` from `/clear`.
+    """
+    asked = (text for text, is_acted_on in prompts if is_request(text) or (is_acted_on and is_typed(text)))
+    for number, prompt in enumerate(asked):
+        if _bare_command(prompt):
+            # What follows may only react to it.
+            return shorten(f"{prompt} {next(filter(is_request, asked), '')}", _SUBJECT_CHARS)
         if heading := _heading.match(prompt):
             return shorten(heading[1], _SUBJECT_CHARS)
         if len(prompt.encode()) >= _SHORTEST_SUBJECT:

@@ -17,6 +17,7 @@ TABLE_OF = {
     Genre.TURN: 0,
     Genre.SECONDHAND: 0,
     Genre.ECHO: 0,
+    Genre.HANDED_PLAN: 0,
     Genre.COMMAND: 1,
     Genre.OUTPUT: 1,
     Genre.FAILURE: 1,

@@ -153,8 +153,11 @@ MIGRATIONS: dict[str, str] = {
         DELETE FROM meta WHERE name = 'vectors_up_to';
     """,
     "an index that knows earlier searches, and what programs wrote in the user's name": """
-        -- No table changes. A prompt with a preamble has other passages, which need vectors.
-        DELETE FROM vectors WHERE (SELECT text GLOB '<system_instruction>*' FROM messages WHERE id = message);
+        -- No table changes. A message with boilerplate has other passages, which need vectors.
+        DELETE FROM vectors WHERE (
+            SELECT text GLOB '<system_instruction>*' OR text GLOB '*If you need specific details from before *'
+            FROM messages WHERE id = message
+        );
         DELETE FROM meta WHERE name = 'vectors_up_to';
     """,
 }
@@ -172,7 +175,7 @@ USER_TABLES = (
 )
 
 # Raise this, and add a migration, when tokens, passages, keys or the tables below change.
-INDEX_VERSION = 7
+INDEX_VERSION = 8
 
 INDEX_TABLES = (
     *FTS_TABLES,

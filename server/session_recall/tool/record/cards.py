@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from session_recall.model.events import END, EventKind, Place, StoredEvent
+from session_recall.model.events import END, EventFilters, EventKind, Place, StoredEvent
 from session_recall.model.replies import UNANSWERED, Card
 from session_recall.model.stored import StoredMessage, StoredSession
 from session_recall.model.transcript import EVERY_ROLE
@@ -22,6 +23,8 @@ from session_recall.work import documents, git, programs
 _LISTED: tuple[EventKind, ...] = ("edit", "commit", "pull_request", "plan")
 _ENDING: tuple[EventKind, ...] = ("prompt", "answer", "error")
 _ITEM_CHARS, _SHORTEST_SUBJECT = 100, 25
+# The new session starts as the old one ends, though others may be running beside them.
+_HANDOVER_SECONDS, _PROMPTS_MEANWHILE = 30, 20
 
 
 class _Size(NamedTuple):
@@ -54,6 +57,8 @@ class Record(Struct):
     """The last error, if it came after the last request and nothing shows that it was mended."""
     closing_plan: StoredMessage | None = None
     """A plan that ends the conversation, in place of an answer."""
+    successor: StoredSession | None = None
+    """The session that was handed that plan."""
 
     @property
     def branch(self) -> str | None:
@@ -92,7 +97,8 @@ class Record(Struct):
             found.append((UNANSWERED, self.last_request.message))
         if plan := self.closing_plan:
             title = shorten(documents.title_of_plan(plan.text), _ITEM_CHARS)
-            found.append((f"Ends with a plan: {title}".removesuffix(": "), plan.id))
+            taken = f" that session {self.successor.id} took over" if self.successor else ""
+            found.append((f"Ends with a plan{taken}: {title}".removesuffix(": "), plan.id))
         if self.failing:
             found.append(
                 (f"Failed and not run again: {shorten(self.failing.text, _ITEM_CHARS)}", self.failing.message)
@@ -139,6 +145,8 @@ async def records(call: Call, sessions: Sequence[StoredSession]) -> list[Record]
             record.failing = None
         if record.last_request and record.is_unanswered:
             record.closing_plan = await _closing_plan(call, record.last_request)
+        if record.closing_plan:
+            record.successor = await _successor(call, record.closing_plan, record.session)
     return [by_conversation[session.conversation] for session in sessions]
 
 
@@ -211,6 +219,14 @@ async def _closing_plan(call: Call, request: StoredEvent) -> StoredMessage | Non
     return next(
         (each for each in last if documents.label_of(each.kind, each.tool, each.text) == "plan"), None
     )
+
+
+async def _successor(call: Call, plan: StoredMessage, planning: StoredSession) -> StoredSession | None:
+    then = replace(call.limits, after=plan.at, before=max(plan.at, planning.last_active) + _HANDOVER_SECONDS)
+    for prompt in await call.archive.events(EventFilters(("prompt",), then), _PROMPTS_MEANWHILE, newest=True):
+        if documents.hands_over(prompt.text, plan.text):
+            return (await call.archive.sessions([prompt.session]))[prompt.session]
+    return None
 
 
 async def _not_amended(call: Call, commits: list[StoredEvent]) -> list[StoredEvent]:

@@ -24,10 +24,10 @@ from session_recall.stores.sqlite.rows import Row, Standing, fingerprint
 from session_recall.stores.sqlite.schema import INDEX_VERSION
 from session_recall.stores.sqlite.write.messages import last_active, preview
 from session_recall.text.analysis import analyse
+from session_recall.text.boilerplate import without_boilerplate
 from session_recall.text.dates import DAY
 from session_recall.text.language.english import stem
 from session_recall.text.passages import passage_ends
-from session_recall.text.preamble import without_preamble
 from session_recall.text.tokens import in_vocabulary, tokenise
 from session_recall.work.events import subject_of
 
@@ -75,7 +75,7 @@ class Rendition:
         self, name: str, owner: str, audience: Audience, member: Member, rows: list[Row], inherited: int
     ) -> None:
         self.name, self._owner, self._audience = name, owner, audience
-        rows = [replace(row, text=without_preamble(row.text)) for row in rows]
+        rows = [replace(row, text=without_boilerplate(row.text)) for row in rows]
         self._member, self.rows, self._inherited = member, rows, inherited
         self._labels = Labels.of(member.header).encoded()
         self._episodes, self._genres = _episodes(rows), genres_of(rows)

@@ -20,8 +20,8 @@ from session_recall.stores.sqlite.index.tables import PROSE_TABLE, TABLE_OF, fil
 from session_recall.stores.sqlite.rows import Row, Standing
 from session_recall.text import paths
 from session_recall.text.analysis import analyse, indexed_tokens
+from session_recall.text.boilerplate import HANDED_PLAN, without_boilerplate
 from session_recall.text.dates import DAY
-from session_recall.text.preamble import without_preamble
 from session_recall.text.tokens import tokenise
 from session_recall.work.genres import tool_genres
 from session_recall.work.reading import files_printed
@@ -94,6 +94,8 @@ def _prose_genre(row: Row) -> Genre:
         return Genre.SECONDHAND
     if row.role == "user" and not is_typed(row.text):
         return Genre.DOCUMENT if is_from_teammate(row.text) else Genre.SECONDHAND
+    if row.role == "user" and row.text.startswith(HANDED_PLAN):
+        return Genre.HANDED_PLAN
     return Genre.TURN if row.standing == Standing.OWN else Genre.ECHO
 
 
@@ -122,7 +124,7 @@ def _by_message(db: sqlite3.Connection, episode_key: int) -> Iterator[tuple[str,
             raise IndexDamagedError("The search index names a message that does not exist.")
         passages = [(number, *record[-3:]) for number, record in group]
         role, text = found
-        tokenised = indexed_tokens(role, without_preamble(text), [end for _, end, _, _ in passages])
+        tokenised = indexed_tokens(role, without_boilerplate(text), [end for _, end, _, _ in passages])
         number, _, voice, genre = passages[0]
         yield TABLE_OF[Genre(genre)], episode.documents(number, voice, tokenised)
 

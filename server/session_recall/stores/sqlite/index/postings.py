@@ -16,8 +16,8 @@ from session_recall.stores.sqlite.index import outlines
 from session_recall.stores.sqlite.index.extent import Extent, numbers
 from session_recall.stores.sqlite.index.tables import FTS_TABLES, PROSE_TABLE
 from session_recall.stores.sqlite.read.reader import Snapshot, as_json
+from session_recall.text.boilerplate import without_boilerplate
 from session_recall.text.language.english import STOP_WORDS
-from session_recall.text.preamble import without_preamble
 from session_recall.text.tokens import tokenise
 
 # Up to this many episodes, seeking to each is cheaper than scanning past the others.
@@ -95,7 +95,7 @@ class FtsReader(PostingReader):
     async def _texts(self, messages: Sequence[int]) -> Iterable[tuple[int, str]]:
         query = "SELECT id, text FROM messages WHERE id IN (SELECT value FROM json_each(?))"
         found = await self._snapshot.rows(query, (as_json(messages),))
-        return [(message, without_preamble(text)) for message, text in found]
+        return [(message, without_boilerplate(text)) for message, text in found]
 
     async def _expressions(self, asked: list[Asked]) -> list[tuple[str, list[int]]]:
         """Return each FTS5 expression, with the tables in which it may match.

@@ -12,7 +12,7 @@ from session_recall.stores.sqlite.read.catalog import Catalog
 from session_recall.stores.sqlite.read.events import EventReader
 from session_recall.stores.sqlite.read.reader import as_json
 from session_recall.stores.sqlite.rows import Standing
-from session_recall.text.preamble import without_preamble
+from session_recall.text.boilerplate import without_boilerplate
 
 _COLUMNS = "m.id, s.id, m.position, m.role, m.kind, m.tool, m.at, m.text, m.call_id, m.failed"
 _SELECT = f"SELECT {_COLUMNS} FROM messages m JOIN sessions s ON s.key = m.session"
@@ -132,7 +132,7 @@ class SqliteArchive(Catalog, EventReader):
 
 def _stored(*columns: Any) -> StoredMessage:
     message = StoredMessage(*columns)
-    text = without_preamble(message.text)
+    text = without_boilerplate(message.text)
     return message if text is message.text else replace(message, text=text)
 
 

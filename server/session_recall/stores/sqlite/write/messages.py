@@ -9,8 +9,8 @@ from session_recall.stores.sqlite.rows import Arrival, Row
 from session_recall.stores.sqlite.write import likeness, merge, standing
 from session_recall.stores.sqlite.write.lineage import Lineage
 from session_recall.stores.sqlite.write.undone import Undone
+from session_recall.text.boilerplate import without_boilerplate
 from session_recall.text.dates import DAY
-from session_recall.text.preamble import without_preamble
 from session_recall.work.turns import as_task
 
 _PREVIEW_CHARS = 160
@@ -19,7 +19,7 @@ _HELD = "(m.origin = :origin OR EXISTS (SELECT 1 FROM holders WHERE message = m.
 
 def preview(rows: Sequence[Row]) -> str | None:
     """The first prompt that says something: `/clear` does not."""
-    prompts = (without_preamble(row.text) for row in rows if row.role == "user" and row.kind == "turn")
+    prompts = (without_boilerplate(row.text) for row in rows if row.role == "user" and row.kind == "turn")
     prompt = " ".join(next(filter(None, map(as_task, prompts)), "")[: 4 * _PREVIEW_CHARS].split())
     return prompt[: _PREVIEW_CHARS - 1] + "…" if len(prompt) > _PREVIEW_CHARS else prompt or None
 
