@@ -3,8 +3,18 @@
 import pytest
 
 from histories import call, day, filler, opened, output, talk
+from session_recall.search.planning.terms import loose
 
-NAMES = ["skipsHiddenField", "purgeStale", "max_idle_span", "DRAIN_GRACE", "pruner.go"]
+NAMES = [
+    "skipsHiddenField",
+    "purgeStale",
+    "max_idle_span",
+    "DRAIN_GRACE",
+    "pruner.go",
+    "phase1Count",
+    "KILN-417",
+    "pre-drain-wait",
+]
 
 
 def neighbours(count=3):
@@ -46,7 +56,7 @@ async def test_the_conversation_that_has_it_comes_first_and_quotes_it(tmp_path, 
     assert first["session_id"] == "holder"
     assert name in first["passages"][0]["text"]
     assert second["session_id"].startswith("other")
-    assert reply["retrieval"]["strength"] != "strong"
+    assert reply["retrieval"]["strength"] == "weak"
 
 
 async def test_a_name_that_only_a_file_has_is_quoted_before_the_turns(tmp_path):
@@ -56,8 +66,8 @@ async def test_a_name_that_only_a_file_has_is_quoted_before_the_turns(tmp_path):
     assert top["passages"][0]["text"] == "return skipsHiddenField && ready"
 
 
-@pytest.mark.parametrize("brand", ["YouTube", "iPhone", "FreeBSD", "macOS", "Node.js"])
-async def test_a_brand_competes_by_score(tmp_path, brand):
+@pytest.mark.parametrize("brand", ["YouTube", "iPhone", "FreeBSD", "macOS", "Node.js", "U.S.", "out-of-date"])
+async def test_a_brand_or_a_set_phrase_competes_by_score(tmp_path, brand):
     holder = talk("holder", "Please tidy the module.", *filler(4), f"I left {brand} as it was.", *filler(4))
     async with opened(tmp_path, holder, *neighbours(), *everyday_work()) as ask:
         top = await ask.top(f"Which cases does {brand} handle on failure?")
@@ -73,3 +83,18 @@ async def test_a_guessed_name_does_not_displace_what_has_all_the_rest(tmp_path):
     )
     async with opened(tmp_path, reading("drain_grace"), answer, *everyday_work()) as ask:
         assert (await ask.ids("nightly backup glacier vault time out token drain_grace"))[0] == "answer"
+
+
+@pytest.mark.parametrize(
+    ("chunk", "expected"),
+    [
+        ("TS2339", True),
+        ("--no-verify", True),
+        ("GPT-4", False),
+        ("PS5", False),
+        ("3.10", False),
+        ("10:30", False),
+    ],
+)
+def test_a_code_or_a_flag_is_an_identifier_but_a_model_or_a_number_is_not(chunk, expected):
+    assert any(term.is_identifier for term in loose(chunk)) == expected

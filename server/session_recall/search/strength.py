@@ -112,5 +112,6 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
     chance = _chance(hit)
     if chance >= _STRONG and not is_capped:
         return Verdict("strong", missing)
-    is_worth_reading = chance >= _WEAK or hit.match == "meaning" or hit.is_striking
+    has_identifier = (search.plan.is_identifier & (hit.held | hit.anywhere)).any()
+    is_worth_reading = chance >= _WEAK or hit.match == "meaning" or hit.is_striking or has_identifier
     return Verdict("weak" if is_worth_reading else "none", missing)

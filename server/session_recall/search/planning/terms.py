@@ -34,8 +34,11 @@ _korean_noun = regex("([\uac00-\ud7af]{2,}?)(?:에서|으로|에게|까지|부�
 _initials = regex(r"[^\W\d_]+|[A-Z](?:[/.][A-Z])+")
 _parted_figures = regex(r"\d[.:]\d")
 _either_or = regex(r"[^\W_]+/[^\W_]+")
-# YouTube, iPhone, FreeBSD, macOS, Node.js
-_brand = regex(r"(?:[A-Z][a-z]+|[a-z])\.?[A-Z]?[a-z]+|[A-Za-z][a-z]*[A-Z]{2,3}")
+# YouTube, iPhone, Node.js; FreeBSD, macOS; U.S
+_brand = regex(r"(?:[A-Z][a-z]+|[a-z])\.?[A-Z]?[a-z]+|[A-Za-z][a-z]*[A-Z]{2,3}|[A-Z](?:\.[A-Z])+")
+# Or an error's code: ENT-42, TS2339.
+_ticket = regex(r"[A-Z]+-\d{2,}|[A-Z]+\d{3,}")
+_slug = regex(r"[a-z]+(?:-[a-z0-9]+){2,}")
 _hash = regex(r"[0-9a-f]{7,64}")
 _version = regex(r"[vV]?\d+(?:\.\d+)+")
 _hiragana = regex("[\u3040-\u309f]+")
@@ -76,14 +79,19 @@ class Term(Struct, frozen=True):
     @property
     def is_name(self) -> bool:
         """Whether it is written as code names things, with no number that may differ from run to run."""
-        is_joined = _code_joint.search(self.label) if len(self.words) > 1 else self.spelling
-        is_code = self.label.startswith("--") or (is_joined and not _either_or.fullmatch(self.label))
-        return bool(is_code) and "".join(self.words).isalpha()
+        return self._is_code and "".join(self.words).isalpha()
 
     @property
     def is_identifier(self) -> bool:
-        """Whether it is a name from code, as against a brand, for which people also have other words."""
-        return self.is_name and not _brand.fullmatch(self.label)
+        """Whether it names one thing, for which people have no other word as they have for a brand."""
+        is_slug = _slug.fullmatch(self.label) and STOP_WORDS.isdisjoint(self.words)
+        is_key = self._is_code or is_slug or _ticket.fullmatch(self.label)
+        return bool(is_key) and not self.label[0].isdigit() and not _brand.fullmatch(self.label)
+
+    @property
+    def _is_code(self) -> bool:
+        is_joined = _code_joint.search(self.label) if len(self.words) > 1 else self.spelling
+        return self.label.startswith("--") or bool(is_joined and not _either_or.fullmatch(self.label))
 
     @property
     def version(self) -> tuple[str, ...]:
