@@ -59,6 +59,16 @@ async def test_the_conversation_that_has_it_comes_first_and_quotes_it(tmp_path, 
     assert reply["retrieval"]["strength"] == "weak"
 
 
+@pytest.mark.parametrize(("sort", "expected"), [("newest", ["late", "early"]), ("oldest", ["early", "late"])])
+async def test_time_orders_those_that_have_it_before_any_that_lacks_it(tmp_path, sort, expected):
+    holders = [
+        talk(name, "Please tidy the module.", *filler(4), "I left purgeStale as it was.", at=day(at))
+        for name, at in (("early", 1.5), ("late", 2.5))
+    ]
+    async with opened(tmp_path, *holders, *neighbours(), *everyday_work()) as ask:
+        assert (await ask.ids("Which cases does purgeStale handle on failure?", sort=sort))[:2] == expected
+
+
 async def test_a_name_that_only_a_file_has_is_quoted_before_the_turns(tmp_path):
     async with opened(tmp_path, reading("skipsHiddenField"), *neighbours(), *everyday_work()) as ask:
         top = await ask.top("Which cases does skipsHiddenField handle?")

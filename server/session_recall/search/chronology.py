@@ -86,6 +86,8 @@ def _satisfy(plan: Plan, holds: Flags) -> Flags:
 
 def _is_good(scores: Scores, result: Contender, best: Contender, mentions: _Mentions) -> bool:
     plan, behind = scores.evidence.plan, best.odds - result.odds
+    if result.lacks_identifier:
+        return False
     if result.tier == best.tier and behind <= _GOOD:
         return True
     has_the_few = plan.is_required.sum() <= FEW_WORDS and mentions.is_direct[result.columns].any()

@@ -35,6 +35,8 @@ class Contender(Struct):
     """Nobody started it, and a session of the user's own is a full match."""
     only_repeats: bool = False
     """It is an echo or unanswered, and another result may be what it repeats."""
+    lacks_identifier: bool = False
+    """It has none of the query's identifiers, and a result that is about as likely has one."""
     ceiling: float = np.inf
     """The odds past which it does not rise in the order."""
 

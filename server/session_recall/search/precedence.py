@@ -58,7 +58,7 @@ def _put_identifier_first(results: list[Contender], evidence: Evidence) -> None:
     best = max((min(each.odds, each.ceiling) for each in compress(results, is_holder)), default=-np.inf)
     for each, holds in zip(results, is_holder, strict=True):
         if not holds and each.odds < best + _NEAR_AN_IDENTIFIER:
-            each.ceiling = min(each.ceiling, best)
+            each.lacks_identifier, each.ceiling = True, min(each.ceiling, best)
 
 
 def _has_prompt(result: Contender, prompt: int, evidence: Evidence) -> bool:
