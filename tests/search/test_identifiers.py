@@ -13,6 +13,7 @@ NAMES = [
     "pruner.go",
     "phase1Count",
     "KILN-417",
+    "TS2339",
     "pre-drain-wait",
 ]
 
@@ -76,12 +77,12 @@ async def test_a_name_that_only_a_file_has_is_quoted_before_the_turns(tmp_path):
     assert top["passages"][0]["text"] == "return skipsHiddenField && ready"
 
 
-@pytest.mark.parametrize("brand", ["YouTube", "iPhone", "FreeBSD", "macOS", "Node.js", "U.S.", "out-of-date"])
-async def test_a_brand_or_a_set_phrase_competes_by_score(tmp_path, brand):
-    holder = talk("holder", "Please tidy the module.", *filler(4), f"I left {brand} as it was.", *filler(4))
-    async with opened(tmp_path, holder, *neighbours(), *everyday_work()) as ask:
-        top = await ask.top(f"Which cases does {brand} handle on failure?")
-    assert top["session_id"].startswith("other")
+async def test_a_name_that_many_conversations_have_competes_by_score(tmp_path):
+    holders = [talk(f"holder-{n}", "Please tidy README.md.", "Tidied.", at=day(n)) for n in range(40)]
+    async with opened(tmp_path, *holders, *neighbours(), *everyday_work()) as ask:
+        assert (await ask.ids("Which cases does README.md handle on failure?"))[0].startswith("other")
+        absent = await ask("Which sourdough recipe did I put in README.md?")
+    assert absent["retrieval"]["strength"] == "none"
 
 
 async def test_a_guessed_name_does_not_displace_what_has_all_the_rest(tmp_path):
@@ -100,11 +101,12 @@ async def test_a_guessed_name_does_not_displace_what_has_all_the_rest(tmp_path):
     [
         ("TS2339", True),
         ("--no-verify", True),
+        ("out-of-date", False),
         ("GPT-4", False),
         ("PS5", False),
         ("3.10", False),
         ("10:30", False),
     ],
 )
-def test_a_code_or_a_flag_is_an_identifier_but_a_model_or_a_number_is_not(chunk, expected):
+def test_a_code_or_a_flag_is_an_identifier_but_a_set_phrase_a_model_or_a_number_is_not(chunk, expected):
     assert any(term.is_identifier for term in loose(chunk)) == expected

@@ -36,7 +36,7 @@ class Contender(Struct):
     only_repeats: bool = False
     """It is an echo or unanswered, and another result may be what it repeats."""
     lacks_identifier: bool = False
-    """It has none of the query's identifiers, and a result that is about as likely has one."""
+    """It has none of the query's rare identifiers, and follows a result that has one."""
     ceiling: float = np.inf
     """The odds past which it does not rise in the order."""
 

@@ -53,6 +53,7 @@ class Evidence:
         """It has the query as a phrase or, if none has, with other line numbers."""
         self.in_title: Flags = matches.in_title[:terms] & (cutoffs == _NOWHERE)
         self.counts = matches.counts[:terms]
+        self.is_rare_identifier: Flags = plan.is_identifier & [each.are_few for each in self.counts]
 
         self.is_prose: Flags = passages.voice != VOICES["tool"]
         self.is_prompt: Flags = (passages.voice == VOICES["user"]) & (passages.genre == Genre.TURN)

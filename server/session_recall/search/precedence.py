@@ -5,13 +5,11 @@ from itertools import compress
 import numpy as np
 
 from session_recall.model.passage import VOICES
-from session_recall.search.contenders import Contender
+from session_recall.search.contenders import WORTH_SHOWING, Contender
 from session_recall.search.features import Evidence
 
 # In log-odds: how far behind an echo a partial match may be, and still be what that retells.
 _NEAR_AN_ECHO = 3.0
-# And how far ahead a result may be and still give way for lack of an identifier, which may have been a guess.
-_NEAR_AN_IDENTIFIER = 4.5
 
 
 def in_order(results: list[Contender], evidence: Evidence) -> list[Contender]:
@@ -50,14 +48,17 @@ def _put_sources_first(results: list[Contender], evidence: Evidence) -> None:
 
 
 def _put_identifier_first(results: list[Contender], evidence: Evidence) -> None:
-    """Keep a result that lacks the query's identifiers behind the best with one. Its other words are in many."""
-    has_one = evidence.context[evidence.plan.is_identifier].any(axis=0) & ~evidence.is_echo
+    """Keep a result without the query's rare identifiers behind the best with one.
+
+    A far likelier result stays ahead, since the name may have been a guess.
+    """
+    has_one = evidence.context[evidence.is_rare_identifier].any(axis=0) & ~evidence.is_echo
     if not has_one.any():
         return
     is_holder = [has_one[each.columns].any() for each in results]
     best = max((min(each.odds, each.ceiling) for each in compress(results, is_holder)), default=-np.inf)
     for each, holds in zip(results, is_holder, strict=True):
-        if not holds and each.odds < best + _NEAR_AN_IDENTIFIER:
+        if not holds and each.odds < best + WORTH_SHOWING:
             each.lacks_identifier, each.ceiling = True, min(each.ceiling, best)
 
 

@@ -156,9 +156,9 @@ def _has_quoted_phrase(scores: Scores) -> Flags:
 def _leading(scores: Scores, columns: Integers, has_phrase: Flags) -> int:
     """Return the best passage with a phrase that was put in quotes, or else with any of the words.
 
-    One with the identifier that is asked about comes between those, unless the best few have it anyway.
+    One with a rare identifier of the query comes between those, unless the best few have it anyway.
     """
-    has_identifier = np.asarray(scores.evidence.holds[scores.evidence.plan.is_identifier].any(axis=0))
+    has_identifier = np.asarray(scores.evidence.holds[scores.evidence.is_rare_identifier].any(axis=0))
     is_left_out = not has_identifier[columns[:_SURELY_SHOWN]].any()
     for is_preferred in (has_phrase, has_identifier & is_left_out, scores.is_match):
         if len(preferred := columns[is_preferred[columns]]):

@@ -112,6 +112,6 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
     chance = _chance(hit)
     if chance >= _STRONG and not is_capped:
         return Verdict("strong", missing)
-    has_identifier = (search.plan.is_identifier & (hit.held | hit.anywhere)).any()
+    has_identifier = (search.evidence.is_rare_identifier & (hit.held | hit.anywhere)).any()
     is_worth_reading = chance >= _WEAK or hit.match == "meaning" or hit.is_striking or has_identifier
     return Verdict("weak" if is_worth_reading else "none", missing)

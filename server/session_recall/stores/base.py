@@ -126,12 +126,20 @@ class Archive(Protocol):
         """Return, for each place, the events after it or before it, nearest first."""
 
 
+_FEW_PASSAGES = 30
+
+
 class Counts(NamedTuple):
     """A number of passages, by the kind of text."""
 
     prose: int = 0
     tools: int = 0
     files: int = 0
+
+    @property
+    def are_few(self) -> bool:
+        """Whether so few turns and commands have the term that it points to a conversation, as `README.md` does not."""
+        return self.prose + self.tools <= _FEW_PASSAGES
 
 
 class Word(NamedTuple):
@@ -158,7 +166,7 @@ class Lookup(Struct, frozen=True):
     is_decisive: bool = False
     """It stands for the whole query, so that whatever holds it is a full match."""
     is_identifier: bool = False
-    """It is an identifier in the query, so that the best few episodes with it have to be candidates."""
+    """It is an identifier in the query. If it is rare, the best few episodes with it have to be candidates."""
 
 
 class Scope(Struct, frozen=True):

@@ -93,7 +93,7 @@ class Plan(Struct):
 
     @property
     def is_identifier(self) -> Flags:
-        """By term: it is an identifier that the query asks about."""
+        """By term: it is an identifier in the query itself."""
         return np.asarray(self.is_required & [each.term.is_identifier for each in self.terms])
 
     @property

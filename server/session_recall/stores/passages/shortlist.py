@@ -64,8 +64,8 @@ def promising(
     in_passage = np.bincount(passage, shares[terms]) - _costs(found, numbers)
     scores = np.maximum.reduceat(in_passage, starts) - _LENGTH_COST * np.log(sizes + 5)
     scores += _IN_EPISODE * np.einsum("t,te->e", shares, mentions / (mentions + 2))
-    named = np.flatnonzero(mentions[[each.term.is_identifier for each in gathered]].any(axis=0))
-    if prefer.sort == "relevance" and len(named):
+    if any(is_rare_identifier := [each.term.is_identifier and each.counts.are_few for each in gathered]):
+        named = np.flatnonzero(mentions[is_rare_identifier].any(axis=0))
         scores[named[np.argsort(-scores[named])[:_KEPT_FOR_AN_IDENTIFIER]]] += 1
     is_then = np.zeros(len(episodes), dtype=bool)
     for start, end in prefer.periods:
