@@ -14,6 +14,8 @@ NAMES = [
     "phase1Count",
     "KILN-417",
     "TS2339",
+    "ENOSPC",
+    "8.4.49",
     "pre-drain-wait",
 ]
 

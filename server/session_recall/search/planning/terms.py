@@ -34,8 +34,8 @@ _korean_noun = regex("([\uac00-\ud7af]{2,}?)(?:에서|으로|에게|까지|부�
 _initials = regex(r"[^\W\d_]+|[A-Z](?:[/.][A-Z])+")
 _parted_figures = regex(r"\d[.:]\d")
 _either_or = regex(r"[^\W_]+/[^\W_]+")
-# Or an error's code: ENT-42, TS2339.
-_ticket = regex(r"[A-Z]+-\d{2,}|[A-Z]+\d{3,}")
+# Or an error's code: ENT-42, TS2339, ENOENT.
+_ticket = regex(r"[A-Z]+-\d{2,}|[A-Z]+\d{3,}|E[A-Z]{4,}")
 _slug = regex(r"[a-z]+(?:-[a-z0-9]+){2,}")
 _hash = regex(r"[0-9a-f]{7,64}")
 _version = regex(r"[vV]?\d+(?:\.\d+)+")
@@ -81,10 +81,10 @@ class Term(Struct, frozen=True):
 
     @property
     def is_identifier(self) -> bool:
-        """Whether it stands for one thing, and has no synonym: a name from code, a ticket or a slug."""
+        """Whether it stands for one thing, and has no synonym: a name from code, a ticket, a slug or a version."""
         is_slug = _slug.fullmatch(self.label) and STOP_WORDS.isdisjoint(self.words)
         is_key = self._is_code or is_slug or _ticket.fullmatch(self.label)
-        return bool(is_key) and not self.label[0].isdigit()
+        return bool(self.version or (is_key and not self.label[0].isdigit()))
 
     @property
     def _is_code(self) -> bool:
