@@ -86,7 +86,7 @@ def _satisfy(plan: Plan, holds: Flags) -> Flags:
 
 def _is_good(scores: Scores, result: Contender, best: Contender, mentions: _Mentions) -> bool:
     plan, behind = scores.evidence.plan, best.odds - result.odds
-    if result.lacks_identifier:
+    if result.is_beside_the_point:
         return False
     if result.tier == best.tier and behind <= _GOOD:
         return True

@@ -35,8 +35,8 @@ class Contender(Struct):
     """Nobody started it, and a session of the user's own is a full match."""
     only_repeats: bool = False
     """It is an echo or unanswered, and another result may be what it repeats."""
-    lacks_identifier: bool = False
-    """It has none of the query's rare identifiers, and follows a result that has one."""
+    is_beside_the_point: bool = False
+    """It lacks a rare identifier of the query that another result has, and has little of the rest."""
     ceiling: float = np.inf
     """The odds past which it does not rise in the order."""
 

@@ -1,12 +1,11 @@
 """Orders the contenders, holding back those whose score misleads."""
 
-from itertools import compress
-
 import numpy as np
 
 from session_recall.model.passage import VOICES
 from session_recall.search.contenders import WORTH_SHOWING, Contender
 from session_recall.search.features import Evidence
+from session_recall.search.planning.query import FEW_WORDS
 
 # In log-odds: how far behind an echo a partial match may be, and still be what that retells.
 _NEAR_AN_ECHO = 3.0
@@ -16,7 +15,7 @@ def in_order(results: list[Contender], evidence: Evidence) -> list[Contender]:
     """Return the results, best first."""
     _put_own_first(results, evidence)
     _put_sources_first(results, evidence)
-    _put_identifier_first(results, evidence)
+    _raise_identifier(results, evidence)
     return sorted(results, key=Contender.order, reverse=True)
 
 
@@ -47,19 +46,26 @@ def _put_sources_first(results: list[Contender], evidence: Evidence) -> None:
             each.only_repeats, each.ceiling = True, min(each.ceiling, max(other.odds for other in sources))
 
 
-def _put_identifier_first(results: list[Contender], evidence: Evidence) -> None:
-    """Keep a result without the query's rare identifiers behind the best with one.
+def _raise_identifier(results: list[Contender], evidence: Evidence) -> None:
+    """Put the best result with a rare identifier of the query ahead of those with none, unless they are far likelier.
 
-    A far likelier result stays ahead, since the name may have been a guess.
+    The name may be a guess or an aside, so a first result that has the rest of the query stays first.
     """
     has_one = evidence.context[evidence.is_rare_identifier].any(axis=0) & ~evidence.is_echo
     if not has_one.any():
         return
-    is_holder = [has_one[each.columns].any() for each in results]
-    best = max((min(each.odds, each.ceiling) for each in compress(results, is_holder)), default=-np.inf)
-    for each, holds in zip(results, is_holder, strict=True):
-        if not holds and each.odds < best + WORTH_SHOWING:
-            each.lacks_identifier, each.ceiling = True, min(each.ceiling, best)
+    holders, others = list[Contender](), list[Contender]()
+    for each in results:
+        (holders if has_one[each.columns].any() else others).append(each)
+    best = max((min(each.odds, each.ceiling) for each in holders), default=-np.inf)
+    rest = evidence.plan.is_required & ~evidence.is_rare_identifier
+    enough = min(FEW_WORDS, 1 + max((int(each.held[rest].sum()) for each in holders), default=0))
+    first = max(results, key=Contender.order, default=None)
+    for each in others:
+        if each.odds < best + WORTH_SHOWING:
+            each.is_beside_the_point = int(np.count_nonzero(evidence.context[rest, each.columns[0]])) < enough
+            if each.is_beside_the_point or each is not first:
+                each.ceiling = min(each.ceiling, best)
 
 
 def _has_prompt(result: Contender, prompt: int, evidence: Evidence) -> bool:

@@ -89,14 +89,12 @@ def best_first(hits: list[Hit]) -> list[Passage]:
 def by_score(scores: Scores) -> Integers:
     """Return every passage, best first.
 
-    Quoting the query beats any score, as does having all of a few words, or an identifier that only tools have.
-    The turn that is asking loses to any.
+    Quoting the query beats any score, as does having all of a few words. The turn that is asking loses to any.
     """
-    evidence, plan = scores.evidence, scores.evidence.plan
-    has_the_few = evidence.holds[plan.is_required].all(axis=0) & plan.is_few_words & ~evidence.is_echo
-    is_unsaid = plan.is_identifier & [not counts.prose for counts in evidence.counts]
-    has_unsaid = evidence.holds[is_unsaid].any(axis=0)
-    return np.lexsort((-scores.total, ~has_unsaid, ~has_the_few, -scores.quotes, scores.is_being_asked))
+    plan = scores.evidence.plan
+    has_the_few = scores.evidence.holds[plan.is_required].all(axis=0) & plan.is_few_words
+    has_the_few &= ~scores.evidence.is_echo
+    return np.lexsort((-scores.total, ~has_the_few, -scores.quotes, scores.is_being_asked))
 
 
 def _lead(scores: Scores, result: Contender, results: list[Contender]) -> float:

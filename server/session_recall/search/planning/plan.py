@@ -93,8 +93,9 @@ class Plan(Struct):
 
     @property
     def is_identifier(self) -> Flags:
-        """By term: it is an identifier in the query itself."""
-        return np.asarray(self.is_required & [each.term.is_identifier for each in self.terms])
+        """By term: it is an identifier in the query itself. Under a role filter, who has one cannot be seen."""
+        is_seen = self.scope.roles is None
+        return np.asarray(self.is_required & [is_seen and each.term.is_identifier for each in self.terms])
 
     @property
     def is_few_words(self) -> bool:

@@ -94,15 +94,9 @@ class PostingReader(ABC):
         """Return every passage in scope that holds each term."""
         plain = [term for term in terms if term.near is None]
         lists = await self._located([((term,), self._tables(term)) for term in plain])
-        # A phrase may be rare in files although its words are not.
-        if self._scope.roles is None and (
-            unseen := [
-                t
-                for t in plain
-                if not t.is_counted and not any(map(len, lists[t])) and self._may_hold(t, _FILES)
-            ]
-        ):
-            lists |= await self._located([((term,), [_FILES]) for term in unseen])
+        if further := [term for term in plain if self._is_worth_the_files(term, lists[term])]:
+            for term, in_files in (await self._located([((term,), [_FILES]) for term in further])).items():
+                lists[term] = [*lists[term][:_FILES], in_files[_FILES]]
         gathered = []
         for term in terms:
             by_table = (
@@ -168,6 +162,13 @@ class PostingReader(ABC):
                 # A long phrase seldom stands anywhere, so it must not take the room of a word.
                 room -= 0 if any(len(form) >= LONGEST_PHRASE for form in term.forms) else more
         return chosen
+
+    def _is_worth_the_files(self, term: Lookup, by_table: list[Integers]) -> bool:
+        """A phrase may be rare in files although its words are not, and whoever edited a rare identifier has it."""
+        if self._scope.roles is not None or _FILES in self._tables(term) or not self._may_hold(term, _FILES):
+            return False
+        found = Counts(*map(len, by_table))
+        return found.are_few if term.is_identifier else not (term.is_counted or any(found))
 
     def _may_hold(self, term: Lookup, table: int) -> bool:
         return bool((term.counts if term.counts and self._is_current else self._size)[table])
