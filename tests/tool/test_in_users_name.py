@@ -132,8 +132,9 @@ async def test_a_card_names_the_session_that_took_its_plan_over(tmp_path, prompt
 @pytest.mark.parametrize(
     ("turns", "title"),
     [
-        (["/review", "Which one?", "181", "It is sound."], "/review 181"),
-        (["/review", "It is sound."], "/review"),
+        (["/review", call("gh pr list"), "Which one?", "181", "It is sound."], "/review 181"),
+        (["/review", "On it.", call("git diff")], "/review"),
+        (["/start", "Hello.", "Mix the cobalt glaze.", call("mix")], "Mix the cobalt glaze."),
         (["/clear", said("user", "Mix the cobalt glaze."), "Mixed."], "Mix the cobalt glaze."),
         (["Mix the cobalt glaze.", "Mixed.", "/review", "It is sound."], "Mix the cobalt glaze."),
     ],

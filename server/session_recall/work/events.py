@@ -38,15 +38,15 @@ class Entry(Protocol):
 def subject_of(entries: Sequence[Entry]) -> str | None:
     """Return what a session that starts with these entries is about, unless its preview says so."""
     prompts = (
-        (without_boilerplate(each.text), _is_acted_on(entries, index))
+        (without_boilerplate(each.text), _leads_to_a_call(entries[index + 1 : REACH]))
         for index, each in enumerate(entries[:REACH])
         if each.role == "user" and each.kind == "turn"
     )
     return turns.subject(prompts)
 
 
-def _is_acted_on(entries: Sequence[Entry], index: int) -> bool:
-    return any(each.role != "user" for each in entries[index + 1 : index + 2])
+def _leads_to_a_call(following: Sequence[Entry]) -> bool:
+    return next((each.role for each in following if each.role != "assistant"), None) == "tool"
 
 
 class _Output:
@@ -95,7 +95,7 @@ class Recorder(Struct):
     def _sets_off_work(self, index: int) -> bool:
         """Tells `/review`, which the assistant acts on, from `/clear`, and from `/model` typed while it works."""
         was_queued = self.entries[index].branch != self._branch_at(index)
-        return not was_queued and _is_acted_on(self.entries, index)
+        return not was_queued and any(each.role != "user" for each in self.entries[index + 1 : index + 2])
 
     def _closes(self, index: int) -> bool:
         following = (

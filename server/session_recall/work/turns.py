@@ -65,9 +65,9 @@ def only_leads_in(turn: str) -> bool:
 def subject(prompts: Iterable[tuple[str, bool]]) -> str | None:
     """Return what the prompts are about, unless the start of the first already says so.
 
-    Each comes with whether the assistant acted on it, which tells `/review` from `/clear`.
+    Each comes with whether it led to a tool call, which tells `/review` from `/clear` or `/start`.
     """
-    asked = (text for text, is_acted_on in prompts if is_request(text) or (is_acted_on and is_typed(text)))
+    asked = (text for text, is_work in prompts if is_request(text) or (is_work and is_typed(text)))
     for number, prompt in enumerate(asked):
         if _bare_command(prompt):
             # What follows may only react to it.
