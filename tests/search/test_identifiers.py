@@ -55,6 +55,11 @@ async def test_time_orders_those_that_have_it_before_any_that_has_little(tmp_pat
         assert (await ask.ids("Which failure cases does purgeStale cover?", sort=sort))[:2] == expected
 
 
+async def test_time_alone_orders_alternatives(tmp_path):
+    async with opened(tmp_path, saying("purgeStale sweep"), *neighbours("The sweep ran.")) as ask:
+        assert await ask.ids("purgeStale OR sweep", sort="newest") == ["other-2", "other-1", "other-0"]
+
+
 async def test_a_name_that_many_conversations_have_competes_by_score(tmp_path):
     holders = [talk(f"holder-{n}", "Please tidy README.md.", "Tidied.", at=day(n)) for n in range(40)]
     async with opened(tmp_path, *holders, *neighbours(HAS_ALL_THE_REST)) as ask:

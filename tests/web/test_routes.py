@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from histories import call, output, talk
 from session_recall.model.transcript import Message
 from session_recall.search.planning.query import parse
 from session_recall.stores.sqlite.write.writer import Writer
@@ -31,6 +32,14 @@ async def test_the_first_result_shows_its_passages_whole_and_the_others_a_glimps
     async with visiting(tmp_path, sessions) as http:
         page = words((await http.get("/?q=walrus check&sort=newest")).text)
     assert (page.count("runs daily"), "is 2 seconds." in page, "is 9 seconds" in page) == (2, True, False)
+
+
+async def test_an_earlier_search_is_said_to_be_one(tmp_path):
+    search = call("query: walrus feeding", "session_search"), output("Nothing.", "session_search")
+    asked = talk("a", "Did we settle the walrus feeding?", *search, "I found no record of that.")
+    async with visiting(tmp_path, [asked]) as http:
+        page = words((await http.get("/?q=walrus feeding")).text)
+    assert "The best result is an earlier search for this." in page
 
 
 @pytest.mark.parametrize("tools", ["", "1"])

@@ -93,9 +93,12 @@ class Plan(Struct):
 
     @property
     def is_identifier(self) -> Flags:
-        """By term: it is an identifier in the query itself. Under a role filter, who has one cannot be seen."""
-        is_seen = self.scope.roles is None
-        return np.asarray(self.is_required & [is_seen and each.term.is_identifier for each in self.terms])
+        """By term: it is an identifier in the query itself.
+
+        None is where operators say what is needed, or where a role filter hides who has it.
+        """
+        applies = self.scope.roles is None and not self.query.is_strict
+        return np.asarray(self.is_required & [applies and each.term.is_identifier for each in self.terms])
 
     @property
     def is_few_words(self) -> bool:
