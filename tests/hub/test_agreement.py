@@ -45,6 +45,9 @@ SHARED = [
     *(delegated(parent, f"heron-{parent}", "Count birds", "One heron in the cache.") for parent in ("next", "lost")),
     talk("driven", "<system_instruction>You are working inside Conductor: quota.</system_instruction> Feed the heron.",
          "Fed.", '<teammate-message teammate_id="a">The heron ate the cache.</teammate-message>', at=day(6)),
+    talk("planning", "Plan a pond.", call("plan: # A pond for the heron", "ExitPlanMode"), at=day(10), step=1),
+    talk("planned", "Implement the following plan:\n\n# A pond for the heron\n\nIf you need specific details "
+         "from before exiting plan mode, read the full transcript at: /quota", "Dug.", at=day(10) + 2),
     talk("script", "Name this: the quota of the cache.", "Quota", source="exec", at=day(7)),
     talk("fork-a", "Plan the garden", "Roses.", "More roses", family="f", at=day(3)),
     talk("fork-b", "Plan the garden", "Roses.", said("user", "Tulips", day(3) + HOUR), family="f", at=day(3)),
@@ -73,6 +76,7 @@ QUERIES = (
         "quota OR tulips",
         "NEAR(heron softly, 3)",
         "nothing",
+        "heron pond scheduleReconnect",
         "9f8e7d6",
     ),
 )
