@@ -1,9 +1,11 @@
 """A question about a name from code, beside words that many conversations have."""
 
 import pytest
+from msgspec.structs import replace
 
 from histories import call, day, filler, opened, output, talk
 from session_recall.search.planning.terms import loose
+from session_recall.tool.describe import iso
 
 NAMES = [
     *("skipsHiddenField", "purgeStale", "max_idle_span", "DRAIN_GRACE", "pruner.go", "phase1Count"),
@@ -20,8 +22,8 @@ def neighbours(remark, count=3):
     ]
 
 
-def saying(name):
-    return talk("holder", "Tidy the module.", *filler(4), f"I left {name} as it was.", *filler(4))
+def saying(name, *turns):
+    return talk("holder", "Tidy the module.", *turns, *filler(4), f"I left {name} as it was.", *filler(4))
 
 
 def reading(name, *turns):
@@ -74,6 +76,28 @@ async def test_a_name_in_passing_comes_second_to_what_has_the_rest(tmp_path):
     aside = talk("soup", "A lentil soup, please. I am on my iPhone.", "Boil the lentils.", at=day(1))
     async with opened(tmp_path, answer, aside) as ask:
         assert await ask.ids("iPhone battery drain") == ["battery", "soup"]
+
+
+@pytest.mark.parametrize(
+    ("date", "also", "first"),
+    [
+        ("", [], "holder"),
+        ("", ["failure cases"], "holder"),
+        ("", ["failure cases listed", "purgeStale"], "other-0"),
+        (f" on {iso(day(1))[:10]}", [], "other-0"),
+    ],
+)
+async def test_a_guessed_name_gives_way_to_a_whole_other_wording_and_to_a_date(tmp_path, date, also, first):
+    holder = saying("purgeStale", "A failure.", *filler(8), "Two cases.", *filler(8))
+    async with opened(tmp_path, holder, *neighbours("The failure cases are listed.", 1)) as ask:
+        assert (await ask.ids(f"failure cases purgeStale{date}", also=also))[0] == first
+
+
+async def test_only_the_holder_that_would_come_first_says_how_many_words_are_enough(tmp_path):
+    dump = [output("A failure.", "read_file"), *filler(8), output("Two cases.", "read_file"), *filler(8)]
+    reader = replace(reading("purgeStale", *dump), id="reader")
+    async with opened(tmp_path, saying("purgeStale"), reader, *neighbours("The failure cases.", 1)) as ask:
+        assert (await ask.ids("failure cases purgeStale"))[:2] == ["other-0", "holder"]
 
 
 async def test_a_name_whose_parts_fill_the_files_is_still_seen_in_them(tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from session_recall.model.passage import VOICES
+from session_recall.search import weights
 from session_recall.search.contenders import WORTH_SHOWING, Contender
 from session_recall.search.features import Evidence
 from session_recall.search.planning.query import FEW_WORDS
@@ -57,15 +58,28 @@ def _raise_identifier(results: list[Contender], evidence: Evidence) -> None:
     holders, others = list[Contender](), list[Contender]()
     for each in results:
         (holders if has_one[each.columns].any() else others).append(each)
-    best = max((min(each.odds, each.ceiling) for each in holders), default=-np.inf)
-    rest = evidence.plan.is_required & ~evidence.is_rare_identifier
-    enough = min(FEW_WORDS, 1 + max((int(each.held[rest].sum()) for each in holders), default=0))
-    first = max(results, key=Contender.order, default=None)
+    if not holders:
+        return
+    holder, first = max(holders, key=Contender.order), max(results, key=Contender.order)
+    best = min(holder.odds, holder.ceiling)
     for each in others:
         if each.odds < best + WORTH_SHOWING:
-            each.is_beside_the_point = int(np.count_nonzero(evidence.context[rest, each.columns[0]])) < enough
+            each.is_beside_the_point = not _has_the_rest(each, holder, evidence)
             if each.is_beside_the_point or each is not first:
                 each.ceiling = min(each.ceiling, best)
+
+
+def _has_the_rest(result: Contender, holder: Contender, evidence: Evidence) -> bool:
+    """Return whether its best passage makes up for the identifier: by the other words, by `also` or by its date."""
+    plan, column = evidence.plan, result.columns[0]
+    is_near, rest = evidence.context[:, column] > 0, plan.is_required & ~evidence.is_rare_identifier
+    if is_near[rest].sum() >= min(FEW_WORDS, 1 + holder.held[rest].sum()):
+        return True
+    other_wordings = plan.emphasis[1:] > weights.MINOR_TERM
+    if any(terms.sum() >= FEW_WORDS and is_near[terms].all() for terms in other_wordings):
+        return True
+    period, at = plan.query.period, evidence.passages.at
+    return period is not None and period.holds(at[column]) and not period.holds(at[holder.columns[0]])
 
 
 def _has_prompt(result: Contender, prompt: int, evidence: Evidence) -> bool:
