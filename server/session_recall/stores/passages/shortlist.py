@@ -121,4 +121,6 @@ def _shares(gathered: Sequence[Postings], size: Counts) -> list[float]:
         each.term.weight * math.sqrt(math.log(1 + sum(size) / sum(each.counts))) if any(each.counts) else 0
         for each in gathered
     ]
-    return [each / (math.hypot(*worth) or 1) for each in worth]
+    # A quotation comes on top. As part of the whole, it would leave the other episodes to be chosen by their costs.
+    whole = math.hypot(*(its for each, its in zip(gathered, worth, strict=True) if not each.term.is_decisive))
+    return [each / (whole or 1) for each in worth]
