@@ -10,14 +10,16 @@ from session_recall.work.events import Entry
 
 _TOOL, _PROGRAM = "session_search", "session-recall"
 _SEARCHES = ("search", "show", "browse", "timeline", "brief")
+_git_only_reads = regex(r"git (?:log|show|grep|diff|status|blame|stash list|branch(?: -[arv]+)?$)").match
 _looks = regex(
     r"(?i)(?:read|view|list|search)(?:_?(?:files?|dir\w*))?|grep\w*|glob|ls|(?:tool|file)_?search"
     r"|skill(?:_view|s_list)?|todo_?(?:read|write)?"
 ).fullmatch
-_sentences = regex(r"[^.!?\n]+[.!?]?")
+_clause_end = regex(r"(?<=[.!?\n])|[;:] |, (?:but|so) ")
 _denies = regex(
     r"(?i)\bno (?:record|mention|discussion|match|result|past|previous|prior|earlier)|\bfound no"
-    r"|\bnothing (?:came|in|on|about)|(?:n['’]t|not) (?:find|see any|have any)"
+    r"|\bnothing (?:came|in|on|about)"
+    r"|(?:\bI|^\W*) ?\w+ ?(?:n?['’]t|not) (?:find|see any|have any)"
 ).search
 _says_nothing_found = regex(r'"strength": ?"none"|"results": ?\[\]|^No match').search
 # A retelling or a denial comes with a few polite words. In any other turn after a search in vain, a few are news.
@@ -45,13 +47,17 @@ def only_looks(call: Entry) -> bool:
     if is_search(call):
         return True
     if tools.action_of(call.tool) == "command":
-        return reading.runs_only(tools.command_line(call.text), reading.only_reads)
+        return reading.runs_only(tools.command_line(call.text), _only_reads)
     return _looks(call.tool or "") is not None
+
+
+def _only_reads(words: list[str]) -> bool:
+    return reading.only_reads(words) or _git_only_reads(" ".join(words)) is not None
 
 
 def only_retells(turn: str, asked: Iterable[str], found: Sequence[str]) -> bool:
     """Return whether an assistant's turn has little but the words that were asked and found, or says that none were."""
-    statements = (each for each in _sentences.findall(turn) if not (each.endswith("?") or _denies(each)))
+    statements = (each for each in _clause_end.split(turn) if not (each.endswith("?") or _denies(each)))
     said = _words(statements) - _words(asked)
     is_plain = all(map(_says_nothing_found, found)) and not _denies(turn)
     fewest = _FEWEST_AFTER_NOTHING if is_plain else _FEWEST_NEW_WORDS
