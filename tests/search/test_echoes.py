@@ -48,8 +48,10 @@ async def test_asking_in_vain_does_not_make_a_topic_known(tmp_path, search, titl
     async with opened(tmp_path, OTHER, asking(search, answer, title=title)) as ask:
         for query in QUERIES:
             reply = await ask(query)
-            assert reply["retrieval"]["strength"] == "weak" and "earlier search" in reply["retrieval"]["hint"]
-            assert "earlier search" in reply["results"][0]["note"]
+            assert (
+                reply["retrieval"]["strength"] == "weak" and "earlier attempt" in reply["retrieval"]["hint"]
+            )
+            assert "earlier attempt" in reply["results"][0]["note"]
 
 
 @SEARCHES
@@ -166,3 +168,17 @@ async def test_a_role_filter_makes_no_task_an_echo_and_no_echo_talk(tmp_path):
         assert (await ask("kubernetes autoscaling", role_filter="assistant"))["retrieval"][
             "strength"
         ] == "weak"
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [
+        "The worker can't find libvips because its library path is unset in the systemd unit.",
+        "The job does not have any ticket for libvips since its keytab expired on Monday.",
+        "There is no record of it, but libvips holds a lock across the fork, which stalls each child process for good.",
+    ],
+)
+async def test_a_finding_that_is_worded_like_a_denial_is_ordinary_talk(tmp_path, finding):
+    search = call("query: worker crash", TOOL), output('{"results":[]}', TOOL)
+    async with opened(tmp_path, OTHER, talk("a", "Why does the worker crash?", *search, finding)) as ask:
+        assert (await ask("worker libvips"))["retrieval"] == {"strength": "strong"}

@@ -39,7 +39,7 @@ async def test_an_earlier_search_is_said_to_be_one(tmp_path):
     asked = talk("a", "Did we settle the walrus feeding?", *search, "I found no record of that.")
     async with visiting(tmp_path, [asked]) as http:
         page = words((await http.get("/?q=walrus feeding")).text)
-    assert "The best result is an earlier search for this." in page
+    assert "The best result is an earlier attempt to recall this." in page
 
 
 @pytest.mark.parametrize("tools", ["", "1"])

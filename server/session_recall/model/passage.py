@@ -58,7 +58,7 @@ class Genre(IntEnum):
     FILE = 4  # a file as a tool read or wrote it: most of a coding history, and seldom what is asked about
     FAILURE = 5  # the output of a command that failed
     DOCUMENT = 6  # a plan, a subagent's report, or prose that was written into a file
-    ECHO = 7  # a turn that sets off a search of history, or retells what it found
+    ECHO = 7  # a turn that asks about the past, or that retells what a search found or cannot recall it
     HANDED_PLAN = 8  # a plan that opens a session as its prompt. Ranked as a turn, or as second-hand
 
 

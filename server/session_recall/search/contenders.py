@@ -27,7 +27,7 @@ class Contender(Struct):
     is_being_asked: bool
     is_here: bool
     is_echo: bool
-    """Its best passage is of an earlier search of history."""
+    """Its best passage is of an earlier attempt to recall."""
 
     is_sure: bool = False
     """It has all of a few words together, which outweighs any score, unless the query names a time."""
@@ -39,6 +39,11 @@ class Contender(Struct):
     """It lacks a rare identifier of the query that another result has, and has little of the rest."""
     ceiling: float = np.inf
     """The odds past which it does not rise in the order."""
+
+    @property
+    def own_odds(self) -> float:
+        """Its odds, less what it owes to repeating the question."""
+        return min(self.odds, self.ceiling) if self.only_repeats else self.odds
 
     @property
     def tier(self) -> tuple[bool, int, bool, bool]:

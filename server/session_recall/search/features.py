@@ -1,6 +1,7 @@
 """Describes each passage of some episodes by what speaks for its holding the answer."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import astuple, replace
@@ -105,6 +106,14 @@ class Evidence:
                 values, self._starts, axis=-1
             )
         return best
+
+    @cached_property
+    def counts_beyond_echoes(self) -> list[Counts]:
+        """As `counts`, less the echoes among the passages: asking for a word does not make the history know it."""
+        echoed = (self.holds & self.is_echo & self.is_prose).sum(axis=1).tolist()
+        return [
+            each._replace(prose=max(0, each.prose - n)) for each, n in zip(self.counts, echoed, strict=True)
+        ]
 
     def episode_holds(self) -> Flags:
         return self.episode_max(self._titled) > 0

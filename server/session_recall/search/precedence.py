@@ -7,16 +7,18 @@ from session_recall.search import weights
 from session_recall.search.contenders import WORTH_SHOWING, Contender
 from session_recall.search.features import Evidence
 from session_recall.search.planning.query import FEW_WORDS
+from session_recall.search.scores import Scores
+from session_recall.search.signs import is_first_plausible
 
 # In log-odds: how far behind an echo a partial match may be, and still be what that retells.
 _NEAR_AN_ECHO = 3.0
 
 
-def in_order(results: list[Contender], evidence: Evidence) -> list[Contender]:
+def in_order(results: list[Contender], scores: Scores) -> list[Contender]:
     """Return the results, best first."""
-    _put_own_first(results, evidence)
-    _put_sources_first(results, evidence)
-    _raise_identifier(results, evidence)
+    _put_own_first(results, scores.evidence)
+    _put_sources_first(results, scores)
+    _raise_identifier(results, scores.evidence)
     return sorted(results, key=Contender.order, reverse=True)
 
 
@@ -32,13 +34,17 @@ def _put_own_first(results: list[Contender], evidence: Evidence) -> None:
             each.ceiling = min(own)
 
 
-def _put_sources_first(results: list[Contender], evidence: Evidence) -> None:
+def _put_sources_first(results: list[Contender], scores: Scores) -> None:
     """Keep an echo behind what its search may have found, and an unanswered prompt behind its next try."""
-    unanswered = _unanswered(evidence)
+    unanswered = _unanswered(evidence := scores.evidence)
     others = [each for each in results if not (each.is_echo or each.episode.conversation in unanswered)]
+    others.sort(key=Contender.order, reverse=True)
     for each in results:
         if each.is_echo:
             sources = [other for other in others if other.is_full or other.odds > each.odds - _NEAR_AN_ECHO]
+            # Against the question's own wording, the conversation with the answer may be far behind.
+            if not sources and is_first_plausible(scores, others):
+                sources = others[:1]
         elif each.episode.conversation in unanswered:
             sources = [other for other in others if _has_prompt(other, int(each.columns[0]), evidence)]
         else:

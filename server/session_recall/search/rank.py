@@ -10,12 +10,11 @@ from msgspec.structs import replace
 
 from session_recall.model.passage import Passage
 from session_recall.model.stored import Episode
-from session_recall.search import weights
 from session_recall.search.chronology import by_time
 from session_recall.search.contenders import WORTH_SHOWING, Contender, anchor_of, contenders
 from session_recall.search.precedence import in_order
 from session_recall.search.scores import Scores
-from session_recall.search.signs import Signs, signs
+from session_recall.search.signs import Signs, is_first_plausible, lead_of, signs
 from session_recall.stores.arrays import Flags, Integers
 from session_recall.stores.base import Sort
 
@@ -27,6 +26,8 @@ _LONG_SHOT = 0.06
 _SAME_SUBJECT = 4.0
 # How many of a result's best passages a reply nearly always has room for.
 _SURELY_SHOWN = 3
+# In passages: a prompt, a remark on where to look, and a short reply.
+_BRIEF_EXCHANGE = 4
 
 
 class Hit(Struct):
@@ -45,7 +46,7 @@ class Hit(Struct):
     """Which terms it has, however far from the others."""
     is_being_asked: bool = False
     is_echo: bool = False
-    """What matches best is an earlier search of history."""
+    """What matches best is an earlier attempt to recall."""
     is_scattered: bool = False
     """It has every term, but its best passage and those before it do not."""
     is_striking: bool = False
@@ -60,19 +61,19 @@ class Hit(Struct):
 
 async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> tuple[list[Hit], bool]:
     """Return the best `wanted` conversations, and whether more of the scored ones match."""
-    results = in_order(contenders(scores, by_score(scores)), scores.evidence)
+    results = in_order(contenders(scores, by_score(scores)), scores)
     if sort != "relevance":
         results = by_time(scores, results, sort)
     page = results[:wanted]
     columns = [anchor_of(scores, each.columns) for each in page]
     anchors = await scores.passages(columns)
     hits: list[Hit] = []
-    least = max((each.odds for each in results), default=0) - _SAME_SUBJECT
+    least = max((each.own_odds for each in results), default=0) - _SAME_SUBJECT
     peers = {each.episode.principal for each in results if each.is_full and each.odds > least}
     for result, column, anchor in zip(page, columns, anchors, strict=True):
         # The anchor may lie in another episode of the conversation.
         result.episode = scores.evidence.episodes[scores.evidence.passages.episode[column]]
-        hit = _hit(scores, result, anchor, column, _lead(scores, result, results))
+        hit = _hit(scores, result, anchor, column, lead_of(scores, result, results))
         hit.is_long_shot = sort == "relevance" and _is_long_shot(result, results)
         peers.discard(result.episode.principal)
         hit.peers_after = len(peers)
@@ -97,29 +98,11 @@ def by_score(scores: Scores) -> Integers:
     return np.lexsort((-scores.total, ~has_the_few, -scores.quotes, scores.is_being_asked))
 
 
-def _lead(scores: Scores, result: Contender, results: list[Contender]) -> float:
-    """Return the log-odds of this conversation against the others. A subagent is no rival of the one it worked for.
-
-    One that quotes the query, or has its few words within a few passages, is right whatever others have.
-    """
-    context = scores.evidence.context[scores.evidence.plan.is_required]
-    is_short = scores.evidence.plan.query.is_short
-    is_close = is_short and result.is_full and context[:, result.columns].all(axis=0).any()
-    # Lying in the caller's project puts it first, but is no evidence: a neighbour of a lost session lies there too.
-    rivals = [
-        each.odds + (weights.HERE if result.is_here and not each.is_here else 0)
-        for each in results
-        if each.episode.principal != result.episode.principal and not each.only_repeats
-    ]
-    if result.quotes or is_close or not rivals:
-        return np.inf
-    return result.odds - float(np.logaddexp.reduce(rivals))
-
-
 def _is_long_shot(result: Contender, results: list[Contender]) -> bool:
     if result.is_full or result.quotes:
         return False
-    return bool(np.exp(result.odds - np.logaddexp.reduce([each.odds for each in results])) < _LONG_SHOT)
+    all_odds = np.logaddexp.reduce([each.own_odds for each in results])
+    return bool(np.exp(result.own_odds - all_odds) < _LONG_SHOT)
 
 
 def _hit(scores: Scores, result: Contender, anchor: Passage, anchor_column: int, lead: float) -> Hit:
@@ -164,6 +147,12 @@ def _leading(scores: Scores, columns: Integers, has_phrase: Flags) -> int:
     return anchor_of(scores, columns)
 
 
+def _may_only_ask(scores: Scores, results: list[Contender]) -> bool:
+    """Return whether the first result is one brief exchange, and the next may well be the one with the answer."""
+    is_brief = bool(results) and scores.evidence.is_prose[results[0].columns].sum() <= _BRIEF_EXCHANGE
+    return bool(is_brief) and is_first_plausible(scores, results[1:])
+
+
 async def _add_passages(scores: Scores, results: list[Contender], hits: list[Hit], most: int) -> None:
     """Give each hit its best passage, and share the rest of `most` by score."""
     is_relevant = scores.is_match | (scores.features["exchange"] > 0)
@@ -176,16 +165,19 @@ async def _add_passages(scores: Scores, results: list[Contender], hits: list[Hit
         columns = np.append(first, others[:most])
         leading.add(first)
         # Whatever put a result or a passage ahead of its score, such as time or a quotation, also earns it room.
-        floor = max(floor, result.odds)
+        floor = max(floor, result.own_odds)
         values = np.maximum.accumulate(scores.total[columns][::-1])[::-1] + floor - result.odds
         scored += [
             (value, number, column) for value, column in zip(values.tolist(), columns.tolist(), strict=True)
         ]
     scored.sort(key=lambda each: -each[0])
+    # The same question may have been put before in vain, so that its wording leads far ahead of any answer.
+    leader = 1 if _may_only_ask(scores, results) else 0
+    least = max((value for value, number, _ in scored if number >= leader), default=0) - WORTH_SHOWING
     chosen = [
         (value, number, column)
         for place, (value, number, column) in enumerate(scored)
-        if column in leading or (place < most and value >= scored[0][0] - WORTH_SHOWING)
+        if column in leading or (place < most and value >= least)
     ]
     for (value, number, _), passage in zip(
         chosen, await scores.passages(each[2] for each in chosen), strict=True

@@ -1,6 +1,5 @@
 """Says whether a hit is strong, weak or no evidence, and what it lacks."""
 
-import math
 from typing import Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from session_recall.search.planning.plan import Plan
 from session_recall.search.planning.query import FEW_WORDS, Clause
 from session_recall.search.rank import Hit
 from session_recall.search.search import Search
+from session_recall.search.signs import chance_of
 from session_recall.stores.arrays import Flags
 from session_recall.text.dates import Period
 
@@ -67,9 +67,9 @@ def _indispensable(search: Search) -> Flags:
     """
     plan, is_telling = search.plan, search.plan.emphasis > weights.MINOR_TERM
     is_kept = is_telling.all(axis=0) & (len(plan.wordings) > 1)
-    is_unsaid = np.array([not counts.prose for counts in search.evidence.counts])
+    is_unsaid = np.array([not counts.prose for counts in search.evidence.counts_beyond_echoes])
     is_new = is_telling[0] & is_unsaid & (plan.is_required.sum() <= FEW_WORDS)
-    is_unknown = np.array([not any(counts) for counts in search.evidence.counts])
+    is_unknown = np.array([not any(counts) for counts in search.evidence.counts_beyond_echoes])
     is_other_name = is_unknown & [each.term.is_name for each in plan.terms]
     outside = zip(plan.terms, plan.is_required & ~plan.is_in_paste, strict=True)
     is_beside = [is_outside and not only_asks(each.term.words[0]) for each, is_outside in outside]
@@ -89,10 +89,6 @@ def _is_wide_net(plan: Plan) -> bool:
     return is_many and len(plan.scope.conversations or ()) > _FEW_CONVERSATIONS
 
 
-def _chance(hit: Hit) -> float:
-    return 1 / (1 + math.exp(-sum(weights.STRENGTH[name] * value for name, value in hit.signs().items())))
-
-
 def judge(search: Search, hit: Hit | None) -> Verdict:
     query, missing = search.plan.query, missing_terms(search, hit)
     if hit is None:
@@ -100,7 +96,9 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
     if hit.is_being_asked or hit.is_echo:
         return Verdict("weak", missing)
     if query.is_strict:
-        return Verdict("weak" if _is_wide_net(search.plan) and _chance(hit) < _STRONG else "strong", [])
+        return Verdict(
+            "weak" if _is_wide_net(search.plan) and chance_of(hit.signs()) < _STRONG else "strong", []
+        )
     is_guess = bool(search.plan.narrowed) or (query.is_short and search.plan.has_guess)
     is_capped = is_guess or (query.is_short and hit.is_scattered)
     is_capped |= bool((_indispensable(search) & ~_with_amounts_read(search.plan, hit, hit.held)).any())
@@ -109,7 +107,7 @@ def judge(search: Search, hit: Hit | None) -> Verdict:
         is_capped |= period.is_in_figures or query.is_short or search.plan.is_required.sum() == 1
         if period.is_in_figures and period.phrase not in missing:
             missing.append(period.phrase)
-    chance = _chance(hit)
+    chance = chance_of(hit.signs())
     if chance >= _STRONG and not is_capped:
         return Verdict("strong", missing)
     has_identifier = (search.evidence.is_rare_identifier & (hit.held | hit.anywhere)).any()

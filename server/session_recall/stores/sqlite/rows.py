@@ -15,7 +15,7 @@ class Standing(IntEnum):
     """How far a message is the session's own words."""
 
     OWN = 0
-    ASKS_RECALL = 1  # the prompt that set off a search of history
+    ASKS_RECALL = 1  # the prompt that set off a search of history, or a turn of a question asked in vain
     ECHO = 2  # its call, its result, or a turn that only retells it
     COPY = 3  # inherited from a parent, where it is indexed
 

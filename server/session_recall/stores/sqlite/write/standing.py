@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator, Sequence
 
 from session_recall.stores.sqlite.rows import Row, Standing
-from session_recall.work import pairs, searching, turns
+from session_recall.work import forgetfulness, pairs, searching, turns
 
 # How far from a search of history its prompt and its retelling may be: a tool may first have to be loaded,
 # and what was found is then checked.
@@ -14,6 +14,8 @@ ECHO_REACH = 8
 def echoes(rows: Sequence[Row]) -> list[Standing]:
     """Return each row's standing, were none of them a copy."""
     standings, searches = [Standing.OWN] * len(rows), _searches(rows)
+    for turn in _asked_in_vain(rows):
+        standings[turn] = Standing.ASKS_RECALL
     for number, index in enumerate(searches):
         standings[index] = Standing.ECHO
         earlier = list(_turns_before_any_work(rows, reversed(range(max(0, index - ECHO_REACH), index))))
@@ -26,6 +28,24 @@ def echoes(rows: Sequence[Row]) -> list[Standing]:
             if rows[turn].role == "assistant" and searching.only_retells(rows[turn].text, asked, found):
                 standings[turn] = Standing.ECHO
     return standings
+
+
+def _asked_in_vain(rows: Sequence[Row]) -> Iterator[int]:
+    """Yield the turns of each exchange in which an assistant says that it cannot recall, and gives up."""
+    for index, row in enumerate(rows):
+        if not (row.role == "assistant" and row.kind == "turn" and forgetfulness.cannot_recall(row.text)):
+            continue
+        earlier = list(_turns_before_any_work(rows, reversed(range(max(0, index - 2 * ECHO_REACH), index))))
+        if (
+            not earlier
+            or (prompt := rows[earlier[-1]]).role != "user"
+            or forgetfulness.tells_news(prompt.text)
+        ):
+            continue
+        for turn in _turns_before_any_work(rows, range(index, min(len(rows), index + 1 + ECHO_REACH))):
+            earlier.append(turn)
+            if rows[turn].role == "assistant" and forgetfulness.gives_up(rows[turn].text):
+                yield from earlier
 
 
 def _searches(rows: Sequence[Row]) -> list[int]:
