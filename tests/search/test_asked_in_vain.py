@@ -12,8 +12,8 @@ LOOKS = [call("command: git log --oneline --grep=autoscaling"), output(""), call
 IN_VAIN = [
     [PLEA],
     ["I’m sorry, but I can’t recall our earlier chats. Remind me of the kubernetes autoscaling policy."],
-    ["Each conversation starts fresh.\n\nYou could:\n1. Check the wiki\n2. Run `claude --resume`"],
-    ["That thread isn't visible to me. It may have been one by queue depth. Does that ring a bell?"],
+    ["Each conversation starts fresh.\n\nPlease share:\n1. The limits\n2. The metric that it follows"],
+    ["That thread isn't visible to me. If you remember any of it, I can go on."],
     [*LOOKS, "I have no memory of past sessions, and git has nothing. Where did you write it down?"],
     [f"{PLEA} Let me look.", *LOOKS, said("assistant", "Nothing here. Paste it.")],
 ]
@@ -66,6 +66,9 @@ async def test_it_is_known_when_it_arrives_row_by_row(tmp_path, rows):
         [f"{PLEA} Here is one:\n```yaml\nmaxReplicas: 12\n```\nShall I apply it?"],
         [f"{PLEA} {'Scale on queue depth, and cool down slowly. ' * 25}Anything else?"],
         [call("new_string: max = 12", "Edit", ["hpa.yaml"]), output("ok", "Edit"), f"{PLEA} Will this do?"],
+        [f"{PLEA} The usual one follows queue depth and cools down slowly. Shall I write it?"],
+        [f"{PLEA} Was it `maxReplicas: 12`?"],
+        [*LOOKS, "I can't see that conversation. Commit 4fa91c2 has it. Shall I show the diff?"],
         ["I don't have access to the cluster. Is it still twelve replicas?"],
         ['The bot answers "I don\'t remember our last conversation". Shall I give it a store?'],
     ],
@@ -75,8 +78,15 @@ async def test_an_exchange_with_something_of_its_own_is_ordinary_talk(tmp_path, 
         assert (await ask(QUERIES[1]))["retrieval"] == {"strength": "strong"}
 
 
-async def test_what_the_user_tells_of_themselves_counts_whatever_the_reply(tmp_path):
-    prompt = "I took my bike in for a tune-up on Friday. Any good routes?"
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "I took my bike in for a tune-up on Friday. Any good routes?",
+        "Remember this for next time: the bike tune-up is on Friday.",
+        "We booked the bike tune-up for Friday. Do you remember why?",
+    ],
+)
+async def test_what_the_user_tells_counts_whatever_the_reply(tmp_path, prompt):
     async with opened(tmp_path, OTHER, asking(f"{PLEA} Where do you live?", prompt=prompt)) as ask:
         assert (await ask("bike tune-up"))["retrieval"] == {"strength": "strong"}
 

@@ -142,6 +142,8 @@ async def test_a_call_that_changes_something_ends_the_echo(tmp_path, tool, text)
     [
         "I have no record of a kubernetes autoscaling policy. Happy to help you set one up.",
         "I couldn't find that in our past conversations. It may have been settled in Slack or a meeting.",
+        "I searched your history but couldn't find a kubernetes autoscaling policy. Happy to help set one up.",
+        "The search didn't find anything. It may have been settled in Slack or a meeting.",
         "Nothing came up. Shall I draft one that scales on queue depth, with a cooldown of five minutes?",
     ],
 )
@@ -182,3 +184,14 @@ async def test_a_finding_that_is_worded_like_a_denial_is_ordinary_talk(tmp_path,
     search = call("query: worker crash", TOOL), output('{"results":[]}', TOOL)
     async with opened(tmp_path, OTHER, talk("a", "Why does the worker crash?", *search, finding)) as ask:
         assert (await ask("worker libvips"))["retrieval"] == {"strength": "strong"}
+
+
+async def test_a_retelling_stays_ahead_of_what_has_its_words_by_chance(tmp_path):
+    retold = asking(by_tool, "Yes: the kubernetes autoscaling policy is at most 12 replicas.")
+    listing = call("command: ls"), output("kubernetes autoscaling policy settle")
+    by_chance = talk("listing", *filler(10), *listing, *filler(200, "chore"))
+    partial = [
+        talk(f"part-{n}", *filler(10 + 2 * n), "Draft the kubernetes autoscaling policy.") for n in range(4)
+    ]
+    async with opened(tmp_path, retold, by_chance, *partial) as ask:
+        assert "asking" in (await ask.ids(QUESTION))[:2]

@@ -149,7 +149,11 @@ def _leading(scores: Scores, columns: Integers, has_phrase: Flags) -> int:
 
 def _may_only_ask(scores: Scores, results: list[Contender]) -> bool:
     """Return whether the first result is one brief exchange, and the next may well be the one with the answer."""
-    is_brief = bool(results) and scores.evidence.is_prose[results[0].columns].sum() <= _BRIEF_EXCHANGE
+    evidence = scores.evidence
+    # A role filter hides how long it is.
+    if not results or evidence.plan.scope.roles is not None:
+        return False
+    is_brief = evidence.is_prose[results[0].columns].sum() <= _BRIEF_EXCHANGE
     return bool(is_brief) and is_first_plausible(scores, results[1:])
 
 

@@ -1,15 +1,18 @@
 """Tells the turns of an exchange in which an assistant with no memory is asked about an earlier conversation."""
 
+from itertools import filterfalse, takewhile
+
+from session_recall.text.language.english import STOP_TOKENS
 from session_recall.text.patterns import regex
+from session_recall.text.tokens import tokenise
 
 # A longer turn has something of its own to say, as has one with code.
 _LONGEST_TURN, _CODE = 900, "```"
-# A shorter remark on oneself only leads up to the question.
-_FEWEST_WORDS_OF_NEWS = 7
+# Besides stop words. Fewer are only courtesy, or lead up to the question.
+_FEWEST_NEW_WORDS, _FEWEST_WORDS_TOLD = 3, 2
 
 _CHAT = r"(?:conversation|chat|session|discussion|interaction|thread|transcript)"
 _EARLIER = r"(?:previous|prior|past|earlier|last|other|another|different|separate|between|across|that|\w+day)"
-_ASKING = r"(?:wh(?:at|y|ich|ere|en|o)|how|did(?:n'?t)?)"
 
 _sentences = regex(r"[^.!?\n]+\??").findall
 _quotation = regex(r'"[^"\n]*"|“[^”\n]*”')
@@ -23,14 +26,25 @@ _is_unable = regex(
     r"|(?:n't| not) (?:(?:available|accessible|visible) (?:to me|here|from)|in my context|carr\w+ (?:over|into) this)"
 ).search
 _starts_afresh = regex(
-    rf"\b{_CHAT} starts fresh|\bbeginning of our {_CHAT}|\bi (?:don't have|have no) (?:any |persistent )?memory\b"
+    rf"\b{_CHAT} starts fresh|\b(?:beginning|start) of (?:our|a new) {_CHAT}"
+    r"|\bi (?:don't have|have no) (?:any |persistent )?memory\b"
 ).search
 _hands_back = regex(
-    r"\?|\b(?:paste|share|provide|upload|attach|reopen|describe|let me know|if you)\b"
-    r"|\b(?:remind|tell|send|give|point) me\b|[/-]resume"
+    r"\?|\b(?:paste|share|provide|upload|attach|reopen|describe|let me know|if you(?:'d| remember| can| want))\b"
+    r"|\b(?:remind|tell|send|give|point) me\b"
 ).search
-_is_of_oneself = regex(r"\b(?:i|my)\b").search
-_is_put_to_the_assistant = regex(rf"\?|\b(?:you|remind me)\b|^\W*{_ASKING}\b|\b{_ASKING} we\b").search
+# It denies, apologises, offers help, says where it looked, or speaks of conversations.
+_is_no_answer = regex(
+    r"n't\b|\b(?:no|not|nothing|neither|cannot|unable|sorry|apolog\w+|happy|glad|ai|memory)\b"
+    rf"|\bi(?: can|'d|'ll| checked| searched| looked)\b|{_CHAT}"
+).search
+# A figure or a name from code, but not the number of a list's item.
+_specifics = regex(r"`[^`]+`|\d+\b(?!\.$)").findall
+_clause_end = regex(r"(?<=[.!?])\s|\n|[;:] |,? (?:but|because) |, so ")
+_only_asks = regex(
+    r"\?|\b(?:whats?|which|why|how|you|remind me|talked|discussed|continue|pick up)\b"
+    rf"|^\W*(?:whe(?:re|n)|who|did)|{_CHAT}"
+).search
 
 
 def cannot_recall(turn: str) -> bool:
@@ -41,17 +55,25 @@ def cannot_recall(turn: str) -> bool:
     return any(_starts_afresh(each) or (_is_unable(each) and _names_another_chat(each)) for each in sentences)
 
 
-def gives_up(turn: str) -> bool:
-    """Return whether a short turn asks the user for what it lacks, or speaks of nothing but conversations."""
-    said = _plain(turn)
-    says_no_more = " but " not in said and all(map(_names_a_chat, _sentences(said)))
-    return _is_short(turn) and (says_no_more or _hands_back(said) is not None)
+def gives_up(turn: str, prompt: str) -> bool:
+    """Return whether a short turn has no answer of its own before it ends, or turns to the user."""
+    if not _is_short(turn):
+        return False
+    clauses, asked = _clause_end.split(_plain(turn)), _plain(prompt)
+    specifics = (each for clause in filterfalse(_is_no_answer, clauses) for each in _specifics(clause))
+    stated = filterfalse(_is_no_answer, takewhile(lambda clause: not _hands_back(clause), clauses))
+    new_words = _words(" ".join(stated)) - _words(asked)
+    return len(new_words) < _FEWEST_NEW_WORDS and all(each.strip("`") in asked for each in specifics)
 
 
-def tells_news(prompt: str) -> bool:
-    """Return whether the user also states something about themselves, which is worth finding whatever the reply."""
-    statements = (each for each in _sentences(_plain(prompt)) if not _is_put_to_the_assistant(each))
-    return any(len(each.split()) >= _FEWEST_WORDS_OF_NEWS and _is_of_oneself(each) for each in statements)
+def tells_something(prompt: str) -> bool:
+    """Return whether the user also states something, which is worth finding whatever the reply."""
+    sentences = _sentences(_plain(prompt))
+    return any(len(_words(each)) >= _FEWEST_WORDS_TOLD for each in filterfalse(_only_asks, sentences))
+
+
+def _words(text: str) -> set[bytes]:
+    return set(tokenise(text).split()) - STOP_TOKENS
 
 
 def _is_short(turn: str) -> bool:

@@ -19,7 +19,7 @@ _clause_end = regex(r"(?<=[.!?\n])|[;:] |, (?:but|so) ")
 _denies = regex(
     r"(?i)\bno (?:record|mention|discussion|match|result|past|previous|prior|earlier)|\bfound no"
     r"|\bnothing (?:came|in|on|about)"
-    r"|(?:\bI|^\W*) ?\w+ ?(?:n?['’]t|not) (?:find|see any|have any)"
+    r"|(?:\b(?:I|search|history)\b[^.!?\n]{0,80}|^\W*\w+ ?)(?:n['’]t|not) (?:find|see any|have any)"
 ).search
 _says_nothing_found = regex(r'"strength": ?"none"|"results": ?\[\]|^No match').search
 # A retelling or a denial comes with a few polite words. In any other turn after a search in vain, a few are news.

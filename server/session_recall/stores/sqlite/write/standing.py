@@ -39,12 +39,12 @@ def _asked_in_vain(rows: Sequence[Row]) -> Iterator[int]:
         if (
             not earlier
             or (prompt := rows[earlier[-1]]).role != "user"
-            or forgetfulness.tells_news(prompt.text)
+            or forgetfulness.tells_something(prompt.text)
         ):
             continue
         for turn in _turns_before_any_work(rows, range(index, min(len(rows), index + 1 + ECHO_REACH))):
             earlier.append(turn)
-            if rows[turn].role == "assistant" and forgetfulness.gives_up(rows[turn].text):
+            if rows[turn].role == "assistant" and forgetfulness.gives_up(rows[turn].text, prompt.text):
                 yield from earlier
 
 
