@@ -41,7 +41,7 @@ class Contender(Struct):
     """The odds past which it does not rise in the order."""
 
     @property
-    def own_odds(self) -> float:
+    def odds_as_answer(self) -> float:
         """Its odds, less what it owes to repeating the question."""
         return min(self.odds, self.ceiling) if self.only_repeats else self.odds
 

@@ -41,8 +41,8 @@ def _put_sources_first(results: list[Contender], scores: Scores) -> None:
     others.sort(key=Contender.order, reverse=True)
     for each in results:
         if each.is_echo:
-            # Against the question's own wording, the conversation with the answer may be far behind.
             is_near = any(other.is_sure or other.odds > each.odds - _NEAR_AN_ECHO for other in others)
+            # Against the question's own wording, the conversation with the answer may be far behind.
             sources = others if is_near or is_first_plausible(scores, others) else []
         elif each.episode.conversation in unanswered:
             sources = [other for other in others if _has_prompt(other, int(each.columns[0]), evidence)]

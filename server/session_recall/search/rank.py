@@ -68,7 +68,7 @@ async def rank(scores: Scores, wanted: int, sort: Sort, most_passages: int) -> t
     columns = [anchor_of(scores, each.columns) for each in page]
     anchors = await scores.passages(columns)
     hits: list[Hit] = []
-    least = max((each.own_odds for each in results), default=0) - _SAME_SUBJECT
+    least = max((each.odds_as_answer for each in results), default=0) - _SAME_SUBJECT
     peers = {each.episode.principal for each in results if each.is_full and each.odds > least}
     for result, column, anchor in zip(page, columns, anchors, strict=True):
         # The anchor may lie in another episode of the conversation.
@@ -101,8 +101,8 @@ def by_score(scores: Scores) -> Integers:
 def _is_long_shot(result: Contender, results: list[Contender]) -> bool:
     if result.is_full or result.quotes:
         return False
-    all_odds = np.logaddexp.reduce([each.own_odds for each in results])
-    return bool(np.exp(result.own_odds - all_odds) < _LONG_SHOT)
+    all_odds = np.logaddexp.reduce([each.odds_as_answer for each in results])
+    return bool(np.exp(result.odds_as_answer - all_odds) < _LONG_SHOT)
 
 
 def _hit(scores: Scores, result: Contender, anchor: Passage, anchor_column: int, lead: float) -> Hit:
@@ -169,15 +169,15 @@ async def _add_passages(scores: Scores, results: list[Contender], hits: list[Hit
         columns = np.append(first, others[:most])
         leading.add(first)
         # Whatever put a result or a passage ahead of its score, such as time or a quotation, also earns it room.
-        floor = max(floor, result.own_odds)
+        floor = max(floor, result.odds_as_answer)
         values = np.maximum.accumulate(scores.total[columns][::-1])[::-1] + floor - result.odds
         scored += [
             (value, number, column) for value, column in zip(values.tolist(), columns.tolist(), strict=True)
         ]
     scored.sort(key=lambda each: -each[0])
     # The same question may have been put before in vain, so that its wording leads far ahead of any answer.
-    leader = 1 if _may_only_ask(scores, results) else 0
-    least = max((value for value, number, _ in scored if number >= leader), default=0) - WORTH_SHOWING
+    passed_over = 1 if _may_only_ask(scores, results) else 0
+    least = max((value for value, number, _ in scored if number >= passed_over), default=0) - WORTH_SHOWING
     chosen = [
         (value, number, column)
         for place, (value, number, column) in enumerate(scored)

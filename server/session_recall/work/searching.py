@@ -47,11 +47,11 @@ def only_looks(call: Entry) -> bool:
     if is_search(call):
         return True
     if tools.action_of(call.tool) == "command":
-        return reading.runs_only(tools.command_line(call.text), _only_reads)
+        return reading.runs_only(tools.command_line(call.text), _reads_files_or_git)
     return _looks(call.tool or "") is not None
 
 
-def _only_reads(words: list[str]) -> bool:
+def _reads_files_or_git(words: list[str]) -> bool:
     return reading.only_reads(words) or _git_only_reads(" ".join(words)) is not None
 
 
