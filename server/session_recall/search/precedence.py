@@ -38,12 +38,14 @@ def _put_sources_first(results: list[Contender], scores: Scores) -> None:
     """Keep an echo behind what its search may have found, and an unanswered prompt behind its next try."""
     unanswered = _unanswered(evidence := scores.evidence)
     others = [each for each in results if not (each.is_echo or each.episode.conversation in unanswered)]
-    others.sort(key=Contender.order, reverse=True)
+    # Against the question's own wording, the conversation with the answer may be far behind.
+    has_plausible_source = any(each.is_echo for each in results) and is_first_plausible(
+        scores, sorted(others, key=Contender.order, reverse=True)
+    )
     for each in results:
         if each.is_echo:
             is_near = any(other.is_sure or other.odds > each.odds - _NEAR_AN_ECHO for other in others)
-            # Against the question's own wording, the conversation with the answer may be far behind.
-            sources = others if is_near or is_first_plausible(scores, others) else []
+            sources = others if is_near or has_plausible_source else []
         elif each.episode.conversation in unanswered:
             sources = [other for other in others if _has_prompt(other, int(each.columns[0]), evidence)]
         else:

@@ -17,3 +17,8 @@ class _Uncompiled:
 def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     """Return a stand-in for `re.compile(pattern, flags)`, with all its methods."""
     return cast(re.Pattern[AnyStr], _Uncompiled(pattern, flags))
+
+
+def lowered(text: str) -> str:
+    """Return the text in lower case and with straight apostrophes, as patterns of English spell it."""
+    return text.lower().replace("’", "'")

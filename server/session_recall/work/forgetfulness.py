@@ -2,9 +2,8 @@
 
 from itertools import filterfalse, takewhile
 
-from session_recall.text.language.english import STOP_TOKENS
-from session_recall.text.patterns import regex
-from session_recall.text.tokens import tokenise
+from session_recall.text.language.english import content_words
+from session_recall.text.patterns import lowered, regex
 
 # A longer turn has something of its own to say, as has one with code.
 _LONGEST_TURN, _CODE = 900, "```"
@@ -49,7 +48,7 @@ _only_asks = regex(
 
 def cannot_recall(turn: str) -> bool:
     """Return whether a short turn says, in English, that its speaker has no access to other conversations."""
-    if not (_is_short(turn) and _names_a_chat(said := _plain(turn))):
+    if not (_is_short(turn) and _names_a_chat(said := lowered(turn))):
         return False
     sentences = _sentences(_quotation.sub("", said))
     return any(_starts_afresh(each) or (_is_unable(each) and _names_another_chat(each)) for each in sentences)
@@ -59,26 +58,18 @@ def gives_up(turn: str, prompt: str) -> bool:
     """Return whether a short turn has no answer of its own before it ends, or turns to the user."""
     if not _is_short(turn):
         return False
-    clauses, asked = _clause_end.split(_plain(turn)), _plain(prompt)
+    clauses, asked = _clause_end.split(lowered(turn.strip())), lowered(prompt)
     specifics = (each for clause in filterfalse(_is_no_answer, clauses) for each in _specifics(clause))
     stated = filterfalse(_is_no_answer, takewhile(lambda clause: not _hands_back(clause), clauses))
-    new_words = _words(" ".join(stated)) - _words(asked)
+    new_words = content_words(" ".join(stated)) - content_words(asked)
     return len(new_words) < _FEWEST_NEW_WORDS and all(each.strip("`") in asked for each in specifics)
 
 
 def tells_something(prompt: str) -> bool:
     """Return whether the user also states something, which is worth finding whatever the reply."""
-    sentences = _sentences(_plain(prompt))
-    return any(len(_words(each)) >= _FEWEST_WORDS_TOLD for each in filterfalse(_only_asks, sentences))
-
-
-def _words(text: str) -> set[bytes]:
-    return set(tokenise(text).split()) - STOP_TOKENS
+    sentences = _sentences(lowered(prompt))
+    return any(len(content_words(each)) >= _FEWEST_WORDS_TOLD for each in filterfalse(_only_asks, sentences))
 
 
 def _is_short(turn: str) -> bool:
     return len(turn) <= _LONGEST_TURN and _CODE not in turn
-
-
-def _plain(turn: str) -> str:
-    return turn.strip().lower().replace("’", "'")

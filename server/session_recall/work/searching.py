@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from session_recall.text.language.english import STOP_TOKENS
+from session_recall.text.language.english import content_words
 from session_recall.text.patterns import regex
-from session_recall.text.tokens import tokenise
 from session_recall.work import reading, tools, turns
 from session_recall.work.events import Entry
 
@@ -66,4 +65,4 @@ def only_retells(turn: str, asked: Iterable[str], found: Sequence[str]) -> bool:
 
 def _words(texts: Iterable[str]) -> set[bytes]:
     # A reply of our own tool is JSON, in which a line's end would join its next word.
-    return set(tokenise(" ".join(texts).replace("\\n", " ")).split()) - STOP_TOKENS
+    return content_words(" ".join(texts).replace("\\n", " "))

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from session_recall.text.complaints import complaints
-from session_recall.text.patterns import regex
+from session_recall.text.patterns import lowered, regex
 
 # A longer prompt is a task, whatever it asks along the way.
 _LONGEST_QUESTION = 400
@@ -58,7 +58,7 @@ def cue_in(prompt: str) -> Cue | None:
 
 
 def appeals_to_memory(question: str) -> bool:
-    return _invokes_memory.search(_lowered(question)) is not None
+    return _invokes_memory.search(lowered(question)) is not None
 
 
 def without_appeal(question: str) -> str:
@@ -66,24 +66,20 @@ def without_appeal(question: str) -> str:
     return _only_appeals.sub(" ", question)
 
 
-def _lowered(prompt: str) -> str:
-    return prompt.lower().replace("’", "'")
-
-
 def _question(prompt: str) -> str | None:
     if len(prompt) > _LONGEST_QUESTION or prompt.startswith(("/", "!")):
         return None
-    lowered = _lowered(prompt)
-    sentences = _sentence_end.split(lowered)
+    said = lowered(prompt)
+    sentences = _sentence_end.split(said)
     questions = [each for each in sentences if each.endswith(("?", "？")) or _opens_question.match(each)]
     if not questions:
         return None
     if appeals_to_memory(prompt):
         return prompt
     # A yes-or-no question in the present tense is about the code as it stands.
-    if _is_english.search(lowered) and not any(map(_is_open_or_past.search, questions)):
+    if _is_english.search(said) and not any(map(_is_open_or_past.search, questions)):
         return None
-    return None if _looks_ahead.search(lowered) or _points_at_present.search(lowered) else prompt
+    return None if _looks_ahead.search(said) or _points_at_present.search(said) else prompt
 
 
 def _error(prompt: str) -> str | None:

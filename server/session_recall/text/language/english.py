@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import Stemmer
 
+from session_recall.text.tokens import tokenise
+
 
 def _set(listing: str) -> frozenset[str]:
     return frozenset(listing.split())
@@ -89,3 +91,8 @@ def stem(word: str) -> str:
 
 EVERYDAY_STEMS = frozenset(stems(_EVERYDAY.split()))
 TROUBLE_STEMS = frozenset(stems(_TROUBLE.split()))
+
+
+def content_words(text: str) -> set[bytes]:
+    """Return the text's tokens, less the stop words."""
+    return set(tokenise(text).split()) - STOP_TOKENS
